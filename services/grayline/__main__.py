@@ -1,0 +1,5 @@
+import sys
+
+from grayline.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Carries out approved changes; the only holder of write credentials."""

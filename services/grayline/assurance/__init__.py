@@ -1,0 +1,1 @@
+"""Calculations on the fabric's capacity."""

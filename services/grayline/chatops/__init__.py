@@ -1,0 +1,1 @@
+"""Tells people what needs them and receives their decisions."""

@@ -1,0 +1,51 @@
+"""Picks the command and turns its errors into exit codes."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+
+from grayline.model.errors import GraylineError, InputError
+
+# Each name is a module here with `add_arguments(parser)` and `run(args) -> int`. Only the chosen one is imported,
+# so `analyze` does not wait for Faust to load.
+COMMANDS = {
+    "demo": "play an incident through to an approved change on a simulated fabric",
+    "up": "run Kafka, PostgreSQL and every service on this machine",
+    "run": "run one service",
+    "analyze": "find the incidents in captures, with no broker or database",
+    "replay": "feed a capture through Kafka and show its incidents",
+    "incidents": "list and show incidents",
+    "changes": "list, show, approve and reject changes",
+}
+INTERRUPTED = 130
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="grayline", description=metadata.metadata("grayline")["Summary"])
+    parser.add_argument("--version", action="version", version=f"grayline {metadata.version('grayline')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if name == chosen:
+            module = import_module(f"grayline.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    args = build_parser(arguments[0] if arguments else None).parse_args(arguments)
+    try:
+        return int(args.run(args))
+    except GraylineError as error:
+        print(f"grayline: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader (head, less) has left; keep the interpreter's last flush from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

@@ -1,0 +1,1 @@
+"""Reads devices and publishes normalised counters, logs and topology."""

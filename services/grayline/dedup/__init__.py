@@ -1,0 +1,1 @@
+"""Collapses findings into incidents and runs their life cycle."""

@@ -1,0 +1,1 @@
+"""Events, the metric catalogue and the topology: plain data shared by every service."""

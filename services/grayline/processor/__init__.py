@@ -1,0 +1,1 @@
+"""Windows telemetry, detects anomalies and correlates them by topology into findings."""

@@ -1,0 +1,1 @@
+"""Clients for the protocols that devices and schedulers speak."""

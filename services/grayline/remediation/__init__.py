@@ -1,0 +1,1 @@
+"""Proposes changes, checks policy, holds them for approval and verifies them."""

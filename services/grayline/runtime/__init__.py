@@ -1,0 +1,1 @@
+"""What every service stands on: settings, bus, database, RPC, health and tracing."""

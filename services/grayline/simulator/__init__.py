@@ -1,0 +1,1 @@
+"""A simulated fabric that speaks the real protocols on loopback."""
