@@ -1,0 +1,83 @@
+"""The parts of a diagnosis: what was measured, what it rules out, and what to do."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from grayline.model.names import Place
+
+
+class Point(msgspec.Struct, frozen=True):
+    time: datetime
+    value: float
+
+
+class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+    """One measured fact."""
+
+    text: str
+    source: Literal["counters", "log", "session", "topology", "scheduler", "collector"]
+    device: str
+    component: str | None = None
+    window_start: datetime
+    window_end: datetime
+    metric: str | None = None
+    value: float | None = None
+    baseline: float | None = None
+    unit: str | None = None
+    series: list[Point] = []
+
+
+class RuledOut(msgspec.Struct, frozen=True):
+    """A look-alike, and the measurements that clear it."""
+
+    look_alike: str
+    text: str
+    evidence: list[Evidence] = []
+
+
+class NotMeasured(msgspec.Struct, frozen=True):
+    """A look-alike that cannot be excluded, and what is missing."""
+
+    look_alike: str
+    text: str
+
+
+class Candidate(msgspec.Struct, frozen=True):
+    """A possible cause, most likely first. This is inference, not measurement."""
+
+    text: str
+    places: list[Place] = []
+    inference: bool = True
+
+
+class Action(msgspec.Struct, frozen=True):
+    """A change that remediation can propose: `shut_port` or `enable_port`."""
+
+    kind: str
+    device: str
+    component: str | None = None
+
+
+class Recommendation(msgspec.Struct, frozen=True):
+    tier: Literal["relieve", "fix", "investigate"]
+    text: str
+    action: Action | None = None
+
+
+class JobImpact(msgspec.Struct, frozen=True):
+    """An affected job. The figures are null where its step time is not reported."""
+
+    id: str
+    name: str = ""
+    user: str = ""
+    gpus: int | None = None
+    # Step time over its baseline, less one: 0.25 is a quarter slower.
+    slowdown: float | None = None
+    gpu_hours_lost: float | None = None
+
+
+class Cable(msgspec.Struct, frozen=True):
+    a: Place
+    b: Place

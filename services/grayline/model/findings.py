@@ -1,0 +1,48 @@
+"""What the correlator concludes, tick by tick."""
+
+from datetime import datetime
+
+import msgspec
+
+from grayline.model.evidence import Cable, Candidate, Evidence, JobImpact, NotMeasured, Recommendation, RuledOut
+from grayline.model.kinds import Kind, Severity
+from grayline.model.names import Place
+
+
+class Diagnosis(msgspec.Struct, kw_only=True):
+    """A fault, its cause and the proof."""
+
+    kind: Kind
+    severity: Severity
+    summary: str
+    started_at: datetime
+    root_cause: list[Place]
+    event_count: int = 0
+    evidence: list[Evidence] = []
+    ruled_out: list[RuledOut] = []
+    not_measured: list[NotMeasured] = []
+    candidates: list[Candidate] = []
+    recommendations: list[Recommendation] = []
+    job_impact: list[JobImpact] = []
+    # The cables around the cause, as they were at the time.
+    topology: list[Cable] = []
+
+
+class Finding(Diagnosis, kw_only=True):
+    """A diagnosis that holds in this tick. It is repeated for as long as it holds."""
+
+    # What the fault is about. Findings that share a subject are the same fault, whatever their kind.
+    subjects: list[str]
+    # Subjects whose symptoms this fault accounts for.
+    explains: list[str] = []
+
+
+class FindingBatch(msgspec.Struct, kw_only=True):
+    """One is published for every tick, in several parts if it is large; (tick, part) tells a repeat."""
+
+    tick: int
+    part: int = 0
+    last: bool = True
+    findings: list[Finding] = []
+    # Subjects of recent findings that this tick measured as healthy. A subject in neither list was not measured.
+    healthy: list[str] = []

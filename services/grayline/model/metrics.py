@@ -1,0 +1,50 @@
+"""The metric catalogue: what each normalised series means, whichever vendor reported it."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import resources
+from typing import Literal
+
+import msgspec
+
+Scope = Literal["port", "gpu", "drive", "sensor", "job", "device"]
+
+# The index of a vendor's own total, where it has no split by priority, queue or lane.
+WHOLE = "all"
+
+
+class Metric(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    scope: Scope
+    type: Literal["counter", "gauge"]
+    unit: str
+    text: str
+    direction: Literal["rx", "tx"] | None = None
+    # A metric with a fold is reported per priority, queue or lane, as `name:3`; this is how the parts combine.
+    fold: Literal["sum", "max", "min"] | None = None
+    # A counter that rises faster than this each second has glitched.
+    max_rate: float = float("inf")
+
+    @property
+    def level_unit(self) -> str:
+        """The unit after a counter has become a rate."""
+        if self.type == "gauge":
+            return self.unit
+        return "ratio" if self.unit == "seconds" else f"{self.unit}/s"
+
+
+@cache
+def catalogue() -> Mapping[str, Metric]:
+    text = resources.files("grayline.model").joinpath("metrics.yaml").read_bytes()
+    return msgspec.yaml.decode(text, type=dict[str, Metric])
+
+
+def indexed(name: str, index: int | str) -> str:
+    return f"{name}:{index}"
+
+
+def family(name: str) -> str:
+    return name.partition(":")[0]
+
+
+def describe(name: str) -> Metric | None:
+    return catalogue().get(family(name))

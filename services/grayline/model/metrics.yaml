@@ -1,0 +1,89 @@
+# Every series that a collector may publish. Values are in base units; a state is 1 for true and 0 for false.
+
+# Ports: a switch port by its configured name, a NIC by its netdev. Any alias of either will do (see Alias).
+oper_up: {scope: port, type: gauge, unit: state, text: link is up}
+admin_up: {scope: port, type: gauge, unit: state, text: port is enabled}
+speed: {scope: port, type: gauge, unit: bits/s, text: link speed}
+mtu: {scope: port, type: gauge, unit: bytes, text: MTU}
+link_transitions: {scope: port, type: counter, unit: changes, max_rate: 100, text: link state changes}
+link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, text: link drops}
+rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: bytes received}
+tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: bytes sent}
+rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: packets received}
+tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: packets sent}
+rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: receive errors}
+tx_errors: {scope: port, type: counter, unit: frames, direction: tx, max_rate: 5.0e+9, text: transmit errors}
+rx_discards: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: received packets discarded}
+tx_discards: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: outgoing packets discarded}
+crc_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: CRC errors}
+symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, text: symbol errors}
+fec_corrected_bits: {scope: port, type: counter, unit: bits, direction: rx, text: bits corrected by FEC}
+fec_corrected_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks corrected by FEC}
+fec_uncorrectable_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks FEC could not correct}
+rx_power: {scope: port, type: gauge, unit: dBm, direction: rx, fold: min, text: received light}
+pfc_rx_frames: {scope: port, type: counter, unit: frames, direction: rx, fold: sum, text: pause frames received}
+pfc_tx_frames: {scope: port, type: counter, unit: frames, direction: tx, fold: sum, text: pause frames sent}
+pfc_rx_seconds: {scope: port, type: counter, unit: seconds, direction: rx, fold: max, max_rate: 1.5, text: time paused by the peer}
+pfc_tx_seconds: {scope: port, type: counter, unit: seconds, direction: tx, fold: max, max_rate: 1.5, text: time spent pausing the peer}
+pfc_watchdog_storms: {scope: port, type: counter, unit: storms, fold: sum, text: storms seen by the PFC watchdog}
+pfc_watchdog_stormed: {scope: port, type: gauge, unit: state, fold: max, text: PFC watchdog is in a storm}
+transmit_wait: {scope: port, type: counter, unit: ticks, direction: tx, text: InfiniBand transmit wait}
+rx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: rx, fold: sum, max_rate: 1.0e+12, text: bytes received by priority}
+tx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: tx, fold: sum, max_rate: 1.0e+12, text: bytes sent by priority or queue}
+queue_packets: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets sent by queue}
+queue_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: queue drops}
+queue_watermark: {scope: port, type: gauge, unit: bytes, direction: tx, fold: max, text: queue watermark}
+headroom_watermark: {scope: port, type: gauge, unit: bytes, direction: rx, fold: max, text: headroom watermark}
+ecn_marked: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets marked with ECN}
+
+# RDMA counters of a NIC, kept apart from its wire counters because they count different traffic.
+rdma_up: {scope: port, type: gauge, unit: state, text: RDMA port is active}
+rdma_rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: RDMA bytes received}
+rdma_tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: RDMA bytes sent}
+rdma_rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: RDMA packets received}
+rdma_tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: RDMA packets sent}
+out_of_buffer: {scope: port, type: counter, unit: packets, direction: rx, text: packets that found no receive buffer}
+rnr_naks_received: {scope: port, type: counter, unit: NAKs, direction: tx, text: RNR NAKs received}
+sequence_naks_received: {scope: port, type: counter, unit: NAKs, direction: tx, text: sequence NAKs received}
+out_of_sequence: {scope: port, type: counter, unit: packets, direction: rx, text: packets that arrived out of order}
+ack_timeouts: {scope: port, type: counter, unit: timeouts, direction: tx, text: ACK timeouts}
+ecn_received: {scope: port, type: counter, unit: packets, direction: rx, text: ECN-marked packets received}
+cnp_sent: {scope: port, type: counter, unit: packets, direction: rx, text: CNPs sent}
+cnp_handled: {scope: port, type: counter, unit: packets, direction: tx, text: CNPs obeyed}
+
+# GPUs: `gpu3`.
+gpu_temperature: {scope: gpu, type: gauge, unit: celsius, text: GPU temperature}
+gpu_memory_temperature: {scope: gpu, type: gauge, unit: celsius, text: GPU memory temperature}
+gpu_power: {scope: gpu, type: gauge, unit: watts, text: GPU power}
+gpu_clock: {scope: gpu, type: gauge, unit: hertz, text: GPU clock}
+gpu_utilisation: {scope: gpu, type: gauge, unit: ratio, text: GPU utilisation}
+gpu_throttle_reasons: {scope: gpu, type: gauge, unit: mask, text: GPU throttle reasons}
+gpu_link_bandwidth: {scope: gpu, type: gauge, unit: bytes/s, text: NVLink traffic}
+gpu_link_bytes: {scope: gpu, type: counter, unit: bytes, fold: sum, text: xGMI traffic}
+gpu_link_errors: {scope: gpu, type: counter, unit: errors, fold: sum, text: NVLink or xGMI errors}
+gpu_pcie_replays: {scope: gpu, type: counter, unit: replays, text: GPU PCIe replays}
+gpu_ecc_uncorrectable: {scope: gpu, type: counter, unit: errors, text: uncorrectable ECC errors}
+gpu_remap_failed: {scope: gpu, type: gauge, unit: state, text: row remapping has failed}
+gpu_last_xid: {scope: gpu, type: gauge, unit: code, text: last Xid}
+
+# Drives: the controller, `nvme2`.
+drive_live: {scope: drive, type: gauge, unit: state, text: controller is live}
+drive_critical_warning: {scope: drive, type: gauge, unit: mask, text: critical warning bits}
+drive_wear: {scope: drive, type: gauge, unit: ratio, text: rated life used}
+drive_spare: {scope: drive, type: gauge, unit: ratio, text: spare capacity left}
+drive_spare_threshold: {scope: drive, type: gauge, unit: ratio, text: lowest safe spare capacity}
+drive_media_errors: {scope: drive, type: counter, unit: errors, text: media errors}
+drive_temperature: {scope: drive, type: gauge, unit: celsius, text: drive temperature}
+drive_bytes: {scope: drive, type: counter, unit: bytes, fold: sum, text: bytes read and written}
+drive_operations: {scope: drive, type: counter, unit: operations, fold: sum, text: reads and writes}
+drive_wait_seconds: {scope: drive, type: counter, unit: seconds, fold: sum, text: time that reads and writes took}
+
+# BMC sensors, by name.
+sensor_health: {scope: sensor, type: gauge, unit: state, text: "health (0 OK, 1 warning, 2 critical)"}
+sensor_temperature: {scope: sensor, type: gauge, unit: celsius, text: temperature}
+
+# Jobs: the component is the job id.
+step_seconds: {scope: job, type: gauge, unit: seconds, text: step time}
+
+# The whole device: the component is empty.
+boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last boot}

@@ -1,0 +1,47 @@
+"""One spelling for each device and address, whoever reports it."""
+
+import ipaddress
+import re
+from functools import lru_cache
+
+import msgspec
+
+_PCI_ADDRESS = re.compile(r"(?:PCI:)?(?:([0-9a-f]{4,8}):)?([0-9a-f]{2}):([0-9a-f]{2})(?:\.([0-7]))?", re.IGNORECASE)
+
+
+class Place(msgspec.Struct, frozen=True, cache_hash=True):
+    """A component of a device, or the whole device when `component` is null."""
+
+    device: str
+    component: str | None = None
+
+    def __str__(self) -> str:
+        return self.device if self.component is None else f"{self.device}:{self.component}"
+
+
+def is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=1 << 17)
+def device_name(target: str) -> str:
+    """The device behind `host`, `host.domain:port` or `[v6]:port`. An IP address stays whole."""
+    host = target.strip().lower()
+    if host.startswith("["):
+        host = host[1:].partition("]")[0]
+    elif host.count(":") == 1:
+        host = host.partition(":")[0]
+    return host if is_address(host) else host.partition(".")[0]
+
+
+def pci_address(text: str) -> str | None:
+    """The kernel's spelling (`0000:9b:00.0`) of an address as DCGM, an Xid line or the kernel writes it."""
+    match = _PCI_ADDRESS.fullmatch(text.strip())
+    if match is None:
+        return None
+    domain, bus, slot, function = match.groups()
+    return f"{int(domain or '0', 16):04x}:{bus}:{slot}.{function or 0}".lower()

@@ -1,0 +1,69 @@
+"""Counters as packed columns. Past a decoder there is no object per sample."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import numpy as np
+
+SEPARATOR = "\n"
+CELL = np.dtype([("component", "<u4"), ("metric", "<u2")])
+VALUE = np.dtype("<f8")
+TIME = np.dtype("<i8")
+
+
+class Layout(msgspec.Struct, frozen=True, cache_hash=True):
+    """Which series each value of a poll belongs to. It repeats from poll to poll, so both ends cache on it."""
+
+    components: str
+    metrics: str
+    # One CELL a value: positions in the two newline-separated lists above.
+    cells: bytes
+
+    @classmethod
+    def of(cls, series: Iterable[tuple[str, str]]) -> "Layout":
+        """From (component, metric) pairs, in the order of their values."""
+        components: dict[str, int] = {}
+        metrics: dict[str, int] = {}
+        cells = [
+            (components.setdefault(component, len(components)), metrics.setdefault(metric, len(metrics)))
+            for component, metric in series
+        ]
+        return cls(
+            SEPARATOR.join(name.replace(SEPARATOR, " ") for name in components),
+            SEPARATOR.join(metrics),
+            np.array(cells, CELL).tobytes(),
+        )
+
+    def __len__(self) -> int:
+        return len(self.cells) // CELL.itemsize
+
+    def series(self) -> Iterator[tuple[str, str]]:
+        components, metrics = self.components.split(SEPARATOR), self.metrics.split(SEPARATOR)
+        for component, metric in np.frombuffer(self.cells, CELL).tolist():
+            yield components[component], metrics[metric]
+
+
+class Poll(msgspec.Struct, frozen=True):
+    """Values read from one device. A series may appear more than once; NaN is a value that could not be read."""
+
+    device: str
+    layout: Layout
+    # One VALUE a cell, in the catalogue's units.
+    values: bytes
+    # When the collector received the values: one TIME for all cells, or one each.
+    received_at: bytes
+    # The device's own stamps, likewise; empty, or 0 for a cell, where it gave none.
+    stamped_at: bytes = b""
+
+    @classmethod
+    def of(cls, device: str, time: int, samples: Iterable[tuple[str, str, float]]) -> "Poll":
+        """From (component, metric, value) triples. Decoders on a hot path build the columns themselves."""
+        rows = list(samples)
+        layout = Layout.of((component, metric) for component, metric, _ in rows)
+        values = np.array([value for _, _, value in rows], VALUE)
+        return cls(device, layout, values.tobytes(), np.array([time], TIME).tobytes())
+
+    def samples(self) -> Iterator[tuple[str, str, float]]:
+        values = np.frombuffer(self.values, VALUE).tolist()
+        for (component, metric), value in zip(self.layout.series(), values, strict=True):
+            yield component, metric, value

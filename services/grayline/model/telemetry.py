@@ -1,0 +1,44 @@
+"""What collectors publish."""
+
+import zlib
+
+import msgspec
+
+from grayline.model.facts import Facts
+from grayline.model.polls import Poll
+
+
+class LogLine(msgspec.Struct, frozen=True):
+    time: int
+    device: str
+    message: str
+    program: str = ""
+    # Syslog's scale: 0 is an emergency, 3 an error, 7 debugging.
+    severity: int | None = None
+
+
+class TelemetryBatch(msgspec.Struct, kw_only=True):
+    """What one collector received in one tick from the devices of one partition, or a part of it.
+
+    Every collector ends every tick on every partition with a `complete` batch, empty if need be: its promise that
+    nothing more will come for that tick or an earlier one.
+    """
+
+    shard: int
+    shards: int
+    # A repeat has the same `run`, and a `sequence` no higher than the last. `run` rises when a collector restarts;
+    # `sequence` rises by batch within one run and partition.
+    run: int
+    sequence: int
+    tick: int
+    complete: bool
+    # Recorded input: its times have nothing to do with the broker's clock.
+    replayed: bool = False
+    polls: list[Poll] = []
+    logs: list[LogLine] = []
+    facts: Facts = msgspec.field(default_factory=Facts)
+
+
+def partition_of(key: str, partitions: int) -> int:
+    """Where a device's telemetry goes. A job goes by its id."""
+    return zlib.crc32(key.encode(errors="replace")) % partitions
