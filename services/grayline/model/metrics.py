@@ -23,11 +23,15 @@ class Metric(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fold: Literal["sum", "max", "min"] | None = None
     # A counter that rises faster than this each second has glitched.
     max_rate: float = float("inf")
+    # Where InfiniBand's narrow counter sticks: there it is blind, not healthy.
+    ceiling: float | None = None
+    # A counter of rare events, judged by how many each poll adds instead of by a rate.
+    tally: bool = False
 
     @property
     def level_unit(self) -> str:
         """The unit after a counter has become a rate."""
-        if self.type == "gauge":
+        if self.type == "gauge" or self.tally:
             return self.unit
         return "ratio" if self.unit == "seconds" else f"{self.unit}/s"
 

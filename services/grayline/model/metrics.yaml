@@ -5,18 +5,18 @@ oper_up: {scope: port, type: gauge, unit: state, text: link is up}
 admin_up: {scope: port, type: gauge, unit: state, text: port is enabled}
 speed: {scope: port, type: gauge, unit: bits/s, text: link speed}
 mtu: {scope: port, type: gauge, unit: bytes, text: MTU}
-link_transitions: {scope: port, type: counter, unit: changes, max_rate: 100, text: link state changes}
-link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, text: link drops}
+link_transitions: {scope: port, type: counter, unit: changes, max_rate: 100, tally: true, text: link state changes}
+link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally: true, ceiling: 255, text: link drops}
 rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: bytes received}
 tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: bytes sent}
 rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: packets received}
 tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: packets sent}
-rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: receive errors}
+rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, ceiling: 65535, text: receive errors}
 tx_errors: {scope: port, type: counter, unit: frames, direction: tx, max_rate: 5.0e+9, text: transmit errors}
 rx_discards: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: received packets discarded}
-tx_discards: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: outgoing packets discarded}
+tx_discards: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, ceiling: 65535, text: outgoing packets discarded}
 crc_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: CRC errors}
-symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, text: symbol errors}
+symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, ceiling: 65535, text: symbol errors}
 fec_corrected_bits: {scope: port, type: counter, unit: bits, direction: rx, text: bits corrected by FEC}
 fec_corrected_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks corrected by FEC}
 fec_uncorrectable_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks FEC could not correct}
@@ -25,9 +25,9 @@ pfc_rx_frames: {scope: port, type: counter, unit: frames, direction: rx, fold: s
 pfc_tx_frames: {scope: port, type: counter, unit: frames, direction: tx, fold: sum, text: pause frames sent}
 pfc_rx_seconds: {scope: port, type: counter, unit: seconds, direction: rx, fold: max, max_rate: 1.5, text: time paused by the peer}
 pfc_tx_seconds: {scope: port, type: counter, unit: seconds, direction: tx, fold: max, max_rate: 1.5, text: time spent pausing the peer}
-pfc_watchdog_storms: {scope: port, type: counter, unit: storms, fold: sum, text: storms seen by the PFC watchdog}
+pfc_watchdog_storms: {scope: port, type: counter, unit: storms, fold: sum, tally: true, text: storms seen by the PFC watchdog}
 pfc_watchdog_stormed: {scope: port, type: gauge, unit: state, fold: max, text: PFC watchdog is in a storm}
-transmit_wait: {scope: port, type: counter, unit: ticks, direction: tx, text: InfiniBand transmit wait}
+transmit_wait: {scope: port, type: counter, unit: ticks, direction: tx, ceiling: 4294967295, text: InfiniBand transmit wait}
 rx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: rx, fold: sum, max_rate: 1.0e+12, text: bytes received by priority}
 tx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: tx, fold: sum, max_rate: 1.0e+12, text: bytes sent by priority or queue}
 queue_packets: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets sent by queue}
@@ -62,7 +62,7 @@ gpu_link_bandwidth: {scope: gpu, type: gauge, unit: bytes/s, text: NVLink traffi
 gpu_link_bytes: {scope: gpu, type: counter, unit: bytes, fold: sum, text: xGMI traffic}
 gpu_link_errors: {scope: gpu, type: counter, unit: errors, fold: sum, text: NVLink or xGMI errors}
 gpu_pcie_replays: {scope: gpu, type: counter, unit: replays, text: GPU PCIe replays}
-gpu_ecc_uncorrectable: {scope: gpu, type: counter, unit: errors, text: uncorrectable ECC errors}
+gpu_ecc_uncorrectable: {scope: gpu, type: counter, unit: errors, tally: true, text: uncorrectable ECC errors}
 gpu_remap_failed: {scope: gpu, type: gauge, unit: state, text: row remapping has failed}
 gpu_last_xid: {scope: gpu, type: gauge, unit: code, text: last Xid}
 
@@ -72,7 +72,7 @@ drive_critical_warning: {scope: drive, type: gauge, unit: mask, text: critical w
 drive_wear: {scope: drive, type: gauge, unit: ratio, text: rated life used}
 drive_spare: {scope: drive, type: gauge, unit: ratio, text: spare capacity left}
 drive_spare_threshold: {scope: drive, type: gauge, unit: ratio, text: lowest safe spare capacity}
-drive_media_errors: {scope: drive, type: counter, unit: errors, text: media errors}
+drive_media_errors: {scope: drive, type: counter, unit: errors, tally: true, text: media errors}
 drive_temperature: {scope: drive, type: gauge, unit: celsius, text: drive temperature}
 drive_bytes: {scope: drive, type: counter, unit: bytes, fold: sum, text: bytes read and written}
 drive_operations: {scope: drive, type: counter, unit: operations, fold: sum, text: reads and writes}
@@ -87,3 +87,6 @@ step_seconds: {scope: job, type: gauge, unit: seconds, text: step time}
 
 # The whole device: the component is empty.
 boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last boot}
+
+# Derived by the processor; no collector publishes these.
+ecn_share: {scope: port, type: gauge, unit: ratio, direction: tx, text: share of packets marked with ECN}

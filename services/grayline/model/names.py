@@ -18,6 +18,9 @@ class Place(msgspec.Struct, frozen=True, cache_hash=True):
     def __str__(self) -> str:
         return self.device if self.component is None else f"{self.device}:{self.component}"
 
+    def __lt__(self, other: "Place") -> bool:
+        return (self.device, self.component or "") < (other.device, other.component or "")
+
 
 def is_address(text: str) -> bool:
     try:

@@ -1,0 +1,1 @@
+"""Within one partition: rates, baselines, anomalies and log signatures."""

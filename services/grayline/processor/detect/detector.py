@@ -1,0 +1,90 @@
+"""The detect stage of one partition: telemetry in, digests out."""
+
+import msgspec
+import numpy as np
+
+from grayline.model import snapshots
+from grayline.model.clock import MINUTE, TICK
+from grayline.model.digests import Digest
+from grayline.model.facts import Facts
+from grayline.model.polls import Poll
+from grayline.model.telemetry import TelemetryBatch
+from grayline.model.tuning import Tuning
+from grayline.processor.detect import baselines, rates
+from grayline.processor.detect.derived import derive
+from grayline.processor.detect.intake import Intake, Names
+from grayline.processor.detect.logs import recognise
+from grayline.processor.detect.packing import pack_levels, split
+from grayline.processor.detect.ticks import ClosedTick, TickGate
+from grayline.processor.detect.traits import limits_of, traits_of
+from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries, SeriesTable
+
+# Long enough for a baseline to outlast a repair.
+FORGET_AFTER = 6 * 60 * MINUTE
+
+
+class DetectorState(msgspec.Struct):
+    gate: TickGate = msgspec.field(default_factory=TickGate)
+    names: dict[str, Names] = {}
+    series: SavedSeries = msgspec.field(default_factory=SavedSeries)
+
+
+class Detector:
+    def __init__(self, partition: int, partitions: int, tuning: Tuning, snapshot: bytes | None = None) -> None:
+        self._partition, self._partitions, self._tuning = partition, partitions, tuning
+        state = DetectorState() if snapshot is None else snapshots.load(snapshot, DetectorState)
+        self._gate, self._names = state.gate, state.names
+        self._table = SeriesTable(rates.FIELDS | baselines.FIELDS, state.series)
+        self._intake = Intake(self._table, self._names)
+        self._traits, self._limits = traits_of([]), limits_of([], tuning)
+
+    def snapshot(self) -> bytes:
+        return snapshots.save(DetectorState(self._gate, self._names, self._table.saved()))
+
+    def accept(self, batch: TelemetryBatch, appended_at: int) -> list[Digest]:
+        """The digests of the ticks that `batch` closes. A malformed batch raises ValueError and changes nothing."""
+        if not 0 <= batch.shard < batch.shards <= 4096:
+            raise ValueError(f"a batch claims to be from collector {batch.shard} of {batch.shards}")
+        if batch.tick % TICK:
+            raise ValueError(f"{batch.tick} is not the end of a tick")
+        for poll in batch.polls:
+            self._intake.check(poll)
+        closed = self._gate.admit(batch, appended_at, self._tuning.collector_timeout_seconds)
+        return [digest for tick in closed for digest in self._digest(tick)]
+
+    def _digest(self, closed: ClosedTick) -> list[Digest]:
+        facts = Facts()
+        for batch in closed.batches:
+            facts.extend(batch.facts)
+        self._intake.learn(sorted(facts.aliases, key=msgspec.structs.astuple))
+        if closed.tick % SWEEP_EVERY == 0:
+            self._table.keep_only(self._table["received"][: self._table.size] > closed.tick - FORGET_AFTER)
+            self._intake.forget_slots()
+
+        fresh = self._measure([poll for batch in closed.batches for poll in batch.polls], closed.tick)
+        whole = Digest(
+            partition=self._partition,
+            partitions=self._partitions,
+            tick=closed.tick,
+            anomalies=baselines.judge(self._table, fresh, self._limits) if len(fresh) else [],
+            logs=recognise(line for batch in closed.batches for line in batch.logs),
+            facts=facts,
+            absent_shards=closed.absent_shards,
+        )
+        return split(whole, list(pack_levels(self._table, fresh, closed.tick)))
+
+    def _measure(self, polls: list[Poll], tick: int) -> Array:
+        """The slots with a new level that the correlator cares about."""
+        if not polls:
+            return np.empty(0, np.intp)
+        readings = self._intake.read(polls)
+        self._describe_new_columns()
+        fresh = derive(self._table, rates.measure(self._table, readings, self._traits), tick)
+        self._describe_new_columns()
+        digested: Array = fresh[self._traits["digested"][self._table["column"][fresh]]]
+        return digested
+
+    def _describe_new_columns(self) -> None:
+        metrics = self._table.column_names
+        if len(metrics) != len(self._traits):
+            self._traits, self._limits = traits_of(metrics), limits_of(metrics, self._tuning)

@@ -1,0 +1,68 @@
+"""Decides when a partition's tick is complete."""
+
+import msgspec
+
+from grayline.model.clock import MINUTE, SECOND, TICK
+from grayline.model.telemetry import TelemetryBatch
+
+# A collector whose ticks are further ahead of the broker's clock than this has a wrong clock.
+MAX_CLOCK_LEAD = MINUTE
+
+
+class Progress(msgspec.Struct):
+    """How far one collector has come. `heard_at` is on the broker's clock."""
+
+    heard_at: int
+    run: int = -1
+    sequence: int = -1
+    completed: int = 0
+
+
+class ClosedTick(msgspec.Struct):
+    tick: int
+    batches: list[TelemetryBatch]
+    absent_shards: list[int]
+
+
+class TickGate(msgspec.Struct):
+    """Holds batches until every collector has passed their tick.
+
+    It reads no clock but the broker's stamps, so reading the same messages again closes the same ticks.
+    """
+
+    closed: int = 0
+    shards: dict[int, Progress] = {}
+    waiting: dict[int, list[TelemetryBatch]] = {}
+
+    def admit(self, batch: TelemetryBatch, appended_at: int, timeout_seconds: int) -> list[ClosedTick]:
+        self._expect(batch.shards, appended_at)
+        progress = self.shards[batch.shard]
+        if batch.run == progress.run and batch.sequence <= progress.sequence:
+            return []
+        progress.run, progress.sequence = batch.run, batch.sequence
+        tick = batch.tick
+        if batch.replayed or tick <= appended_at + MAX_CLOCK_LEAD:
+            progress.heard_at = appended_at
+            if batch.complete:
+                progress.completed = max(progress.completed, tick)
+        else:
+            # Its logs and state changes still count, but its clock must not close everyone's ticks.
+            tick, batch = 0, msgspec.structs.replace(batch, polls=[])
+        if tick > self.closed or batch.polls or batch.logs or batch.facts:
+            self.waiting.setdefault(max(tick, self.closed + TICK), []).append(batch)
+        silent_before = None if batch.replayed else appended_at - timeout_seconds * SECOND
+        return self._close(silent_before)
+
+    def _expect(self, shards: int, now: int) -> None:
+        if len(self.shards) != shards:
+            self.shards = {shard: self.shards.get(shard) or Progress(now) for shard in range(shards)}
+
+    def _close(self, silent_before: int | None) -> list[ClosedTick]:
+        heard = [each for each in self.shards.values() if silent_before is None or each.heard_at >= silent_before]
+        passed = min((each.completed for each in heard), default=0)
+        closed = []
+        for tick in sorted(tick for tick in self.waiting if tick <= passed):
+            absent = [shard for shard, each in self.shards.items() if each.completed < tick]
+            closed.append(ClosedTick(tick, self.waiting.pop(tick), absent))
+            self.closed = tick
+        return closed
