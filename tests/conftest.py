@@ -1,0 +1,38 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from grayline.local.stack import running_stack
+from grayline.local.tools import to_stderr
+
+# The same examples on every run, and no limit that depends on how busy the machine is.
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def stack(pytestconfig):
+    """Real Kafka and PostgreSQL for the whole run. Each test uses a topic prefix and a database schema of its own."""
+    capture = pytestconfig.pluginmanager.getplugin("capturemanager")
+
+    def progress(message):
+        with capture.global_and_fixture_disabled():
+            to_stderr(message)
+
+    with (
+        tempfile.TemporaryDirectory(prefix="grayline-stack-") as data_dir,
+        running_stack(Path(data_dir), progress) as running,
+    ):
+        yield running
+        running.processes.check()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The optional folder of captures beside the repository."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("no ../shared folder beside the repository")
+    return folder
