@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import ssl
 from importlib import resources
 from pathlib import Path
@@ -42,12 +43,14 @@ def kafka_class_path(java: Path, progress: Progress) -> list[Path]:
     def fetch(folder: Path) -> None:
         pom = folder / "pom.xml"
         pom.write_text(_pom(jars))
-        command: list[str | Path] = [tools.maven(progress), "--batch-mode", "--update-snapshots", "--file", pom]
-        command += [_COPY_GOAL, f"-DoutputDirectory={folder}"]
+        command: list[str | Path] = [tools.maven(progress), "--batch-mode", "--file", pom, _COPY_GOAL]
+        # A local repository of its own: a failed or corrupt download is never reused, and ~/.m2 is only read.
+        command += [f"-DoutputDirectory={folder}", f"-Dmaven.repo.local={folder / 'repository'}"]
         if java.is_relative_to(cache_dir().resolve()):
             command += _system_trust_options(folder / "trust.p12")
         tools.run_fetch(f"Apache Kafka {version}", command, folder, progress, {"JAVA_HOME": str(java.parents[1])})
         verify(folder, jars)
+        shutil.rmtree(folder / "repository")
 
     pins = hashlib.sha256(msgspec.json.encode(jars)).hexdigest()[:8]
     folder = cached(cache_dir() / f"kafka-{version}-{pins}", fetch, progress)
@@ -60,10 +63,7 @@ def verify(folder: Path, jars: list[Jar]) -> None:
         if not path.exists():
             raise GraylineError(f"Maven did not deliver {jar.file_name}; its log is in {folder}")
         if hashlib.sha256(path.read_bytes()).hexdigest() != jar.sha256:
-            raise GraylineError(
-                f"{jar.file_name} does not match its pinned checksum; delete it from Maven's local repository "
-                "(usually ~/.m2/repository), check your mirror and try again"
-            )
+            raise GraylineError(f"{path} does not match its pinned checksum; check your Maven mirror and try again")
 
 
 def _pom(jars: list[Jar]) -> str:

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+# Unpacks the distribution's pip wheel in a temporary folder: it needs no root and installs nothing on the system.
+SEED_PIP_FROM_APT = ( tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \
+	&& (cd "$$tmp" && apt-get download python3-pip-whl && dpkg-deb --extract ./*.deb .) >/dev/null 2>&1 \
+	&& wheel=$$(echo "$$tmp"/usr/share/python-wheels/pip-*.whl) \
+	&& $(BIN)/python "$$wheel/pip" install --quiet --no-index "$$wheel" )
+
+.PHONY: help test demo generate
+.NOTPARALLEL:
+
+help:
+	@echo "make demo      Play faults on a simulated cluster, through real Kafka and PostgreSQL (ARGS=--headless)"
+	@echo "make test      Run the linters, the type checker and the tests (ARGS go to pytest)"
+	@echo "make generate  Rebuild the generated files"
+	@echo
+	@echo "Each does its own set-up and needs Python 3.11 or later (choose one with PYTHON=python3.12)."
+
+test: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest $(ARGS)
+
+demo: $(INSTALLED)
+	@$(BIN)/grayline demo $(ARGS)
+
+generate: $(INSTALLED)
+	$(BIN)/python -m tools.generate
+
+# Debian and Ubuntu ship Python without ensurepip; another pip, installed or from apt, then seeds the environment.
+$(BIN)/pip:
+	@command -v $(PYTHON) >/dev/null || { echo "grayline needs Python 3.11 or later, and $(PYTHON) was not found." >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "grayline needs Python 3.11 or later, but $(PYTHON) is $$($(PYTHON) -V 2>&1). Choose another: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
+	@echo "Creating $(VENV)" >&2
+	@$(PYTHON) -m venv --without-pip $(VENV)
+	@$(BIN)/python -m ensurepip --default-pip >/dev/null 2>&1 \
+		|| $(PYTHON) -m pip --python $(BIN)/python install --quiet pip 2>/dev/null \
+		|| $(SEED_PIP_FROM_APT) \
+		|| { echo "$(PYTHON) has neither ensurepip nor pip. Install one (Debian, Ubuntu: apt install python3-venv) and try again." >&2; exit 1; }
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing grayline and its dependencies into $(VENV)" >&2
+	@$(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e '.[dev]' >&2
+	@touch $@
