@@ -1,0 +1,57 @@
+# Every Kafka topic. On the broker a topic is named `<kafka.prefix>.<name>`; the default prefix is `grayline`.
+#
+# `schemas` maps the id in a message's Confluent framing to a file in avro/. Ids are unique across topics and never
+# reused. The highest is the one written, and `python -m tools.generate` derives its file from `record`. To change a
+# released record, add an id and a file name here and keep the old ones, so that old messages stay readable.
+# A topic with a `cloud_event` is public.
+
+telemetry:
+  name: telemetry.v1
+  description: Counters, logs and facts from the collectors, and their progress markers.
+  key: none; the partition is chosen by device
+  record: grayline.model.telemetry.TelemetryBatch
+  schemas: {101: telemetry-batch.1.avsc}
+  partitions: configured
+  retention_hours: 24
+  config: {message.timestamp.type: LogAppendTime}
+
+digests:
+  name: digests.v1
+  description: What each telemetry partition measured in each tick.
+  key: none
+  record: grayline.model.digests.Digest
+  schemas: {201: digest.1.avsc}
+  retention_hours: 24
+
+findings:
+  name: findings.v1
+  description: The diagnoses that hold in each tick.
+  key: none
+  record: grayline.model.findings.FindingBatch
+  schemas: {301: finding-batch.1.avsc}
+  retention_hours: 72
+
+topology:
+  name: topology.v1
+  description: The latest state of each device and job.
+  key: device/NAME, job/ID or tick
+  record: grayline.model.topology.TopologyEvent
+  schemas: {401: topology-event.1.avsc}
+  config: {cleanup.policy: compact, segment.ms: "3600000"}
+
+dead_letters:
+  name: dead-letters.v1
+  description: Records that a consumer could not use, each with the reason.
+  key: TOPIC/PARTITION/OFFSET
+  record: grayline.runtime.topics.DeadLetter
+  schemas: {501: dead-letter.1.avsc}
+  retention_hours: 336
+
+incidents:
+  name: incidents.v1
+  description: Every revision of every incident, as a full snapshot.
+  key: incident id
+  record: grayline.model.incidents.Incident
+  schemas: {601: incident.1.avsc}
+  retention_hours: 720
+  cloud_event: {type: grayline.incident.v1, source: /grayline/dedup}

@@ -1,0 +1,1 @@
+"""gRPC stubs, compiled from proto/ by `python -m tools.generate`."""

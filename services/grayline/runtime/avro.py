@@ -1,0 +1,61 @@
+"""Records as Avro, in Confluent's framing: a zero byte, the writer's schema id, the body."""
+
+import io
+import json
+import struct
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from typing import Generic, TypeVar
+
+import fastavro
+import msgspec
+from fastavro.types import Schema
+
+from grayline.runtime.catalogue import schemas_folder
+
+T = TypeVar("T")
+_FRAME = struct.Struct(">BI")
+_NATIVE = (bytes, datetime)
+
+
+class UndecodableError(ValueError):
+    """The bytes are not a record of the expected type."""
+
+
+@cache
+def _schema(file_name: str) -> Schema:
+    return fastavro.parse_schema(json.loads((schemas_folder() / "avro" / file_name).read_bytes()))
+
+
+class Codec(Generic[T]):
+    """Writes the newest of `schemas`, and reads any of them. Fields that an old record lacks take their defaults."""
+
+    def __init__(self, record_type: type[T], schemas: Mapping[int, str]) -> None:
+        self._record_type = record_type
+        self._schemas = schemas
+
+    def encode(self, record: T) -> bytes:
+        schema_id = max(self._schemas)
+        output = io.BytesIO()
+        output.write(_FRAME.pack(0, schema_id))
+        fields = msgspec.to_builtins(record, builtin_types=_NATIVE)
+        fastavro.schemaless_writer(output, _schema(self._schemas[schema_id]), fields, disable_tuple_notation=True)
+        return output.getvalue()
+
+    def decode(self, value: bytes | None) -> T:
+        if value is None or len(value) < _FRAME.size or value[0] != 0:
+            raise UndecodableError("not in Confluent framing")
+        _, schema_id = _FRAME.unpack_from(value)
+        if schema_id not in self._schemas:
+            raise UndecodableError(f"schema id {schema_id} is not one of {sorted(self._schemas)}")
+        schema = _schema(self._schemas[schema_id])
+        body = io.BytesIO(value)
+        body.seek(_FRAME.size)
+        try:
+            record = msgspec.convert(fastavro.schemaless_reader(body, schema), self._record_type, builtin_types=_NATIVE)
+        except Exception as error:  # fastavro raises whatever the damage happens to cause.
+            raise UndecodableError(f"does not match schema {schema_id}: {type(error).__name__}: {error}") from error
+        if body.tell() != len(value):
+            raise UndecodableError(f"{len(value) - body.tell()} bytes follow the record")
+        return record

@@ -1,0 +1,55 @@
+"""What every Kafka client needs to reach the brokers."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka.errors import KafkaConnectionError, KafkaError
+
+from grayline.model.errors import GraylineError
+from grayline.runtime.settings.kafka import KafkaSettings
+
+log = logging.getLogger(__name__)
+CONNECT_SECONDS = 20
+# A member that dies is replaced after this long.
+SESSION_SECONDS = 10
+HEARTBEAT_SECONDS = 1
+
+
+def client_options(kafka: KafkaSettings) -> dict[str, Any]:
+    transport = "PLAINTEXT" if kafka.tls is None else "SSL"
+    options: dict[str, Any] = {
+        "bootstrap_servers": kafka.brokers,
+        "client_id": kafka.prefix,
+        "security_protocol": transport if kafka.sasl is None else f"SASL_{transport}",
+        "ssl_context": kafka.tls and kafka.tls.context(),
+    }
+    if kafka.sasl is not None:
+        options["sasl_mechanism"] = kafka.sasl.mechanism
+        options["sasl_plain_username"] = kafka.sasl.username
+        options["sasl_plain_password"] = kafka.sasl.password.reveal()
+    return options
+
+
+@asynccontextmanager
+async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **options: Any) -> AsyncIterator[Any]:
+    """A started aiokafka client. Brokers that are still starting are waited for."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        client = make_client(**client_options(kafka), **options)
+        try:
+            try:
+                await client.start()
+            except KafkaError as error:
+                if not isinstance(error, KafkaConnectionError) or time.monotonic() > deadline:
+                    raise GraylineError(f"cannot reach Kafka at {kafka.bootstrap}: {error}") from None
+                log.warning("waiting for Kafka at %s", kafka.bootstrap)
+            else:
+                yield client
+                return
+        finally:
+            await (client.stop() if hasattr(client, "stop") else client.close())
+        await asyncio.sleep(2)

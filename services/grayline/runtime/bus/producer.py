@@ -1,0 +1,64 @@
+"""Publishing that returns only once the brokers have the messages."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaProducer, ConsumerRecord
+
+from grayline.runtime.bus.admin import ensure_topics
+from grayline.runtime.bus.connection import connected
+from grayline.runtime.catalogue import MAX_MESSAGE_BYTES
+from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.topics import DEAD_LETTERS, DeadLetter, Message
+
+log = logging.getLogger(__name__)
+_DEAD_VALUE_BYTES = MAX_MESSAGE_BYTES // 2
+_DEAD_DETAIL_BYTES = 4096
+
+
+class Producer:
+    def __init__(self, kafka: KafkaSettings, client: AIOKafkaProducer) -> None:
+        self._kafka = kafka
+        self._client = client
+
+    async def send(self, message: Message) -> None:
+        await self.send_all([message])
+
+    async def send_all(self, messages: Iterable[Message]) -> None:
+        """Keeps the order within each partition. Waits out a broker outage; raises KafkaError on a refusal."""
+        deliveries = [
+            await self._client.send(
+                self._kafka.named(message.topic),
+                message.value,
+                key=None if message.key is None else message.key.encode(errors="replace"),
+                partition=message.partition,
+                headers=[(name, value.encode()) for name, value in message.headers.items()],
+            )
+            for message in messages
+        ]
+        await asyncio.gather(*deliveries)
+
+    async def dead_letter(self, record: ConsumerRecord, consumer: str, reason: str) -> None:
+        log.error("dead-lettered %s[%d]@%d: %s", record.topic, record.partition, record.offset, reason)
+        letter = DeadLetter(
+            topic=record.topic,
+            partition=record.partition,
+            offset=record.offset,
+            consumer=consumer,
+            reason=reason[:_DEAD_DETAIL_BYTES],
+            key=record.key and record.key[:_DEAD_DETAIL_BYTES],
+            value=record.value and record.value[:_DEAD_VALUE_BYTES],
+            truncated=len(record.value or b"") > _DEAD_VALUE_BYTES,
+        )
+        await self.send(DEAD_LETTERS.message(letter, key=f"{record.topic}/{record.partition}/{record.offset}"))
+
+
+@asynccontextmanager
+async def open_producer(kafka: KafkaSettings) -> AsyncIterator[Producer]:
+    """Also creates missing topics, so open it before any consumer."""
+    await ensure_topics(kafka)
+    options = {"enable_idempotence": True, "compression_type": "lz4", "max_request_size": MAX_MESSAGE_BYTES}
+    async with connected(kafka, AIOKafkaProducer, max_batch_size=256 * 1024, **options) as client:
+        yield Producer(kafka, client)

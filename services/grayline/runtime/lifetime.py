@@ -1,0 +1,44 @@
+"""Starting and stopping a service's process."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+from grayline.runtime.logs import start_logging
+from grayline.runtime.settings import Settings
+from grayline.runtime.tracing import start_tracing
+
+log = logging.getLogger(__name__)
+
+
+def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
+    """Runs `serve` until it ends. SIGTERM and SIGINT cancel it, so it cleans up in `finally` and `async with`."""
+    start_logging(name)
+    tracing = start_tracing(name, settings.tracing)
+
+    async def until_signalled() -> None:
+        task = asyncio.ensure_future(serve(settings))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with suppress(asyncio.CancelledError):
+            await task
+        log.info("stopped")
+
+    try:
+        asyncio.run(until_signalled())
+    finally:
+        tracing.shutdown()
+
+
+async def run_together(*loops: Coroutine[Any, Any, object]) -> None:
+    """Runs the loops until all end or one fails. Unlike a TaskGroup, it raises that failure as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for loop in loops:
+                group.create_task(loop)
+    except ExceptionGroup as failures:
+        first = failures.exceptions[0]
+        raise first from first.__cause__

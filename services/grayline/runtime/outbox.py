@@ -1,0 +1,55 @@
+"""Messages that are published if, and only if, the transaction that wrote them commits."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+
+from grayline.runtime.bus import Producer
+from grayline.runtime.database import Connection, Pool, lock, transaction
+from grayline.runtime.health import Heartbeat, unwatched
+from grayline.runtime.topics import Message
+
+_IDLE_SECONDS = 0.2
+_ROWS = 100
+
+
+class Outbox:
+    """One service's queue. Writers must hold a lock on a key's state before they add to it, to keep its order."""
+
+    def __init__(self, service: str) -> None:
+        self._service = service
+
+    async def add(self, connection: Connection, messages: Iterable[Message]) -> None:
+        await connection.executemany(
+            "INSERT INTO outbox (service, topic, key, partition, value, headers) VALUES ($1, $2, $3, $4, $5, $6)",
+            [(self._service, m.topic, m.key, m.partition, m.value, json.dumps(m.headers)) for m in messages],
+        )
+
+    async def relay(self, pool: Pool, producer: Producer, heartbeat: Heartbeat = unwatched) -> None:
+        """Publishes for ever, oldest first and at least once. Every replica may run it."""
+        while True:
+            if not await self.pending(pool) or not await self.relay_once(pool, producer):
+                await asyncio.sleep(_IDLE_SECONDS)
+            heartbeat()
+
+    async def pending(self, pool: Pool) -> bool:
+        return bool(await pool.fetchval("SELECT EXISTS (SELECT FROM outbox WHERE service = $1)", self._service))
+
+    async def relay_once(self, pool: Pool, producer: Producer) -> int:
+        async with transaction(pool) as connection:
+            await lock(connection, f"outbox {self._service}")
+            rows = await connection.fetch(
+                "SELECT * FROM outbox WHERE service = $1 ORDER BY id LIMIT $2", self._service, _ROWS
+            )
+            await producer.send_all(
+                Message(
+                    topic=row["topic"],
+                    key=row["key"],
+                    partition=row["partition"],
+                    value=row["value"],
+                    headers=json.loads(row["headers"]),
+                )
+                for row in rows
+            )
+            await connection.execute("DELETE FROM outbox WHERE id = ANY($1)", [row["id"] for row in rows])
+        return len(rows)

@@ -1,0 +1,131 @@
+"""gRPC between services: a bearer token on every call, and TLS beyond loopback."""
+
+import hmac
+import ipaddress
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeAlias
+
+import grpc
+
+from grayline.model.errors import GraylineError, InputError
+from grayline.runtime.settings import Secret
+from grayline.runtime.settings.rpc import Endpoint, RpcSettings
+from grayline.runtime.settings.section import split_address
+from grayline.runtime.settings.tls import read_pem
+from grayline.runtime.tracing import span, trace_headers
+
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+_MAX_REPLY_BYTES = 64 * 1024 * 1024
+_GRACE_SECONDS = 5
+
+
+def is_loopback(address: str) -> bool:
+    host, _ = split_address(address)
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def presents(context: Context, token: Secret) -> bool:
+    """Whether the caller gave this token."""
+    return _presents(context.invocation_metadata() or (), token)
+
+
+def call_metadata(token: Secret) -> tuple[tuple[str, str], ...]:
+    """The `metadata` of a call: the token and the current trace."""
+    text = token.reveal()
+    if not (text.isascii() and text.isprintable()):
+        raise InputError("a token may hold only printable ASCII characters")
+    return (("authorization", f"Bearer {text}"), *trace_headers().items())
+
+
+@asynccontextmanager
+async def serve_rpc(
+    rpc: RpcSettings,
+    endpoint: Endpoint,
+    register: Callable[[grpc.aio.Server], None],
+    tokens: Mapping[str, Sequence[Secret]],
+) -> AsyncIterator[int]:
+    """Serves unary methods and yields the port. `tokens` says which open each method, by its bare name."""
+    listen = endpoint.listen or endpoint.address
+    if rpc.server_tls is None:
+        _check_plaintext(rpc, listen, "rpc.server_tls")
+    # With port reuse, a second server on the same port would silently take half the calls.
+    server = grpc.aio.server(interceptors=[_Gate(tokens)], options=[("grpc.so_reuseport", 0)])
+    register(server)
+    try:
+        if (tls := rpc.server_tls) is None:
+            port = server.add_insecure_port(listen)
+        else:
+            tls.context()  # Names an unusable file, which gRPC does not.
+            pair = (tls.key_file.read_bytes(), tls.cert_file.read_bytes())
+            client_ca = read_pem(tls.client_ca_file)
+            port = server.add_secure_port(listen, grpc.ssl_server_credentials([pair], client_ca, client_ca is not None))
+    except RuntimeError:
+        raise GraylineError(f"cannot listen on {listen}; is the port in use?") from None
+    await server.start()
+    try:
+        yield port
+    finally:
+        await server.stop(_GRACE_SECONDS)
+
+
+def open_channel(rpc: RpcSettings, endpoint: Endpoint) -> grpc.aio.Channel:
+    """Use it with `async with`, and give each call `metadata=call_metadata(token)` and a `timeout`."""
+    options = [
+        ("grpc.max_receive_message_length", _MAX_REPLY_BYTES),
+        ("grpc.max_reconnect_backoff_ms", 2000),
+        ("grpc.enable_http_proxy", 0),
+    ]
+    if (tls := rpc.client_tls) is None:
+        _check_plaintext(rpc, endpoint.address, "rpc.client_tls")
+        return grpc.aio.insecure_channel(endpoint.address, options)
+    credentials = grpc.ssl_channel_credentials(read_pem(tls.ca_file), read_pem(tls.key_file), read_pem(tls.cert_file))
+    return grpc.aio.secure_channel(endpoint.address, credentials, options)
+
+
+def explain(error: grpc.aio.AioRpcError, service: str, endpoint: Endpoint) -> GraylineError:
+    """A failed call, in words for the user."""
+    match error.code():
+        case grpc.StatusCode.NOT_FOUND | grpc.StatusCode.INVALID_ARGUMENT:
+            return InputError(error.details())
+        case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
+            return GraylineError(f"cannot reach {service} at {endpoint.address}: {error.details()}")
+    return GraylineError(f"{service} at {endpoint.address} refused the call: {error.details()}")
+
+
+def _check_plaintext(rpc: RpcSettings, address: str, key: str) -> None:
+    if not (rpc.allow_plaintext or is_loopback(address)):
+        raise InputError(f"{address} is not on loopback: set {key}, or rpc.allow_plaintext to send tokens unencrypted")
+
+
+def _presents(metadata: Iterable[Any], token: Secret) -> bool:
+    given = next((value for name, value in metadata if name == "authorization"), "")
+    return hmac.compare_digest(given.encode(errors="replace"), f"Bearer {token.reveal()}".encode())
+
+
+class _Gate(grpc.aio.ServerInterceptor):
+    """Refuses a call without one of its method's tokens, and traces the rest."""
+
+    def __init__(self, tokens: Mapping[str, Sequence[Secret]]) -> None:
+        self._tokens = tokens
+
+    async def intercept_service(self, continuation: Any, handler_call_details: grpc.HandlerCallDetails) -> Any:
+        handler = await continuation(handler_call_details)
+        if handler is None:
+            return None
+        method = handler_call_details.method.rpartition("/")[2]
+        metadata = handler_call_details.invocation_metadata or ()
+
+        async def refuse(_: bytes, context: Context) -> None:
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, f"the token is missing or not valid for {method}")
+
+        async def traced(request: Any, context: Context) -> Any:
+            with span(method, {name: value for name, value in metadata if isinstance(value, str)}):
+                return await handler.unary_unary(request, context)
+
+        if not any(_presents(metadata, token) for token in self._tokens.get(method, ())):
+            return grpc.unary_unary_rpc_method_handler(refuse)
+        return grpc.unary_unary_rpc_method_handler(traced, handler.request_deserializer, handler.response_serializer)

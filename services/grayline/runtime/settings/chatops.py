@@ -1,0 +1,7 @@
+"""The `chatops` section."""
+
+from grayline.runtime.settings.section import Section
+
+
+class ChatopsSettings(Section, frozen=True, kw_only=True):
+    pass

@@ -1,0 +1,40 @@
+"""The `kafka` section."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from grayline.runtime.settings.secret import Secret
+from grayline.runtime.settings.section import Section
+from grayline.runtime.settings.tls import ClientTls
+
+
+class Sasl(Section, frozen=True, kw_only=True):
+    mechanism: Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"] = "SCRAM-SHA-512"
+    username: str
+    password: Secret
+
+
+class KafkaSettings(Section, frozen=True, kw_only=True):
+    # Brokers as `host:port`, separated by commas.
+    bootstrap: Annotated[str, msgspec.Meta(min_length=1)] = "127.0.0.1:9092"
+    # Starts the name of every topic and consumer group.
+    prefix: Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]{0,99}\Z")] = "grayline"
+    # Of the telemetry topic. Fixed once the topic exists, since checkpoints are kept by partition.
+    partitions: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 4
+    # Of the topics that grayline creates; the broker's default when unset.
+    replication: Annotated[int, msgspec.Meta(ge=1, le=9)] | None = None
+    tls: ClientTls | None = None
+    sasl: Sasl | None = None
+
+    def __post_init__(self) -> None:
+        if self.sasl is not None and self.sasl.mechanism == "PLAIN" and self.tls is None:
+            raise ValueError("SASL PLAIN sends the password as it is, so it needs tls")
+
+    @property
+    def brokers(self) -> list[str]:
+        return [broker.strip() for broker in self.bootstrap.split(",")]
+
+    def named(self, name: str) -> str:
+        """A topic's or a group's name on the broker."""
+        return f"{self.prefix}.{name}"

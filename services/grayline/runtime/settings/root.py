@@ -1,0 +1,32 @@
+"""All settings. One file can serve every service; each reads only the sections it needs."""
+
+from msgspec import field
+
+from grayline.model.tuning import Tuning
+from grayline.runtime.settings.actuator import ActuatorSettings
+from grayline.runtime.settings.chatops import ChatopsSettings
+from grayline.runtime.settings.collector import CollectorSettings
+from grayline.runtime.settings.dedup import DedupSettings
+from grayline.runtime.settings.health import HealthSettings
+from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.settings.postgres import PostgresSettings
+from grayline.runtime.settings.processor import ProcessorSettings
+from grayline.runtime.settings.remediation import RemediationSettings
+from grayline.runtime.settings.rpc import RpcSettings
+from grayline.runtime.settings.section import Section
+from grayline.runtime.settings.tracing import TracingSettings
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    kafka: KafkaSettings = field(default_factory=KafkaSettings)
+    postgres: PostgresSettings = field(default_factory=PostgresSettings)
+    rpc: RpcSettings = field(default_factory=RpcSettings)
+    health: HealthSettings = field(default_factory=HealthSettings)
+    tracing: TracingSettings = field(default_factory=TracingSettings)
+    detection: Tuning = field(default_factory=Tuning)
+    collector: CollectorSettings = field(default_factory=CollectorSettings)
+    processor: ProcessorSettings = field(default_factory=ProcessorSettings)
+    dedup: DedupSettings = field(default_factory=DedupSettings)
+    remediation: RemediationSettings = field(default_factory=RemediationSettings)
+    actuator: ActuatorSettings = field(default_factory=ActuatorSettings)
+    chatops: ChatopsSettings = field(default_factory=ChatopsSettings)

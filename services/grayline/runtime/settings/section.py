@@ -1,0 +1,20 @@
+"""What the settings sections are built from."""
+
+from typing import Annotated
+
+import msgspec
+
+# `host:port` or `[v6]:port`.
+Address = Annotated[str, msgspec.Meta(pattern=r"\A(\[[0-9A-Fa-f:.]+\]|[\w.-]+):\d{1,5}\Z")]
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A group of settings. Fields may also be a `Secret`, or a `Path`, which is relative to the settings file.
+
+    A ValueError from `__post_init__` reaches the user with the section's name and line.
+    """
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
