@@ -4,6 +4,8 @@ import hashlib
 import os
 import shutil
 import ssl
+import warnings
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
@@ -85,10 +87,11 @@ def _system_trust_options(store: Path) -> list[str]:
     trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
     if not trusted or "javax.net.ssl.trustStore" in os.environ.get("MAVEN_OPTS", ""):
         return []
-    entries = [
-        pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(der), f"ca-{index}".encode())
-        for index, der in enumerate(trusted)
-    ]
+    entries = []
+    for index, der in enumerate(trusted):
+        # A few old roots break RFC 5280; cryptography warns of them and means to refuse them.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            entries.append(pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(der), f"ca-{index}".encode()))
     store.write_bytes(
         pkcs12.serialize_java_truststore(entries, BestAvailableEncryption(_TRUST_STORE_PASSWORD.encode()))
     )

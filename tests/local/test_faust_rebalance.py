@@ -1,0 +1,69 @@
+"""The pinned Faust and aiokafka must be able to share a topic on the pinned broker."""
+
+import asyncio
+import sys
+import uuid
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from grayline.local.processes import Supervisor
+
+PARTITIONS = {0, 1, 2, 3}
+
+WORKER = """
+import sys
+import faust
+
+bootstrap, name = sys.argv[1:]
+app = faust.App(
+    name, broker=f"kafka://{bootstrap}", web_enabled=False, topic_disable_leader=True, topic_allow_declare=False,
+    broker_session_timeout=6, broker_heartbeat_interval=1, worker_redirect_stdouts=False,
+)
+
+@app.agent(app.topic(name, value_serializer="raw"))
+async def report(stream):
+    async for event in stream.events():
+        print(event.value.decode(), event.message.partition, flush=True)
+
+sys.argv[1:] = ["worker"]
+app.main()
+"""
+
+
+async def test_two_workers_split_a_topic_and_the_survivor_takes_it_back(stack, tmp_path):
+    name = f"rebalance-{uuid.uuid4().hex}"
+    admin = AIOKafkaAdminClient(bootstrap_servers=stack.kafka_bootstrap)
+    await admin.start()
+    await admin.create_topics([NewTopic(name, len(PARTITIONS), 1)])
+    await admin.close()
+    script = tmp_path / "worker.py"
+    script.write_text(WORKER)
+
+    def partitions_read(worker, mark):
+        return {p for p in PARTITIONS if f"{mark} {p}" in workers[worker].log.read_text()}
+
+    async def wait_until_shared_by(*names):
+        """Marks every partition until each worker gets some of one round of marks, and each mark is read once."""
+        marks = []
+        for _ in range(240):
+            workers.check()
+            marks.append(uuid.uuid4().hex)
+            for partition in PARTITIONS:
+                await producer.send_and_wait(name, marks[-1].encode(), partition=partition)
+            await asyncio.sleep(0.5)
+            for mark in marks:
+                shares = [partitions_read(worker, mark) for worker in names]
+                if all(shares) and sorted(p for share in shares for p in share) == sorted(PARTITIONS):
+                    return
+        raise workers[names[-1]].failure("never got its share")
+
+    async with AIOKafkaProducer(bootstrap_servers=stack.kafka_bootstrap) as producer:
+        with Supervisor(tmp_path) as workers:
+            command = [sys.executable, "-u", script, stack.kafka_bootstrap, name]
+            workers.start("first", command, cwd=tmp_path)
+            await wait_until_shared_by("first")
+            workers.start("second", command, cwd=tmp_path)
+            await wait_until_shared_by("first", "second")
+            workers.kill("first")
+            await wait_until_shared_by("second")

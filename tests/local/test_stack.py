@@ -1,0 +1,119 @@
+import asyncio
+import os
+import signal
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import asyncpg
+import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from grayline.local.processes import Supervisor
+from grayline.local.stack import running_stack
+from grayline.model.errors import GraylineError
+
+OWNER = """
+import sys, time
+from pathlib import Path
+from grayline.local.stack import running_stack
+
+with running_stack(Path(sys.argv[1]), print) as stack:
+    print("up", stack.kafka_bootstrap, stack.postgres_dsn)
+    time.sleep(600)
+"""
+
+
+async def store(bootstrap, dsn, name):
+    admin = AIOKafkaAdminClient(bootstrap_servers=bootstrap)
+    await admin.start()
+    await admin.create_topics([NewTopic(name, 1, 1)])
+    await admin.close()
+    async with AIOKafkaProducer(bootstrap_servers=bootstrap, enable_idempotence=True) as producer:
+        await producer.send_and_wait(name, b"kept")
+    connection = await asyncpg.connect(dsn)
+    await connection.execute(f"CREATE SCHEMA {name}; CREATE TABLE {name}.notes AS SELECT 'kept' AS note")
+    await connection.close()
+
+
+async def load(bootstrap, dsn, name):
+    async with AIOKafkaConsumer(
+        name, bootstrap_servers=bootstrap, group_id=uuid.uuid4().hex, auto_offset_reset="earliest"
+    ) as topic:
+        record = await asyncio.wait_for(topic.getone(), 120)
+    connection = await asyncpg.connect(dsn)
+    note = await connection.fetchval(f"SELECT note FROM {name}.notes")
+    await connection.close()
+    return record.value, note
+
+
+def live_processes():
+    """Maps the id of each process that is not a zombie to its parent's."""
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, parent = stat.read_bytes().rpartition(b")")[2].split()[:2]
+            if state != b"Z":
+                parents[int(stat.parent.name)] = int(parent)
+    return parents
+
+
+def descendants(pid, parents):
+    children = {child for child, parent in parents.items() if parent == pid}
+    return children.union(*(descendants(child, parents) for child in children))
+
+
+async def test_both_servers_work(stack):
+    name = f"stack_{uuid.uuid4().hex}"
+    await store(stack.kafka_bootstrap, stack.postgres_dsn, name)
+    assert await load(stack.kafka_bootstrap, stack.postgres_dsn, name) == (b"kept", "kept")
+
+
+async def test_database_needs_its_password(stack):
+    password = urlsplit(stack.postgres_dsn).password
+    assert password not in repr(stack)
+    with pytest.raises(asyncpg.InvalidPasswordError):
+        await asyncpg.connect(stack.postgres_dsn.replace(password, "wrong"))
+
+
+def test_second_start_on_a_running_folder_is_refused(stack):
+    with pytest.raises(GraylineError, match="in use by another"), running_stack(stack.processes.log_dir.parent, print):
+        pass
+    stack.processes.check()
+
+
+def test_data_of_another_postgres_version_is_refused_and_kept(tmp_path):
+    version = tmp_path / "postgres/PG_VERSION"
+    version.parent.mkdir()
+    version.write_text("11\n")
+    with pytest.raises(GraylineError, match="written by PostgreSQL 11"), running_stack(tmp_path, print):
+        pass
+    assert version.read_text() == "11\n"
+
+
+def test_however_the_owner_ends_no_process_stays_and_the_data_does(tmp_path):
+    data_dir = tmp_path / "a folder, named awkwardly"
+    with Supervisor(tmp_path) as supervisor:
+        for run, ending in enumerate([signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGHUP]):
+            # Under nohup the owner would inherit an ignored SIGHUP.
+            prelude = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)"
+            owner = supervisor.start("owner", [sys.executable, "-u", "-c", prelude + OWNER, data_dir])
+            supervisor.wait_until_ready("owner", lambda owner=owner: "\nup " in owner.log_tail())
+            bootstrap, dsn = owner.log_tail().split()[-2:]
+            if run == 0:
+                asyncio.run(store(bootstrap, dsn, "first"))
+            assert asyncio.run(load(bootstrap, dsn, "first")) == (b"kept", "kept")
+
+            servers = descendants(owner.pid, live_processes())
+            assert len(servers) > 2
+            os.kill(owner.pid, ending)
+            assert owner.wait(120)
+            # Only after SIGKILL may the servers still be on their way out.
+            deadline = time.monotonic() + (60 if ending == signal.SIGKILL else 0)
+            while (left := servers & live_processes().keys()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            assert not left, ending.name
