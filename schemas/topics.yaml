@@ -55,3 +55,21 @@ incidents:
   schemas: {601: incident.1.avsc}
   retention_hours: 720
   cloud_event: {type: grayline.incident.v1, source: /grayline/dedup}
+
+changes:
+  name: changes.v1
+  description: Every revision of every change to the fabric, as a full snapshot.
+  key: change id
+  record: grayline.model.changes.Change
+  schemas: {701: change.1.avsc}
+  retention_hours: 720
+  cloud_event: {type: grayline.change.v1, source: /grayline/remediation}
+
+audit:
+  name: audit.v1
+  description: The hash-chained record of every proposal, verdict, decision and device reply.
+  key: sequence number
+  record: grayline.model.audit.AuditRecord
+  schemas: {801: audit-record.1.avsc}
+  retention_hours: 8760
+  cloud_event: {type: grayline.audit.v1, source: /grayline/remediation}

@@ -1,7 +1,24 @@
 """The `remediation` section."""
 
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Section
 
 
 class RemediationSettings(Section, frozen=True, kw_only=True):
-    pass
+    # Without one, every change is denied.
+    policy_file: Path | None = None
+    # Ed25519, 32 bytes in base64. Signs the permits that the actuator checks with `actuator.public_key`.
+    signing_key: Secret | None = None
+    # Lets its holder list and read changes.
+    read_token: Secret | None = None
+    # Lets chatops pass on people's proposals and decisions. It also reads.
+    service_token: Secret | None = None
+    # How long after the last check of the guards the actuator may still begin the push.
+    permit_seconds: Annotated[int, msgspec.Meta(ge=1, le=120)] = 20
+    # How long telemetry has to show a change.
+    verify_seconds: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 180

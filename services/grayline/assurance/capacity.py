@@ -1,0 +1,107 @@
+"""How much of a switch's uplink capacity carries traffic, and how much would after a change."""
+
+import re
+from collections.abc import Collection
+from typing import Literal
+
+from grayline.model.changes import Capacity
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView, TopologyView
+
+PortClass = Literal["fabric", "host", "management", "unknown"]
+
+_LEVELS = {"host": 0, "leaf": 1, "spine": 2, "superspine": 3}
+_MANAGEMENT_ROLES = frozenset({"management", "mgmt", "oob"})
+_MANAGEMENT_PORT = re.compile(r"eth\d+|(mgmt|management).*", re.IGNORECASE)
+
+
+def _is_host(device: DeviceView) -> bool:
+    return device.role == "host" or device.tier == 0
+
+
+def _is_above(upper: DeviceView, lower: DeviceView) -> bool:
+    # Roles first: a leaf whose hosts are all unknown is further from a host than its spines are.
+    if upper.role in _LEVELS and lower.role in _LEVELS:
+        return _LEVELS[upper.role] > _LEVELS[lower.role]
+    return upper.tier is not None and lower.tier is not None and upper.tier > lower.tier
+
+
+def classify(view: TopologyView, device: DeviceView, port: PortView) -> PortClass:
+    """What a switch port is for, judged by both ends of its cable."""
+    if _MANAGEMENT_PORT.fullmatch(port.name) or device.role in _MANAGEMENT_ROLES:
+        return "management"
+    if port.peer is None or (peer := view.devices.get(port.peer.device)) is None:
+        return "unknown"
+    if _is_host(peer) or _is_host(device):
+        return "host"
+    if peer.role in _MANAGEMENT_ROLES or _MANAGEMENT_PORT.fullmatch(port.peer.component or ""):
+        return "management"
+    return "fabric" if _is_above(peer, device) or _is_above(device, peer) else "unknown"
+
+
+def uplink_end(view: TopologyView, device: DeviceView, port: PortView) -> Place:
+    """The lower end of a fabric port's link: a spine's port is some leaf's uplink."""
+    if port.peer is not None and _is_above(device, view.devices[port.peer.device]):
+        return port.peer
+    return Place(device.name, port.name)
+
+
+def uplinks(view: TopologyView, device: DeviceView) -> list[PortView]:
+    return [
+        port
+        for port in device.ports
+        if port.peer and classify(view, device, port) == "fabric" and _is_above(view.devices[port.peer.device], device)
+    ]
+
+
+def _carries(view: TopologyView, port: PortView) -> bool:
+    """A link carries traffic when it is known to be up and neither end says otherwise."""
+    ends = [port]
+    if port.peer and view.devices[port.peer.device].reporting and (far := view.port(port.peer)):
+        ends.append(far)
+    return port.up is True and not any(False in (end.up, end.enabled, end.session_up) for end in ends)
+
+
+def uplink_capacity(
+    view: TopologyView,
+    device: DeviceView,
+    *,
+    reserved: Collection[Place] = (),
+    removing: Place | None = None,
+    restoring: Place | None = None,
+) -> Capacity:
+    """The capacity of `device` without the `reserved` links, before and after removing or restoring one more.
+
+    A link may be named by either end.
+    """
+    ports = uplinks(view, device)
+    speeds = [port.speed for port in ports if port.speed] or [1.0]
+    total = before = after = 0.0
+    left = 0
+    for port in ports:
+        ends = {Place(device.name, port.name), port.peer} - {None}
+        carries = _carries(view, port) and ends.isdisjoint(reserved)
+        will_carry = restoring in ends or (carries and removing not in ends)
+        # An unknown speed counts against the change: the slowest if the link stays, the fastest if it does not.
+        speed = port.speed or (min(speeds) if will_carry else max(speeds))
+        total += speed
+        before += speed * carries
+        after += speed * will_carry
+        left += will_carry
+    total = total or 1.0
+    return Capacity(
+        device=device.name, before=before / total, after=after / total, uplinks=len(ports), uplinks_after=left
+    )
+
+
+def jobs_behind(view: TopologyView, device: DeviceView) -> list[str]:
+    """The running jobs on a host, or on any host below a switch."""
+    below, waiting = {device.name}, [device]
+    while waiting:
+        upper = waiting.pop()
+        for port in upper.ports:
+            lower = view.devices.get(port.peer.device) if port.peer else None
+            if lower and lower.name not in below and _is_above(upper, lower):
+                below.add(lower.name)
+                waiting.append(lower)
+    return sorted(job.id for job in view.jobs.values() if not below.isdisjoint(job.nodes))

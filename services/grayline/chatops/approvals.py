@@ -1,0 +1,105 @@
+"""The approval webhook. Each person has a secret, so a request's signature says who sent it."""
+
+import hashlib
+import logging
+from http import HTTPStatus
+
+import msgspec
+from aiohttp import web
+
+from grayline.model.changes import Change, Decision, DecisionError, NotAllowedError
+from grayline.model.errors import GraylineError, InputError
+from grayline.model.evidence import Action
+from grayline.protocols.remediation import RemediationClient
+from grayline.protocols.webhooks import APPROVAL_PATH, DecisionMessage, ProposalMessage, signer_of
+from grayline.runtime.database import Pool
+from grayline.runtime.settings.chatops import ChatopsSettings, webhook_key
+
+log = logging.getLogger(__name__)
+_MAX_BODY_BYTES = 16 * 1024
+_MAX_ID_LENGTH = 255
+_MESSAGES: msgspec.json.Decoder[DecisionMessage | ProposalMessage] = msgspec.json.Decoder(
+    DecisionMessage | ProposalMessage
+)
+# The first that fits. Any other error means that remediation gave no answer.
+_REFUSALS: list[tuple[type[Exception], HTTPStatus]] = [
+    (NotAllowedError, HTTPStatus.FORBIDDEN),
+    (DecisionError, HTTPStatus.CONFLICT),
+    (InputError, HTTPStatus.BAD_REQUEST),
+]
+
+
+def people_keys(settings: ChatopsSettings) -> dict[str, bytes]:
+    """Each person's key, as the secrets are now. A key that two hold would prove nobody."""
+    secrets = {f"chatops.endpoints.{name}.secret": endpoint.secret for name, endpoint in settings.endpoints.items()}
+    holders = {webhook_key(secret, setting): setting for setting, secret in secrets.items()}
+    keys = {}
+    for name, secret in settings.people.items():
+        setting = f"chatops.people.{name}"
+        keys[name] = webhook_key(secret, setting)
+        if (holder := holders.setdefault(keys[name], setting)) != setting:
+            raise InputError(f"{setting} has the same secret as {holder}; each person needs their own")
+    return keys
+
+
+def _error(status: HTTPStatus, problem: object) -> web.Response:
+    return web.json_response(body=msgspec.json.encode({"error": str(problem)}), status=status)
+
+
+class ApprovalWebhook:
+    def __init__(self, settings: ChatopsSettings, pool: Pool, remediation: RemediationClient) -> None:
+        self._settings = settings
+        self._pool = pool
+        self._remediation = remediation
+
+    def application(self) -> web.Application:
+        application = web.Application(client_max_size=_MAX_BODY_BYTES)
+        application.add_routes([web.post(APPROVAL_PATH, self._receive)])
+        return application
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        body = await request.read()
+        person = signer_of(people_keys(self._settings), request.headers, body)
+        if person is None:
+            log.warning("refused a request from %s that no known person signed just now", request.remote)
+            return _error(HTTPStatus.UNAUTHORIZED, "the signature is nobody's, or its time is over 5 minutes from ours")
+        message_id = request.headers["webhook-id"]
+        if len(message_id) > _MAX_ID_LENGTH or not message_id.isprintable():
+            return _error(HTTPStatus.BAD_REQUEST, f"webhook-id must be at most {_MAX_ID_LENGTH} printable characters")
+
+        body_hash = hashlib.sha256(body).digest()
+        receipt = await self._pool.fetchrow(
+            "SELECT * FROM webhook_receipts WHERE person = $1 AND message_id = $2", person, message_id
+        )
+        if receipt is not None and receipt["body_hash"] != body_hash:
+            return _error(HTTPStatus.CONFLICT, "this webhook-id was already used for another request")
+        if receipt is not None:
+            return web.json_response(body=receipt["answer"], status=receipt["status"])
+
+        response = await self._answer(person, message_id, body)
+        if response.status != HTTPStatus.SERVICE_UNAVAILABLE:
+            # A repeat that slips in before this is stored does no harm: remediation's calls are idempotent too.
+            await self._pool.execute(
+                """INSERT INTO webhook_receipts (person, message_id, body_hash, status, answer)
+                   VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING""",
+                *(person, message_id, body_hash, response.status, response.body),
+            )
+        return response
+
+    async def _answer(self, person: str, message_id: str, body: bytes) -> web.Response:
+        try:
+            change = await self._pass_on(person, message_id, _MESSAGES.decode(body))
+        except (msgspec.DecodeError, UnicodeError) as error:
+            return _error(HTTPStatus.BAD_REQUEST, f"the request is not a proposal or a decision: {error}")
+        except GraylineError as error:
+            fitting = (status for kind, status in _REFUSALS if isinstance(error, kind))
+            return _error(next(fitting, HTTPStatus.SERVICE_UNAVAILABLE), error)
+        return web.json_response(body=msgspec.json.encode({"change": change}))
+
+    async def _pass_on(self, person: str, message_id: str, message: DecisionMessage | ProposalMessage) -> Change:
+        if isinstance(message, ProposalMessage):
+            action = Action(message.action, message.device, message.component)
+            return await self._remediation.propose(person, message_id, action, message.note)
+        approve = message.decision == "approve"
+        decision = Decision(person=person, approve=approve, plan_hash=message.plan_hash, note=message.note)
+        return await self._remediation.decide(message.change_id, decision)

@@ -1,0 +1,83 @@
+"""The gRPC face of remediation."""
+
+import grpc
+import msgspec
+
+from grayline.model.changes import SYSTEM, Change, Decision, DecisionError, NotAllowedError
+from grayline.model.evidence import Action
+from grayline.model.names import device_name
+from grayline.protocols.generated import remediation_pb2 as messages
+from grayline.protocols.generated.remediation_pb2_grpc import RemediationServicer
+from grayline.remediation.actions import ACTIONS
+from grayline.remediation.desk import Desk
+from grayline.runtime.rpc import Context
+
+_PAGE_SIZE = 200
+_APPROVES = {messages.DecideChangeRequest.DECISION_APPROVE: True, messages.DecideChangeRequest.DECISION_REJECT: False}
+
+
+def _message(change: Change) -> messages.Change:
+    return messages.Change(id=change.id, revision=change.revision, json=msgspec.json.encode(change).decode())
+
+
+async def _require(condition: object, problem: str, context: Context) -> None:
+    if not condition:
+        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, problem)
+
+
+def _is_name(text: str) -> bool:
+    return bool(text) and text.isprintable()
+
+
+class RemediationApi(RemediationServicer):
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    async def ListChanges(self, request: messages.ListChangesRequest, context: Context) -> messages.ListChangesResponse:  # noqa: N802
+        await _require(request.page_token.isprintable(), "the page token is not one of ours", context)
+        size = min(request.page_size or _PAGE_SIZE, _PAGE_SIZE)
+        page = await self._desk.ledger.page(open_only=request.open_only, after_id=request.page_token, size=size)
+        token = page[-1].id if len(page) == size else ""
+        return messages.ListChangesResponse(changes=map(_message, page), next_page_token=token)
+
+    async def GetChange(self, request: messages.GetChangeRequest, context: Context) -> messages.GetChangeResponse:  # noqa: N802
+        await _require(_is_name(request.id), "give the id of a change", context)
+        found = await self._desk.ledger.matching(request.id) or await self._desk.ledger.matching(f"chg-{request.id}")
+        if not found:
+            await context.abort(grpc.StatusCode.NOT_FOUND, f"there is no change {request.id}")
+        await _require(len(found) == 1, f"the ids of several changes start with {request.id}", context)
+        trail = [
+            messages.AuditRecord(sequence=record.sequence, json=msgspec.json.encode(record).decode())
+            for record in await self._desk.ledger.trail(found[0].id)
+        ]
+        return messages.GetChangeResponse(change=_message(found[0]), audit=trail)
+
+    async def ProposeChange(  # noqa: N802
+        self, request: messages.ProposeChangeRequest, context: Context
+    ) -> messages.ProposeChangeResponse:
+        await _require(_is_name(request.person) and request.person != SYSTEM, "name the person who proposes", context)
+        await _require(request.request_id, "give a request id", context)
+        await _require(request.action in ACTIONS, f"the action must be one of {', '.join(ACTIONS)}", context)
+        await _require(_is_name(request.device) and _is_name(request.component), "name a device and a port", context)
+        action = Action(request.action, device_name(request.device), request.component)
+        change = await self._desk.propose(request.person, request.request_id, action, request.note)
+        return messages.ProposeChangeResponse(change=_message(change))
+
+    async def DecideChange(  # noqa: N802
+        self, request: messages.DecideChangeRequest, context: Context
+    ) -> messages.DecideChangeResponse:
+        await _require(_is_name(request.person) and request.person != SYSTEM, "name the person who decides", context)
+        await _require(_is_name(request.change_id), "give the id of a change", context)
+        await _require(request.decision in _APPROVES, "the decision must be to approve or to reject", context)
+        decision = Decision(
+            person=request.person, approve=_APPROVES[request.decision], plan_hash=request.plan_hash, note=request.note
+        )
+        try:
+            change = await self._desk.decide(request.change_id, decision)
+        except NotAllowedError as error:
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        except DecisionError as error:
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+        if change is None:
+            await context.abort(grpc.StatusCode.NOT_FOUND, f"there is no change {request.change_id}")
+        return messages.DecideChangeResponse(change=_message(change))

@@ -1,0 +1,123 @@
+"""Changes and their audit trail in PostgreSQL. A snapshot, its audit record and their events commit together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import msgspec
+
+from grayline.model.audit import AuditRecord
+from grayline.model.changes import SYSTEM, Change
+from grayline.model.clock import to_datetime
+from grayline.model.incidents import Incident
+from grayline.protocols.remediation import AUDIT, CHANGES
+from grayline.runtime.database import Connection, Pool, lock, transaction
+from grayline.runtime.outbox import Outbox
+
+OUTBOX = Outbox("remediation")
+
+
+class Ledger:
+    """Reads. Writing takes `locked()`."""
+
+    def __init__(self, database: Pool | Connection) -> None:
+        self._database = database
+
+    async def _select(self, condition: str, *arguments: object) -> list[Change]:
+        rows = await self._database.fetch(f"SELECT record FROM changes WHERE {condition}", *arguments)
+        return [CHANGES.codec.decode(row["record"]) for row in rows]
+
+    async def get(self, change_id: str) -> Change | None:
+        return next(iter(await self._select("id = $1", change_id)), None)
+
+    async def matching(self, prefix: str) -> list[Change]:
+        """Enough of the changes whose id starts with `prefix` to tell one from several."""
+        return await self._select("starts_with(id, $1) LIMIT 2", prefix)
+
+    async def of_incident(self, incident_id: str) -> list[Change]:
+        return await self._select("incident_id = $1", incident_id)
+
+    async def open_or_ended_since(self, time: int) -> list[Change]:
+        return await self._select("ended_at IS NULL OR ended_at >= $1 ORDER BY position", to_datetime(time))
+
+    async def page(self, *, open_only: bool, after_id: str, size: int) -> list[Change]:
+        return await self._select(
+            """(NOT $1 OR ended_at IS NULL) AND ($2 = '' OR position < (SELECT position FROM changes WHERE id = $2))
+               ORDER BY position DESC LIMIT $3""",
+            open_only,
+            after_id,
+            size,
+        )
+
+    async def _records(self, clause: str, *arguments: object) -> list[AuditRecord]:
+        rows = await self._database.fetch(f"SELECT * FROM audit {clause}", *arguments)
+        return [msgspec.convert(dict(row), AuditRecord) for row in rows]
+
+    async def trail(self, change_id: str) -> list[AuditRecord]:
+        return await self._records("WHERE change_id = $1 ORDER BY sequence", change_id)
+
+
+class LockedLedger(Ledger):
+    """The ledger inside the one lock that orders every verdict, reservation and audit record, in every replica."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._connection = connection
+
+    async def is_news(self, incident: Incident) -> bool:
+        """Notes the incident's revision, and says whether it is the highest so far."""
+        return bool(
+            await self._connection.fetchval(
+                """INSERT INTO seen_incidents VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET revision = $2
+                   WHERE seen_incidents.revision < $2 RETURNING true""",
+                incident.id,
+                incident.revision,
+            )
+        )
+
+    async def save(self, before: Change | None, change: Change, actor: str = SYSTEM) -> Change:
+        """Stores `change` if it is a new revision of `before`."""
+        if before is not None and before.revision == change.revision:
+            return change
+        event_id = f"{change.id}/{change.revision}"
+        message = CHANGES.event(change, key=change.id, event_id=event_id, time=change.updated_at)
+        await self._connection.execute(
+            """INSERT INTO changes (id, state, incident_id, ended_at, record) VALUES ($1, $2, $3, $4, $5)
+               ON CONFLICT (id) DO UPDATE SET state = $2, ended_at = $4, record = $5""",
+            change.id,
+            change.state.value,
+            change.cause.incident_id if change.cause else None,
+            change.updated_at if change.state.ended else None,
+            message.value,
+        )
+        await OUTBOX.add(self._connection, [message])
+        event = "waiting" if before is not None and before.state is change.state else change.state.value
+        detail = change.reason if before is not None else f"{change.title}: {change.reason}"
+        await self.audit(change, actor, event, detail)
+        return change
+
+    async def audit(self, change: Change, actor: str, event: str, detail: str, time: int | None = None) -> None:
+        last = await self._records("ORDER BY sequence DESC LIMIT 1")
+        record = AuditRecord(
+            sequence=0,
+            time=change.updated_at if time is None else to_datetime(time),
+            change_id=change.id,
+            actor=actor,
+            event=event,
+            # PostgreSQL's text cannot hold a NUL, and a device's reply could.
+            detail=detail.replace("\0", "\\0"),
+            plan_hash=change.plan_hash,
+        ).chained_to(last[0] if last else None)
+        await self._connection.execute(
+            """INSERT INTO audit (sequence, time, change_id, actor, event, detail, plan_hash, previous_hash, hash)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)""",
+            *msgspec.structs.astuple(record),
+        )
+        message = AUDIT.event(record, key=str(record.sequence), event_id=record.hash, time=record.time)
+        await OUTBOX.add(self._connection, [message])
+
+
+@asynccontextmanager
+async def locked(pool: Pool) -> AsyncIterator[LockedLedger]:
+    async with transaction(pool) as connection:
+        await lock(connection, "changes")
+        yield LockedLedger(connection)

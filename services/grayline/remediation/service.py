@@ -1,0 +1,76 @@
+"""Wires remediation to its topics, its database and the services it calls."""
+
+import logging
+import time
+from functools import partial
+
+from grayline.model.errors import InputError
+from grayline.model.incidents import Incident
+from grayline.model.permits import PermitSigner
+from grayline.protocols.actuator import open_actuator
+from grayline.protocols.dedup import open_dedup
+from grayline.protocols.generated.remediation_pb2_grpc import add_RemediationServicer_to_server
+from grayline.remediation.api import RemediationApi
+from grayline.remediation.conductor import Conductor
+from grayline.remediation.desk import Desk
+from grayline.remediation.ledger import OUTBOX
+from grayline.remediation.policy_file import PolicyFile
+from grayline.runtime.bus import Received, consume, follow, open_producer
+from grayline.runtime.database import open_database
+from grayline.runtime.health import serve_health
+from grayline.runtime.lifetime import run_together
+from grayline.runtime.rpc import serve_rpc
+from grayline.runtime.settings import Secret, Settings, required
+from grayline.runtime.settings.remediation import RemediationSettings
+from grayline.runtime.topics import INCIDENTS, TOPOLOGY
+
+log = logging.getLogger(__name__)
+
+
+def _tokens(own: RemediationSettings) -> dict[str, list[Secret]]:
+    read = required(own.read_token, "remediation.read_token")
+    service = required(own.service_token, "remediation.service_token")
+    if read.reveal() == service.reveal():
+        raise InputError("remediation.read_token and service_token must differ, or every reader could approve")
+    return {
+        "ListChanges": [read, service],
+        "GetChange": [read, service],
+        "ProposeChange": [service],
+        "DecideChange": [service],
+    }
+
+
+async def serve(settings: Settings) -> None:
+    own, rpc = settings.remediation, settings.rpc
+    tokens = _tokens(own)
+    signer = PermitSigner(required(own.signing_key, "remediation.signing_key").reveal())
+    policy_file = PolicyFile(own.policy_file)
+    if (policy := policy_file.read()) is None or policy.dry_run:
+        log.warning("no change will be pushed: %s", "the policy is a dry run" if policy else "there is no policy")
+
+    async with (
+        serve_health(settings.health) as health,
+        open_dedup(rpc, required(settings.dedup.service_token, "dedup.service_token")) as dedup,
+        open_actuator(rpc, required(settings.actuator.service_token, "actuator.service_token")) as actuator,
+        open_database(settings.postgres) as pool,
+        open_producer(settings.kafka) as producer,
+    ):
+        desk = Desk(pool, policy_file, lambda: time.time_ns() // 1_000_000)
+
+        async def follow_topology() -> None:
+            async for received in follow(settings.kafka, TOPOLOGY, health.watch("topology")):
+                desk.view.apply(received.record)
+
+        async def hear(received: Received[Incident]) -> None:
+            await desk.hear(received.record)
+
+        register = partial(add_RemediationServicer_to_server, RemediationApi(desk))
+        async with serve_rpc(rpc, rpc.remediation, register, tokens):
+            health.ready = True
+            beat = health.watch("incidents")
+            await run_together(
+                follow_topology(),
+                consume(settings.kafka, INCIDENTS, hear, group="remediation", producer=producer, heartbeat=beat),
+                Conductor(desk, dedup, actuator, signer, own).run(health.watch("changes")),
+                OUTBOX.relay(pool, producer, health.watch("outbox")),
+            )

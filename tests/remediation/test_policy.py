@@ -1,0 +1,58 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from grayline.model.errors import InputError
+from grayline.remediation.policy import parse_policy
+from grayline.remediation.policy_file import PolicyFile
+from tests.support.changes import POLICY
+
+CONDITION = 'device.role in ["leaf", "spine"]'
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("", "Expected `object`"),
+        ("rules: []", "version"),
+        (POLICY + "dryrun: true", "dryrun"),
+        (POLICY + "dry_run: true", "dry_run is given twice"),
+        (POLICY + "guards: {min_uplink_share: 0}", "min_uplink_share"),
+        (POLICY.replace("shut_port", "reboot"), "reboot"),
+        (POLICY.replace("[oncall, netops]", "[]"), "names no approvers"),
+        (POLICY.replace(CONDITION, "device.role =="), "is not CEL"),
+        (POLICY.replace(CONDITION, "device.rol == 'leaf'"), "rol"),
+        (POLICY.replace(CONDITION, "switch.role == 'leaf'"), "switch"),
+        (POLICY.replace(CONDITION, "device.role"), "neither true nor false"),
+        (POLICY + "    effect: deny", "takes no approvers"),
+        (POLICY + "  - {name: fabric-ports, actions: [shut_port], effect: deny}", "two rules"),
+    ],
+)
+def test_a_faulty_policy_is_refused_with_its_file_and_cause(text, named):
+    with pytest.raises(InputError, match=rf"(?s)^policy\.yaml: .*{re.escape(named)}"):
+        parse_policy(text, "policy.yaml")
+
+
+def test_a_policy_is_a_dry_run_until_it_says_otherwise():
+    assert parse_policy("version: 1", "policy.yaml").dry_run
+
+
+def test_the_file_is_followed_and_a_broken_one_does_not_fall_back(tmp_path):
+    path = tmp_path / "policy.yaml"
+    file = PolicyFile(path)
+    with pytest.raises(InputError, match="cannot read"):
+        file.read()
+    path.write_text(POLICY)
+    assert not file.read().dry_run
+    path.write_text("version: 1")
+    assert file.read().dry_run
+    path.write_text("version: [")
+    with pytest.raises(InputError):
+        file.read()
+
+
+def test_the_manual_s_policy_loads():
+    manual = (Path(__file__).parents[2] / "docs" / "changes.md").read_text()
+    example = re.search(r"```yaml\n(version: 1.*?)```", manual, re.DOTALL)
+    assert parse_policy(example[1], "changes.md").rules
