@@ -32,8 +32,8 @@ class Outbox:
                 await asyncio.sleep(_IDLE_SECONDS)
             heartbeat()
 
-    async def pending(self, pool: Pool) -> bool:
-        return bool(await pool.fetchval("SELECT EXISTS (SELECT FROM outbox WHERE service = $1)", self._service))
+    async def pending(self, pool: Pool) -> int:
+        return int(await pool.fetchval("SELECT count(*) FROM outbox WHERE service = $1", self._service))
 
     async def relay_once(self, pool: Pool, producer: Producer) -> int:
         async with transaction(pool) as connection:

@@ -1,7 +1,7 @@
 """Reading topics: as a group that commits after its effects, or from the start to build a view."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -95,7 +95,9 @@ async def open_reader(kafka: KafkaSettings, topic: Topic[T]) -> AsyncIterator[AI
         yield reader
 
 
-async def follow(kafka: KafkaSettings, topic: Topic[T], heartbeat: Heartbeat = unwatched) -> AsyncIterator[Received[T]]:
+async def follow(
+    kafka: KafkaSettings, topic: Topic[T], heartbeat: Heartbeat = unwatched
+) -> AsyncGenerator[Received[T], None]:
     """Every record that the topic holds or will hold. It commits nothing, and skips what it cannot decode."""
     async with open_reader(kafka, topic) as reader:
         while True:

@@ -1,0 +1,78 @@
+"""Faust, cut down to a consumer group and its agents: raw bytes, no tables, no producer, no web server."""
+
+import logging
+from typing import Any
+
+import faust
+from aiokafka import ConsumerRecord
+
+from grayline.processor.ownership import GROUP
+from grayline.runtime.bus.connection import HEARTBEAT_SECONDS, SESSION_SECONDS
+from grayline.runtime.settings.kafka import KafkaSettings
+
+
+class _App(faust.App):
+    logger = logging.getLogger("faust.app")
+
+    class BootStrategy(faust.App.BootStrategy):
+        # Faust's producer neither waits for delivery nor holds back a commit when delivery fails.
+        enable_kafka_producer = False
+
+    def _create_directories(self) -> None:
+        """They are for tables, and a container's file system is read-only."""
+
+
+def build_app(kafka: KafkaSettings) -> Any:
+    return _App(
+        kafka.named(GROUP),
+        broker=[f"kafka://{broker}" for broker in kafka.brokers],
+        broker_credentials=_credentials(kafka),
+        broker_client_id=kafka.prefix,
+        # Otherwise a stray BROKER_URL or the like would win over these settings.
+        env_prefix="UNUSED_BY_GRAYLINE_",
+        key_serializer="raw",
+        value_serializer="raw",
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        # With no standbys Faust assigns round robin. Its own assignor expects topics with equal partition counts.
+        table_standby_replicas=0,
+        consumer_auto_offset_reset="earliest",
+        broker_session_timeout=SESSION_SECONDS,
+        broker_heartbeat_interval=HEARTBEAT_SECONDS,
+        # Messages are large, so few are held at once.
+        stream_buffer_maxsize=16,
+        broker_max_poll_records=64,
+        # The checkpoint decides where work resumes, so a rebalance need not wait for messages in flight.
+        stream_wait_empty=False,
+        stream_recovery_delay=0,
+    )
+
+
+def record_of(message: Any) -> ConsumerRecord:
+    """The record as the broker gave it. Faust turns its timestamp into seconds."""
+    return ConsumerRecord(
+        topic=message.topic,
+        partition=message.partition,
+        offset=message.offset,
+        timestamp=round(message.timestamp * 1000),
+        timestamp_type=message.timestamp_type,
+        key=message.key,
+        value=message.value,
+        checksum=None,
+        serialized_key_size=message.serialized_key_size,
+        serialized_value_size=message.serialized_value_size,
+        headers=message.headers,
+    )
+
+
+def _credentials(kafka: KafkaSettings) -> Any:
+    context = None if kafka.tls is None else kafka.tls.context()
+    if kafka.sasl is None:
+        return None if context is None else faust.SSLCredentials(context)
+    return faust.SASLCredentials(
+        username=kafka.sasl.username,
+        password=kafka.sasl.password.reveal(),
+        mechanism=kafka.sasl.mechanism,
+        ssl_context=context,
+    )

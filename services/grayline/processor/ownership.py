@@ -1,0 +1,149 @@
+"""One partition of one stage, for as long as this worker owns it."""
+
+import asyncio
+import logging
+import time
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from aiokafka import ConsumerRecord
+
+from grayline.processor.checkpoints import Checkpoint, Checkpoints
+from grayline.processor.stage import Stage
+from grayline.runtime.avro import UndecodableError
+from grayline.runtime.bus import Producer, RejectedError
+from grayline.runtime.bus.consumer import headers_of
+from grayline.runtime.bus.offsets import Offsets
+from grayline.runtime.database import Pool
+from grayline.runtime.health import Heartbeat
+from grayline.runtime.settings import Settings
+from grayline.runtime.tracing import span
+
+log = logging.getLogger(__name__)
+GROUP = "processor"
+
+
+@dataclass(frozen=True)
+class Connections:
+    settings: Settings
+    pool: Pool
+    producer: Producer
+    offsets: Offsets
+
+
+class OwnedPartition:
+    """Feeds a stage every record after its checkpoint, once and in order, whatever Faust delivers.
+
+    Faust commits on its own schedule, so after a handover it may start before the checkpoint (those records are
+    skipped) or after it (the gap is read here).
+    """
+
+    def __init__(self, stage: type[Stage], number: int, connections: Connections, heartbeat: Heartbeat) -> None:
+        self._stage, self._number, self._connections, self._heartbeat = stage, number, connections, heartbeat
+        self._checkpoints = Checkpoints(connections.pool, stage.name)
+        self._name = f"{stage.name}[{number}]"
+        self._busy = asyncio.Lock()
+        self._released = False
+        # None until claimed, and whenever the state is not exactly that of `_next_offset`.
+        self._state: Stage | None = None
+        self._epoch = self._next_offset = self._saved_offset = 0
+        self._saved_at = 0.0
+
+    async def offer(self, record: ConsumerRecord) -> None:
+        async with self._busy:
+            await self._claim()
+            await self._read_up_to(record.offset)
+            if record.offset == self._next_offset:
+                await self._process(record)
+
+    async def tend(self) -> None:
+        """What must happen even when no record arrives."""
+        if self._busy.locked():
+            return
+        async with self._busy:
+            await self._claim()
+            await self._save_if_due()
+
+    async def caught_up(self) -> bool:
+        """Whether nothing is left to read. Faust may have committed past messages that a rebalance threw away."""
+        end = await self._end()
+        if self._next_offset < end and not self._busy.locked():
+            async with self._busy:
+                await self._read_what_faust_committed(end)
+        return self._state is not None and self._next_offset >= end
+
+    async def release(self) -> None:
+        self._released = True
+        async with self._busy:
+            await self._save()
+            self._state = None
+
+    async def _end(self) -> int:
+        return await self._connections.offsets.end(self._stage.source.name, self._number)
+
+    async def _claim(self) -> None:
+        if self._state is not None or self._released:
+            return
+        checkpoint = await self._checkpoints.claim(self._number)
+        end = await self._end()
+        self._epoch, self._saved_at = checkpoint.epoch, time.monotonic()
+        self._next_offset = self._saved_offset = checkpoint.next_offset
+        if checkpoint.next_offset > end:
+            log.warning("%s: the topic is shorter than the checkpoint, so it is read from its start", self._name)
+            self._next_offset = 0
+        self._state = self._stage(self._connections.settings, self._number, checkpoint.snapshot)
+        log.info("%s resumes at offset %d", self._name, self._next_offset)
+        await self._read_what_faust_committed(end)
+
+    async def _read_what_faust_committed(self, end: int) -> None:
+        """Faust will never deliver these, and no later record may come to reveal the gap."""
+        committed = await self._connections.offsets.committed(GROUP, self._stage.source.name, self._number)
+        await self._read_up_to(min(committed, end))
+
+    async def _read_up_to(self, stop: int) -> None:
+        if self._state is None or self._next_offset >= stop:
+            return
+        gap = self._connections.offsets.read(self._stage.source.name, self._number, self._next_offset, stop)
+        async with aclosing(gap):
+            async for record in gap:
+                self._pass_expired(record.offset)
+                await self._process(record)
+                if self._state is None or self._released:
+                    return
+        self._pass_expired(stop)
+
+    def _pass_expired(self, offset: int) -> None:
+        if offset > self._next_offset:
+            log.error("%s: offsets %d to %d expired unread", self._name, self._next_offset, offset - 1)
+            self._next_offset = offset
+
+    async def _process(self, record: ConsumerRecord) -> None:
+        # Put back only once the output is acknowledged, so that an interrupted step can never be saved.
+        state, self._state = self._state, None
+        if state is None:
+            return
+        producer = self._connections.producer
+        with span(self._stage.name, headers_of(record)):
+            try:
+                messages = state.accept(self._stage.source.codec.decode(record.value), record.timestamp)
+            except (UndecodableError, RejectedError) as error:
+                await producer.dead_letter(record, self._stage.name, str(error))
+            else:
+                await producer.send_all(messages)
+        self._state, self._next_offset = state, record.offset + 1
+        self._heartbeat()
+        await self._save_if_due()
+
+    async def _save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= self._connections.settings.processor.checkpoint_seconds:
+            await self._save()
+
+    async def _save(self) -> None:
+        if self._state is None or self._next_offset == self._saved_offset:
+            return
+        checkpoint = Checkpoint(self._epoch, self._next_offset, self._state.snapshot())
+        if await self._checkpoints.save(self._number, checkpoint):
+            self._saved_offset, self._saved_at = checkpoint.next_offset, time.monotonic()
+        else:
+            log.warning("%s was claimed by another worker; this copy of its state is dropped", self._name)
+            self._state = None

@@ -1,0 +1,20 @@
+"""What the processor's shell needs from a stage."""
+
+from typing import Any, ClassVar, Protocol
+
+from grayline.runtime.settings import Settings
+from grayline.runtime.topics import Message, Topic
+
+
+class Stage(Protocol):
+    """One partition's state. The same input must give the same output, since a new owner repeats some."""
+
+    name: ClassVar[str]
+    source: ClassVar[Topic[Any]]
+
+    def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None: ...
+
+    def accept(self, record: Any, appended_at: int) -> list[Message]:
+        """May raise RejectedError, with its state unchanged."""
+
+    def snapshot(self) -> bytes: ...

@@ -1,0 +1,49 @@
+"""The two stages, between their topics and their pure cores."""
+
+from typing import Any, ClassVar
+
+from grayline.model.findings import FindingBatch
+from grayline.processor.correlate.correlator import Correlator
+from grayline.processor.detect.detector import Detector
+from grayline.processor.stage import Stage
+from grayline.runtime.bus import RejectedError
+from grayline.runtime.settings import Settings
+from grayline.runtime.topics import DIGESTS, FINDINGS, TELEMETRY, TOPOLOGY, Message, Topic
+
+
+class Detect:
+    name: ClassVar[str] = "detect"
+    source: ClassVar[Topic[Any]] = TELEMETRY
+
+    def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None:
+        self._detector = Detector(partition, settings.kafka.partitions, settings.detection, snapshot)
+
+    def accept(self, record: Any, appended_at: int) -> list[Message]:
+        try:
+            digests = self._detector.accept(record, appended_at)
+        except ValueError as error:
+            raise RejectedError(str(error)) from error
+        return [DIGESTS.message(digest) for digest in digests]
+
+    def snapshot(self) -> bytes:
+        return self._detector.snapshot()
+
+
+class Correlate:
+    name: ClassVar[str] = "correlate"
+    source: ClassVar[Topic[Any]] = DIGESTS
+
+    def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None:
+        self._correlator = Correlator(settings.detection, snapshot)
+
+    def accept(self, record: Any, appended_at: int) -> list[Message]:
+        return [
+            FINDINGS.message(output) if isinstance(output, FindingBatch) else TOPOLOGY.message(output, key=output.key)
+            for output in self._correlator.accept(record)
+        ]
+
+    def snapshot(self) -> bytes:
+        return self._correlator.snapshot()
+
+
+STAGES: tuple[type[Stage], ...] = (Detect, Correlate)

@@ -1,0 +1,47 @@
+"""Looks at partitions from outside any consumer group."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+
+from grayline.runtime.bus.connection import connected
+from grayline.runtime.bus.consumer import POLL_MILLISECONDS
+from grayline.runtime.settings.kafka import KafkaSettings
+
+
+class Offsets:
+    """Topics and groups are named without the prefix."""
+
+    def __init__(self, kafka: KafkaSettings, client: AIOKafkaConsumer) -> None:
+        self._kafka = kafka
+        self._client = client
+
+    async def end(self, topic: str, partition: int) -> int:
+        """The offset that the next record will get."""
+        where = TopicPartition(self._kafka.named(topic), partition)
+        return int((await self._client.end_offsets([where]))[where])
+
+    async def committed(self, group: str, topic: str, partition: int) -> int:
+        where = TopicPartition(self._kafka.named(topic), partition)
+        async with connected(self._kafka, AIOKafkaAdminClient) as admin:
+            commits = await admin.list_consumer_group_offsets(self._kafka.named(group), partitions=[where])
+        return max(0, int(commits[where].offset)) if where in commits else 0
+
+    async def read(self, topic: str, partition: int, start: int, stop: int) -> AsyncGenerator[ConsumerRecord, None]:
+        """The records from `start` up to `stop` that the broker still has."""
+        where = TopicPartition(self._kafka.named(topic), partition)
+        async with connected(self._kafka, AIOKafkaConsumer, auto_offset_reset="earliest") as reader:
+            reader.assign([where])
+            reader.seek(where, start)
+            while await reader.position(where) < stop:
+                for record in (await reader.getmany(timeout_ms=POLL_MILLISECONDS)).get(where, ()):
+                    if record.offset < stop:
+                        yield record
+
+
+@asynccontextmanager
+async def open_offsets(kafka: KafkaSettings) -> AsyncIterator[Offsets]:
+    async with connected(kafka, AIOKafkaConsumer) as client:
+        yield Offsets(kafka, client)

@@ -1,0 +1,151 @@
+"""Faust workers on the real broker, with a stage whose running totals expose any lost or repeated message."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from grayline.local.processes import Supervisor
+from grayline.local.settings_file import published
+from grayline.model.telemetry import TelemetryBatch
+from grayline.processor.checkpoints import Checkpoint, Checkpoints
+from grayline.processor.ownership import GROUP
+from grayline.runtime.bus import open_producer
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.database import open_database
+from grayline.runtime.topics import DEAD_LETTERS, FINDINGS, TELEMETRY, Message
+from tests.support.deployments import eventually, private_settings, records
+
+ROOT = Path(__file__).resolve().parents[2]
+PARTITIONS = range(4)
+NEVER = {"GRAYLINE_PROCESSOR__CHECKPOINT_SECONDS": "3600"}
+
+
+class Rig:
+    def __init__(self, settings, file, supervisor, pool, producer, offsets):
+        self.settings, self.file, self.supervisor = settings, file, supervisor
+        self.pool, self.producer, self.offsets = pool, producer, offsets
+
+    def start(self, name, env=None):
+        command = [sys.executable, "-m", "tests.support.summing_worker", self.file]
+        return self.supervisor.start(name, command, cwd=ROOT, env=env)
+
+    async def send(self, numbers):
+        await self.producer.send_all(
+            TELEMETRY.message(
+                TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=0, complete=True), partition=partition
+            )
+            for number in numbers
+            for partition in PARTITIONS
+        )
+
+    async def checkpoints(self):
+        return await self.pool.fetch("SELECT * FROM checkpoints ORDER BY partition")
+
+    async def saved_at(self, offset):
+        self.supervisor.check()
+        return [row["next_offset"] for row in await self.checkpoints()] == [offset for _ in PARTITIONS]
+
+    async def committed_at(self, offset):
+        self.supervisor.check()
+        return all([await self.offsets.committed(GROUP, TELEMETRY.name, number) == offset for number in PARTITIONS])
+
+    async def owners(self):
+        self.supervisor.check()
+        return {int(row["owner"].rpartition("/")[2]) for row in await self.checkpoints()}
+
+    async def assert_summed_up_to(self, last):
+        outputs = {(out.part, out.tick, int(out.healthy[0])) for out in await records(self.settings.kafka, FINDINGS)}
+        assert outputs == {(p, n, n * (n + 1) // 2) for p in PARTITIONS for n in range(1, last + 1)}
+
+
+@pytest.fixture
+async def rig(stack, tmp_path):
+    settings = private_settings(stack, processor={"checkpoint_seconds": 0.2})
+    async with (
+        open_database(settings.postgres) as pool,
+        open_producer(settings.kafka) as producer,
+        open_offsets(settings.kafka) as offsets,
+    ):
+        with published(tmp_path / "settings.yaml", settings) as file, Supervisor(tmp_path) as supervisor:
+            yield Rig(settings, file, supervisor, pool, producer, offsets)
+
+
+async def test_two_workers_share_the_partitions_and_hand_them_over_while_input_flows(rig):
+    sent = 0
+
+    async def owned_by(*workers):
+        nonlocal sent
+        await rig.send([sent := sent + 1])
+        return await rig.owners() == {worker.pid for worker in workers}
+
+    first = rig.start("first")
+    await eventually(lambda: owned_by(first))
+    second = rig.start("second")
+    await eventually(lambda: owned_by(first, second))
+    await eventually(lambda: rig.saved_at(sent))
+    await rig.send([sent := sent + 1])
+    rig.supervisor.stop("first")
+    assert first.exit_status() == 0
+    await eventually(lambda: owned_by(second))
+
+    await eventually(lambda: rig.saved_at(sent))
+    await rig.assert_summed_up_to(sent)
+
+
+async def test_after_sigkill_work_resumes_from_the_checkpoint_though_faust_committed_past_it(rig):
+    await rig.send(range(1, 11))
+    rig.start("stopped", NEVER)
+    await eventually(lambda: rig.committed_at(10))
+    rig.supervisor.stop("stopped")
+    assert await rig.saved_at(10)
+
+    await rig.send(range(11, 21))
+    rig.start("killed", NEVER)
+    await eventually(lambda: rig.committed_at(20))
+    rig.supervisor.kill("killed")
+    assert await rig.saved_at(10)
+
+    # No further message comes to show the heir what it lacks.
+    rig.start("heir")
+    await eventually(lambda: rig.saved_at(20))
+    assert [int(row["snapshot"]) for row in await rig.checkpoints()] == [210 for _ in PARTITIONS]
+    await rig.assert_summed_up_to(20)
+
+
+async def test_a_failing_stage_ends_the_worker_and_loses_nothing(rig):
+    await rig.send(range(1, 11))
+    failing = rig.start("failing", {"FAIL_AT": "5"})
+    await eventually(lambda: not failing.running)
+    assert failing.exit_status() == 1
+    assert "a bug in the stage" in failing.log_tail()
+    rig.supervisor.kill("failing")
+
+    rig.start("mended")
+    await eventually(lambda: rig.saved_at(10))
+    await rig.assert_summed_up_to(10)
+
+
+async def test_unusable_messages_are_dead_lettered_with_their_reason(rig):
+    await rig.send([1, -1])
+    await rig.producer.send_all(Message(topic=TELEMETRY.name, value=b"junk", partition=number) for number in PARTITIONS)
+    await rig.send([2])
+    rig.start("worker")
+    await eventually(lambda: rig.saved_at(4))
+
+    await rig.assert_summed_up_to(2)
+    letters = [letter for letter in await records(rig.settings.kafka, DEAD_LETTERS) if letter.partition == 3]
+    assert [(letter.offset, letter.reason) for letter in letters] == [
+        (1, "a negative number"),
+        (2, "not in Confluent framing"),
+    ]
+    assert letters[1].value == b"junk"
+
+
+async def test_an_earlier_owner_cannot_overwrite_a_checkpoint(rig):
+    checkpoints = Checkpoints(rig.pool, "detect")
+    earlier, later = await checkpoints.claim(0), await checkpoints.claim(0)
+
+    assert await checkpoints.save(0, Checkpoint(later.epoch, 7, b"later"))
+    assert not await checkpoints.save(0, Checkpoint(earlier.epoch, 9, b"earlier"))
+    assert (await checkpoints.claim(0)).snapshot == b"later"
