@@ -13,6 +13,7 @@ from grayline.remediation.policy import parse_policy
 from tests.support.changes import POLICY, fabric, incident, set_device, set_port
 
 NOW = 1_800_000_000_000
+GIVE_UP_AT = NOW + 5 * MINUTE
 
 
 def situation(view=None, policy=POLICY, now=NOW, changes=()):
@@ -41,7 +42,7 @@ def applying(place="leaf1:Ethernet8"):
 
 
 def verifying(place="leaf1:Ethernet8"):
-    return machine.record_push(applying(place), PushResult(Outcome.APPLIED), NOW)
+    return machine.record_push(applying(place), PushResult(Outcome.APPLIED), NOW, GIVE_UP_AT)
 
 
 def test_an_offer_shows_diff_undo_capacity_and_jobs():
@@ -198,16 +199,16 @@ def test_a_change_holds_its_capacity_until_the_view_has_caught_up_with_it():
     unconfirmed = machine.verify(verifying(), fabric(NOW), NOW, NOW)
     for first in (applying(), verifying(), done, unconfirmed):
         assert "left with 50%" in machine.begin_push(second, situation(policy=strict, changes=[first])).reason
-    refused = machine.record_push(applying(), PushResult(Outcome.NOT_APPLIED), NOW)
+    refused = machine.record_push(applying(), PushResult(Outcome.NOT_APPLIED), NOW, GIVE_UP_AT)
     assert machine.begin_push(second, situation(policy=strict, changes=[refused])).state is State.APPLYING
 
 
 def test_a_push_with_no_known_outcome_fails_in_the_end():
     change, silence = applying(), PushResult(Outcome.PENDING, "no answer")
-    assert machine.record_push(change, silence, NOW + MINUTE) is change
-    failed = machine.record_push(change, silence, NOW + machine.PUSH_PATIENCE)
+    assert machine.record_push(change, silence, NOW + MINUTE, GIVE_UP_AT) is change
+    failed = machine.record_push(change, silence, GIVE_UP_AT, GIVE_UP_AT)
     assert (failed.state, failed.applied) == (State.FAILED, None)
-    assert machine.record_push(change, PushResult(Outcome.NOT_STARTED), NOW).state is State.APPROVED
+    assert machine.record_push(change, PushResult(Outcome.NOT_STARTED), NOW, GIVE_UP_AT).state is State.APPROVED
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.5
 # Past the permit's life: time for the write itself, and for BGP's default hold timer to run out.
 _SYMPTOMS_WITHIN = 4 * MINUTE
+# How long the actuator may leave the outcome of a push unknown.
+_PUSH_PATIENCE = 5 * MINUTE
 
 
 class Conductor:
@@ -132,7 +134,11 @@ class Conductor:
             log.warning("%s: %s", change.id, error)
             refused = first_call and isinstance(error, PermitError)
             result = PushResult(Outcome.NOT_APPLIED if refused else Outcome.PENDING, str(error))
-        await self._desk.advance(change, lambda same, at: machine.record_push(same, result, at.now))
+        if result.outcome is Outcome.NOT_STARTED and self._desk.clock() < permit.expires:
+            # The actuator's clock is ahead of ours. Trying again at once would only fill the audit trail.
+            result = PushResult(Outcome.PENDING, result.detail)
+        give_up_at = max(to_millis(change.push_started_at), self._started) + _PUSH_PATIENCE
+        await self._desk.advance(change, lambda same, at: machine.record_push(same, result, at.now, give_up_at))
         if result.outcome is Outcome.NOT_APPLIED:
             await self._withdraw_if_unpushed(change.id)
 

@@ -19,8 +19,6 @@ from grayline.remediation.guards import Situation, Verdict, judge
 # How long a proposal waits for a passing objection to pass. An incident cannot ask again; a person can.
 INCIDENT_PATIENCE = 24 * 60 * MINUTE
 PERSON_PATIENCE = 5 * MINUTE
-# How long the actuator may leave the outcome of a push unknown.
-PUSH_PATIENCE = 5 * MINUTE
 
 TRANSITIONS = {
     State.PROPOSED: {State.DENIED, State.AWAITING_APPROVAL, State.CANCELLED},
@@ -196,7 +194,7 @@ def begin_push(change: Change, situation: Situation) -> Change:
     return _move(change, State.APPLYING, reason, now, capacity=capacity, push_started_at=to_datetime(now), applied=None)
 
 
-def record_push(change: Change, result: PushResult, now: int) -> Change:
+def record_push(change: Change, result: PushResult, now: int, give_up_at: int) -> Change:
     if change.state is not State.APPLYING:
         return change
     if result.outcome is Outcome.APPLIED:
@@ -205,7 +203,7 @@ def record_push(change: Change, result: PushResult, now: int) -> Change:
         return _move(change, State.FAILED, result.detail, now, applied=False)
     if result.outcome is Outcome.NOT_STARTED:
         return _move(change, State.APPROVED, result.detail, now, applied=False, push_started_at=None)
-    if _reached(change.push_started_at, now, PUSH_PATIENCE):
+    if now >= give_up_at:
         reason = f"whether the push took effect is not known ({result.detail}): check {change.place} by hand"
         return _move(change, State.FAILED, reason, now)
     return change

@@ -1,0 +1,154 @@
+"""Remediation, the actuator and chatops on real Kafka and PostgreSQL. The test plays the services upstream."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from importlib import import_module
+
+import yaml
+
+from grayline.local.deployment import loopback_address
+from grayline.model.errors import GraylineError
+from grayline.model.permits import new_key_pair
+from grayline.model.topology import TopologyEvent
+from grayline.protocols.chatops import ApprovalClient
+from grayline.protocols.generated.dedup_pb2_grpc import add_DedupServicer_to_server
+from grayline.protocols.remediation import open_remediation
+from grayline.protocols.webhooks import new_secret
+from grayline.runtime.bus import open_producer
+from grayline.runtime.database import open_database
+from grayline.runtime.rpc import serve_rpc
+from grayline.runtime.settings import values_of
+from grayline.runtime.settings.section import split_address
+from grayline.runtime.topics import INCIDENTS, TOPOLOGY
+from tests.support.change_peers import Receiver, ScriptedDedup
+from tests.support.changes import POLICY, fabric, incident, set_port
+from tests.support.deployments import eventually, private_settings
+
+
+def now():
+    return time.time_ns() // 1_000_000
+
+
+class Rig:
+    def __init__(self, settings, folder, switch, receiver):
+        self.settings, self.switch, self.receiver = settings, switch, receiver
+        self.settings_file = folder / "settings.yaml"
+        self.settings_file.write_text(yaml.safe_dump(values_of(settings)))
+        self.dedup = ScriptedDedup()
+        self.tasks = {}
+
+    async def report_topology(self):
+        """What the correlator would say, given the configuration of leaf1 as it is now."""
+        while True:
+            view = fabric(now())
+            for name, status in self.switch.ports.items():
+                set_port(view, f"leaf1:{name}", enabled=status == "up", up=status == "up")
+            events = [TopologyEvent(view.tick, device=device) for device in view.devices.values()]
+            events += [*(TopologyEvent(view.tick, job=job) for job in view.jobs.values()), TopologyEvent(view.tick)]
+            await self.producer.send_all(TOPOLOGY.message(event, key=event.key) for event in events)
+            await asyncio.sleep(0.5)
+
+    async def start(self, *services):
+        rpc = self.settings.rpc
+        addresses = {"remediation": rpc.remediation.address, "actuator": rpc.actuator.address}
+        for service in services:
+            self.tasks[service] = asyncio.create_task(import_module(f"grayline.{service}.service").serve(self.settings))
+        for service in services:
+            await self.until(partial(_listens, addresses.get(service, self.settings.chatops.listen)))
+
+    async def stop(self, *services):
+        tasks = [self.tasks.pop(service) for service in services]
+        for task in tasks:
+            task.cancel()
+        for task in tasks:
+            with suppress(asyncio.CancelledError):
+                await task
+
+    async def until(self, condition):
+        def checked():
+            for task in self.tasks.values():
+                if task.done():
+                    task.result()
+            return condition()
+
+        return await eventually(checked)
+
+    async def publish(self, event):
+        self.dedup.incidents[event.id] = event
+        message = INCIDENTS.event(event, key=event.id, event_id=f"{event.id}/{event.revision}", time=event.updated_at)
+        await self.producer.send(message)
+
+    async def change(self, state, port="Ethernet8", reason=""):
+        """Waits for the newest change on a port of leaf1 to be in `state`."""
+
+        async def found():
+            with suppress(GraylineError):
+                newest = next((c for c in await self.reader.changes() if c.action.component == port), None)
+                if newest and newest.state == state and reason in newest.reason:
+                    return newest
+                assert not (newest and newest.state.ended), newest
+            return None
+
+        return await self.until(found)
+
+    async def offer(self, port="Ethernet8"):
+        await self.publish(incident(now(), f"leaf1:{port}"))
+        return await self.change("awaiting_approval", port)
+
+    def person(self, name="oncall"):
+        return ApprovalClient(self.settings.chatops, name)
+
+
+async def _listens(address):
+    try:
+        _, writer = await asyncio.open_connection(*split_address(address))
+    except OSError:
+        return False
+    writer.close()
+    return True
+
+
+@asynccontextmanager
+async def running_rig(stack, folder, switch, policy=POLICY, services=("remediation", "actuator", "chatops"), **timing):
+    private, public = new_key_pair()
+    if policy is not None:
+        (folder / "policy.yaml").write_text(policy)
+    async with AsyncExitStack() as exits:
+        receiver = await exits.enter_async_context(Receiver(new_secret()).serving())
+        settings = private_settings(
+            stack,
+            remediation={
+                "policy_file": policy and str(folder / "policy.yaml"),
+                "signing_key": private,
+                "read_token": new_secret(),
+                "service_token": new_secret(),
+                **timing,
+            },
+            actuator={
+                "public_key": public,
+                "service_token": new_secret(),
+                "devices": {"leaf1": {"platform": "sonic", "address": switch.address, "plaintext": True}},
+            },
+            chatops={
+                "listen": loopback_address(),
+                "people": {name: new_secret() for name in ("oncall", "netops", "intern")},
+                "endpoints": {"chat": {"url": receiver.url, "secret": receiver.secret}},
+            },
+        )
+        rig = Rig(settings, folder, switch, receiver)
+        rig.pool = await exits.enter_async_context(open_database(settings.postgres))
+        rig.producer = await exits.enter_async_context(open_producer(settings.kafka))
+        rig.reader = await exits.enter_async_context(open_remediation(settings.rpc, settings.remediation.read_token))
+        tokens = dict.fromkeys(
+            ("GetIncident", "ExpectSymptoms", "WithdrawExpectation"), (settings.dedup.service_token,)
+        )
+        register = partial(add_DedupServicer_to_server, rig.dedup)
+        await exits.enter_async_context(serve_rpc(settings.rpc, settings.rpc.dedup, register, tokens))
+        rig.tasks["topology"] = asyncio.create_task(rig.report_topology())
+        try:
+            await rig.start(*services)
+            yield rig
+        finally:
+            await rig.stop(*rig.tasks)
