@@ -12,21 +12,23 @@ from grayline.local.processes import Supervisor
 PARTITIONS = {0, 1, 2, 3}
 
 WORKER = """
-import sys
+import os, sys
 import faust
 
 bootstrap, name = sys.argv[1:]
 app = faust.App(
-    name, broker=f"kafka://{bootstrap}", web_enabled=False, topic_disable_leader=True, topic_allow_declare=False,
-    broker_session_timeout=6, broker_heartbeat_interval=1, worker_redirect_stdouts=False,
+    name, broker=f"kafka://{bootstrap}", topic_disable_leader=True, topic_allow_declare=False,
+    broker_session_timeout=6, broker_heartbeat_interval=1,
 )
 
 @app.agent(app.topic(name, value_serializer="raw"))
 async def report(stream):
     async for event in stream.events():
-        print(event.value.decode(), event.message.partition, flush=True)
+        # Faust sends print() through its logger.
+        os.write(1, b"%s %d " % (event.value, event.message.partition))
 
-sys.argv[1:] = ["worker"]
+# The command line overrides web_enabled, and the web server would listen on every address.
+sys.argv[1:] = ["worker", "--without-web"]
 app.main()
 """
 
