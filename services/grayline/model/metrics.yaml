@@ -50,6 +50,11 @@ ack_timeouts: {scope: port, type: counter, unit: timeouts, direction: tx, text: 
 ecn_received: {scope: port, type: counter, unit: packets, direction: rx, text: ECN-marked packets received}
 cnp_sent: {scope: port, type: counter, unit: packets, direction: rx, text: CNPs sent}
 cnp_handled: {scope: port, type: counter, unit: packets, direction: tx, text: CNPs obeyed}
+rdma_speed: {scope: port, type: gauge, unit: bits/s, text: RDMA port rate}
+rdma_link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, text: RDMA port link drops}
+rdma_symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, text: RDMA port symbol errors}
+rdma_rx_errors: {scope: port, type: counter, unit: packets, direction: rx, text: RDMA port receive errors}
+rdma_tx_discards: {scope: port, type: counter, unit: packets, direction: tx, text: outgoing RDMA packets discarded}
 
 # GPUs: `gpu3`.
 gpu_temperature: {scope: gpu, type: gauge, unit: celsius, text: GPU temperature}

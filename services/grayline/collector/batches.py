@@ -1,0 +1,80 @@
+"""Sorts a tick's polls, logs and facts into batches by partition and size."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from grayline.collector.columns import layout_bytes
+from grayline.collector.sources.base import Fact
+from grayline.model.facts import Alias, Attribute, Facts, Job, Neighbour, Session
+from grayline.model.polls import Poll
+from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
+
+Item = Poll | LogLine | Fact
+
+# Under the limit of 900 kB, with room for the envelope.
+MAX_BATCH_BYTES = 850_000
+
+
+def size_of(item: Item) -> int:
+    """No less than the item takes in Avro."""
+    if isinstance(item, Poll):
+        columns = (item.layout.cells, item.values, item.received_at, item.stamped_at)
+        return 64 + 4 * len(item.device) + layout_bytes(item.layout) + sum(map(len, columns))
+    return len(msgspec.json.encode(item))
+
+
+class Batcher:
+    def __init__(self, *, partitions: int, shard: int, shards: int, run: int, replayed: bool) -> None:
+        self._template = TelemetryBatch(
+            shard=shard, shards=shards, run=run, sequence=0, tick=0, complete=False, replayed=replayed
+        )
+        self._sequences = [0] * partitions
+        self._items: list[list[tuple[Item, int]]] = [[] for _ in range(partitions)]
+
+    def add(self, item: Item) -> bool:
+        """False for an item too large for any batch."""
+        size = size_of(item)
+        if size > MAX_BATCH_BYTES:
+            return False
+        key = item.id if isinstance(item, Job) else item.device
+        self._items[partition_of(key, len(self._items))].append((item, size))
+        return True
+
+    def close(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
+        """Everything added since the last call. Each partition's last batch is `complete`."""
+        return [(partition, batch) for partition in range(len(self._items)) for batch in self._batches(partition, tick)]
+
+    def _batches(self, partition: int, tick: int) -> Iterator[TelemetryBatch]:
+        items, self._items[partition] = self._items[partition], []
+        batch, room = self._start(partition, tick), MAX_BATCH_BYTES
+        for item, size in items:
+            if size > room:
+                yield batch
+                batch, room = self._start(partition, tick), MAX_BATCH_BYTES
+            room -= size
+            _append(batch, item)
+        batch.complete = True
+        yield batch
+
+    def _start(self, partition: int, tick: int) -> TelemetryBatch:
+        sequence = self._sequences[partition] = self._sequences[partition] + 1
+        return msgspec.structs.replace(self._template, sequence=sequence, tick=tick, polls=[], logs=[], facts=Facts())
+
+
+def _append(batch: TelemetryBatch, item: Item) -> None:
+    match item:
+        case Poll():
+            batch.polls.append(item)
+        case LogLine():
+            batch.logs.append(item)
+        case Neighbour():
+            batch.facts.neighbours.append(item)
+        case Alias():
+            batch.facts.aliases.append(item)
+        case Attribute():
+            batch.facts.attributes.append(item)
+        case Session():
+            batch.facts.sessions.append(item)
+        case Job():
+            batch.facts.jobs.append(item)

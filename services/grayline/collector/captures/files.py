@@ -1,0 +1,78 @@
+"""The lines of a file, whatever its compression and encoding."""
+
+import codecs
+import gzip
+import io
+import json
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from grayline.model.errors import InputError
+
+MAX_LINE_BYTES = 64 << 20
+# Damage costs the chunk in which it is found, so chunks are small.
+_CHUNK_BYTES = 1 << 16
+_UNSUPPORTED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2"}
+
+
+def numbered_lines(path: Path, skip: Callable[[int, str], None]) -> Iterator[tuple[int, bytes]]:
+    """Lines as UTF-8, numbered from 1. `skip` hears of an overlong line, and of damage that ends the file early."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    number = 0
+    with file:
+        try:
+            for number, line in enumerate(_split(_as_utf8(_chunks(path, file))), 1):
+                if line is None:
+                    skip(number, f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
+                else:
+                    yield number, line
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            skip(number + 1, f"the file is cut short or damaged from here on ({error})")
+
+
+def _chunks(path: Path, file: io.BufferedReader) -> Iterator[bytes]:
+    start = file.peek(8)
+    stream: io.BufferedIOBase = file
+    if start.startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=file)
+    elif start.startswith(b"\xfd7zXZ\0"):
+        stream = lzma.LZMAFile(file)  # noqa: SIM115 (the caller closes the file beneath it)
+    for magic, name in _UNSUPPORTED.items():
+        if start.startswith(magic):
+            raise InputError(f"{path}: this is a {name} file; a capture is plain text, gzip or xz")
+    while chunk := stream.read1(_CHUNK_BYTES):
+        yield chunk
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(chunks, b"")
+    encoding = json.detect_encoding(first[:4])
+    if encoding.startswith("utf-8"):
+        return chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
+    return (text.encode() for text in codecs.iterdecode(chain([first], chunks), encoding, "replace"))
+
+
+def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
+    """None stands for a line too long to hold."""
+    parts: list[bytes] = []
+    size = 0
+    newline = None
+    for chunk in chunks:
+        if newline is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
+            newline = b"\n" if b"\n" in chunk else b"\r"
+        lines = chunk.split(newline or b"\n")
+        size += len(lines[0])
+        if size <= MAX_LINE_BYTES:
+            parts.append(lines[0])
+        if len(lines) > 1:
+            yield b"".join(parts) if size <= MAX_LINE_BYTES else None
+            yield from lines[1:-1]
+            parts, size = [lines[-1]], len(lines[-1])
+    if size:
+        yield b"".join(parts) if size <= MAX_LINE_BYTES else None

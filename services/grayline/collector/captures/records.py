@@ -1,0 +1,114 @@
+"""A capture's lines as records, with an account of those that are unusable."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from grayline.collector.captures.files import numbered_lines
+from grayline.collector.sources import DECODERS
+from grayline.model.clock import to_millis
+from grayline.model.errors import InputError
+from grayline.model.names import device_name
+
+_MAX_REPORTS = 10
+_MAX_TARGET_LENGTH = 300
+_LATEST = to_millis(datetime(9000, 1, 1, tzinfo=UTC))
+
+
+class Record(NamedTuple):
+    """Sorts in the canonical order."""
+
+    time: int
+    source: str
+    target: str
+    payload: bytes
+    line: int
+
+
+class _Line(msgspec.Struct, gc=False):
+    time: datetime
+    source: str
+    target: str
+    payload: str | dict[str, Any] | list[Any] | None = None
+    payload_base64: bytes | None = None
+
+
+_decode_line = msgspec.json.Decoder(_Line).decode
+
+
+class CaptureFile:
+    def __init__(self, path: Path, report: Callable[[str], None]) -> None:
+        self._path = path
+        self._report = report
+        self._problems = 0
+        self._first_problem = ""
+        # Set by whoever decodes the records.
+        self.used = False
+
+    def records(self) -> Iterator[Record]:
+        """In the file's order. Raises InputError if there is none."""
+        found = False
+        for number, text in numbered_lines(self._path, self.problem):
+            try:
+                record = _record(number, text)
+            except (ValueError, RecursionError) as error:
+                if text.strip(b" \t\r\0\x1a\xef\xbb\xbf"):
+                    self.problem(number, str(error))
+            else:
+                found = True
+                yield record
+        if not found:
+            raise self._unusable()
+
+    def problem(self, line: int, cause: str) -> None:
+        # A cause can quote the input, which must not reach a terminal as control codes.
+        cause = "".join(letter if letter.isprintable() else "?" for letter in cause[:300])
+        self._problems += 1
+        self._first_problem = self._first_problem or f"line {line}: {cause}"
+        if self._problems <= _MAX_REPORTS:
+            self._report(f"{self._path}: line {line}: {cause}")
+
+    def finish(self) -> None:
+        if not self.used:
+            raise self._unusable()
+        if self._problems:
+            shown = f" (the first {_MAX_REPORTS} are shown)" if self._problems > _MAX_REPORTS else ""
+            self._report(f"{self._path}: {self._problems} bad line{'s' * (self._problems > 1)} in all{shown}")
+
+    def _unusable(self) -> InputError:
+        return InputError(f"{self._path}: no usable capture line; {self._first_problem or 'the file is empty'}")
+
+
+def _record(number: int, text: bytes) -> Record:
+    try:
+        line = _decode_line(text)
+    except ValueError:
+        line = _decode_damaged(text)
+    if line.source not in DECODERS:
+        raise ValueError(f"unknown source {line.source[:40]!r}; known are {', '.join(DECODERS)}")
+    if len(line.target) > _MAX_TARGET_LENGTH or not device_name(line.target):
+        raise ValueError("`target` is not a device name")
+    time = to_millis(line.time if line.time.tzinfo else line.time.replace(tzinfo=UTC))
+    if not 0 < time < _LATEST:
+        raise ValueError(f"the time {line.time.isoformat()} is impossible")
+    return Record(time, line.source, line.target, _payload(line), number)
+
+
+def _decode_damaged(text: bytes) -> _Line:
+    """Joining files leaves byte-order marks in mid-file, and logs hold bytes that are not UTF-8."""
+    try:
+        return _decode_line(text.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
+    except msgspec.ValidationError as error:
+        raise ValueError(f"not a capture line: {error}") from error
+
+
+def _payload(line: _Line) -> bytes:
+    if line.payload_base64 is not None:
+        return line.payload_base64
+    if line.payload is None:
+        raise ValueError("there is neither `payload` nor `payload_base64`")
+    return line.payload.encode() if isinstance(line.payload, str) else msgspec.json.encode(line.payload)

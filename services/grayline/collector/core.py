@@ -1,0 +1,113 @@
+"""Payloads in, telemetry batches out. It does no I/O and reads no clock, so live and recorded input share it."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
+
+import msgspec
+
+from grayline.collector.batches import Batcher
+from grayline.collector.columns import ColumnPacker
+from grayline.collector.sources import DECODERS
+from grayline.collector.sources.base import DecodeError, Fact, Shape
+from grayline.model.clock import MINUTE, SECOND
+from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
+from grayline.model.names import device_name
+from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
+
+# A little under a minute, so that a source polled once a minute is never passed over.
+_REPEAT_AFTER = 55 * SECOND
+_SWEEP_EVERY = 10 * MINUTE
+_FORGET_TARGET_AFTER = 24 * 60 * MINUTE
+
+# What a fact is about: a later fact with the same subject replaces it.
+_SUBJECTS: dict[type, Callable[[Fact], Hashable]] = {
+    Neighbour: attrgetter("device", "port", "planned"),
+    Alias: attrgetter("__class__", "alias"),
+    Attribute: attrgetter("device", "component", "name"),
+    Session: attrgetter("__class__", "protocol", "peer", "port"),
+    Job: attrgetter("id"),
+}
+
+
+def shard_of(target: str, shards: int) -> int:
+    """The collector that reads a target. All targets of one device go to the same one."""
+    return partition_of(device_name(target), shards)
+
+
+class _Stream:
+    """One source of one target: its decoder, and the sink that the decoder writes to."""
+
+    def __init__(self, source: str, device: str, batcher: Batcher) -> None:
+        self.decoder = DECODERS[source](device)
+        self.packer = ColumnPacker(device)
+        self.time = 0
+        self.oversized = False
+        self._batcher = batcher
+        self._sent: dict[Hashable, tuple[Fact, int]] = {}
+
+    def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
+        self.packer.add(shape, values, self.time, stamp)
+
+    def facts(self, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            subject = _SUBJECTS[type(fact)](fact)
+            sent = self._sent.get(subject)
+            if sent is None or self.time - sent[1] >= _REPEAT_AFTER or sent[0] != fact:
+                self._sent[subject] = fact, self.time
+                self.oversized |= not self._batcher.add(msgspec.structs.replace(fact, time=self.time))
+
+    def log(self, line: LogLine) -> None:
+        self.oversized |= not self._batcher.add(line)
+
+    def sweep(self, now: int) -> None:
+        self._sent = {subject: sent for subject, sent in self._sent.items() if now - sent[1] < _SWEEP_EVERY}
+
+
+class Collector:
+    def __init__(self, *, partitions: int, shard: int, shards: int, run: int, replayed: bool) -> None:
+        self._batcher = Batcher(partitions=partitions, shard=shard, shards=shards, run=run, replayed=replayed)
+        self._streams: dict[tuple[str, str], _Stream] = {}
+        self._active: dict[_Stream, None] = {}
+        self._sweep_at = 0
+
+    def receive(self, time: int, source: str, target: str, payload: bytes) -> None:
+        """Adds a payload to the open tick. Raises DecodeError, after keeping whatever part of it was good."""
+        key = source, _endpoint(target)
+        stream = self._streams.get(key)
+        if stream is None:
+            stream = self._streams[key] = _Stream(source, device_name(target), self._batcher)
+        self._active[stream] = None
+        stream.time = time
+        try:
+            stream.decoder.decode(payload, time, stream)
+        except RecursionError as error:
+            raise DecodeError("it is nested too deeply") from error
+        if stream.oversized:
+            stream.oversized = False
+            raise DecodeError("it holds an entry too large to publish")
+
+    def close_tick(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
+        """(partition, batch) for all that was received since the last call, ending `tick` on every partition."""
+        for stream in self._active:
+            for poll in stream.packer.take(tick):
+                self._batcher.add(poll)
+        self._active.clear()
+        if tick >= self._sweep_at:
+            self._sweep(tick)
+        return self._batcher.close(tick)
+
+    def _sweep(self, now: int) -> None:
+        self._sweep_at = now + _SWEEP_EVERY
+        self._streams = {
+            key: stream for key, stream in self._streams.items() if now - stream.time < _FORGET_TARGET_AFTER
+        }
+        for stream in self._streams.values():
+            stream.sweep(now)
+
+
+@lru_cache(maxsize=1 << 16)
+def _endpoint(target: str) -> str:
+    """The device and its port: a host has several exporters, and each has its own layout."""
+    port = target.rpartition(":")[2]
+    return f"{device_name(target)} {port if port.isdecimal() else ''}"

@@ -1,0 +1,29 @@
+# AMD's device metrics exporter, with or without its `amd_` prefix.
+
+- prefix: (?:amd_)?
+  component: "gpu{gpu_id}"
+  # Only a GPU's first partition has its sensors.
+  skip: &partitions {gpu_partition_id: '[1-9]\d*'}
+  info:
+    gpu_(power_usage|package_power|gfx_activity):
+      attributes: {model: "{card_model}", driver_version: "{driver_version}", firmware: "{vbios_version}"}
+  metrics:
+    gpu_junction_temperature: gpu_temperature
+    gpu_edge_temperature: gpu_temperature
+    gpu_memory_temperature: gpu_memory_temperature
+    gpu_package_power: gpu_power
+    gpu_power_usage: gpu_power
+    gpu_gfx_activity: {metric: gpu_utilisation, scale: 0.01}
+    gpu_xgmi_link_rx: {metric: "gpu_link_bytes:rx{link_index}", scale: 1000}
+    gpu_xgmi_link_tx: {metric: "gpu_link_bytes:tx{link_index}", scale: 1000}
+    gpu_ecc_correct_xgmi_wafl: "gpu_link_errors:corrected"
+    gpu_ecc_uncorrect_xgmi_wafl: "gpu_link_errors:uncorrected"
+    gpu_ecc_uncorrect_total: gpu_ecc_uncorrectable
+    pcie_replay_count: gpu_pcie_replays
+
+- prefix: (?:amd_)?
+  component: "gpu{gpu_id}"
+  skip: *partitions
+  only: {clock_type: '(?i).*system', clock_index: "0?"}
+  metrics:
+    gpu_clock: {metric: gpu_clock, scale: 1.0e+6}

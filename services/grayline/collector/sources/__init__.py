@@ -1,0 +1,23 @@
+"""One decoder for each `source` of a capture line. Live and recorded input share them."""
+
+from collections.abc import Callable, Mapping
+
+from grayline.collector.sources.base import Decoder
+from grayline.collector.sources.gnmi.decoder import GnmiDecoder
+from grayline.collector.sources.inventory import InventoryDecoder
+from grayline.collector.sources.lldpctl import LldpctlDecoder
+from grayline.collector.sources.prometheus.decoder import PrometheusDecoder
+from grayline.collector.sources.rdma_link import RdmaLinkDecoder
+from grayline.collector.sources.slurm import SlurmDecoder
+from grayline.collector.sources.syslog import SyslogDecoder
+
+# Each is called with the name of the device that it is to read.
+DECODERS: Mapping[str, Callable[[str], Decoder]] = {
+    "gnmi": GnmiDecoder,
+    "inventory": InventoryDecoder,
+    "lldpctl": LldpctlDecoder,
+    "prometheus": PrometheusDecoder,
+    "rdma-link": RdmaLinkDecoder,
+    "slurm": SlurmDecoder,
+    "syslog": SyslogDecoder,
+}

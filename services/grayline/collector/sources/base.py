@@ -1,0 +1,64 @@
+"""What every decoder is handed and what it gives back."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
+from grayline.model.telemetry import LogLine
+
+Fact = Neighbour | Alias | Attribute | Session | Job
+
+# Decoders give facts this time, so that they can be cached and compared. The sink stamps those it publishes.
+UNTIMED = 0
+
+
+class DecodeError(Exception):
+    """A payload, or a part of it, is unusable. Whatever reached the sink before it was raised is kept."""
+
+    def __init__(self, cause: str, *, partial: bool = False) -> None:
+        super().__init__(cause)
+        # Whether some of the payload was good.
+        self.partial = partial
+
+
+class Column(NamedTuple):
+    component: str
+    metric: str
+    # Multiplies the raw value into the catalogue's unit.
+    scale: float = 1.0
+    # Which raw series this is. Where several could feed one metric of one component, the lowest rank is taken.
+    rank: int = 0
+
+
+class Shape:
+    """The meaning of a run of values. A decoder reuses one for as long as it can: later steps cache on its identity."""
+
+    __slots__ = ("columns",)
+
+    def __init__(self, columns: Iterable[Column]) -> None:
+        self.columns = tuple(columns)
+
+
+class Sink(Protocol):
+    def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
+        """Raw values, one a column, with the device's own time if it gave one."""
+
+    def facts(self, facts: Iterable[Fact]) -> None: ...
+
+    def log(self, line: LogLine) -> None: ...
+
+
+class Decoder(Protocol):
+    """Reads the payloads of one target in time order. It does no I/O and reads no clock."""
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        """Raises DecodeError."""
+
+
+def parse_json(payload: bytes) -> object:
+    try:
+        return msgspec.json.decode(payload.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError) as error:
+        raise DecodeError(f"not JSON: {error}") from error

@@ -1,0 +1,1 @@
+"""Serialized gNMI SubscribeResponses, in OpenConfig or SONiC database paths."""

@@ -1,0 +1,95 @@
+"""Notifications in OpenConfig paths, vendors' extensions included."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from grayline.collector.sources.base import Column, Shape, Sink
+from grayline.collector.sources.gnmi import wire
+from grayline.collector.sources.gnmi.entries import Entries
+from grayline.collector.sources.gnmi.paths import FactLeaf, MetricLeaf, leaves_of, meaning_of, without_modules
+from grayline.collector.sources.rules import Rule
+
+_first_byte = itemgetter(0)
+# `json_val`, `json_ietf_val` and `leaflist_val`.
+_NESTED_TAGS = frozenset(b"\x52\x5a\x42")
+
+
+class _Plan(NamedTuple):
+    """How to read every notification that has the same paths and value types."""
+
+    # Its columns are those of `integers`, then those of `others`.
+    shape: Shape
+    # Positions among the notification's `uint_val`s.
+    integers: tuple[int, ...]
+    # Positions among its updates.
+    others: tuple[tuple[int, Rule], ...]
+    facts: tuple[tuple[int, FactLeaf], ...]
+    nested: tuple[tuple[int, wire.Elements], ...]
+
+
+def _full_path(prefix: bytes, path: bytes) -> wire.Elements:
+    return without_modules(wire.read_path(prefix)[2] + wire.read_path(path)[2])
+
+
+@lru_cache(maxsize=1 << 15)
+def _plan(prefix: bytes, paths: tuple[bytes, ...], tags: bytes) -> _Plan:
+    integers: dict[int, Column] = {}
+    others: dict[int, MetricLeaf] = {}
+    facts, nested = [], []
+    last = {path: position for position, path in enumerate(paths)}
+    integers_before = 0
+    for position, (path, tag) in enumerate(zip(paths, tags, strict=True)):
+        # Of a repeated path, the last update counts.
+        if last[path] == position:
+            elements = _full_path(prefix, path)
+            meaning = meaning_of(elements)
+            if tag in _NESTED_TAGS:
+                nested.append((position, elements))
+            elif isinstance(meaning, FactLeaf):
+                facts.append((position, meaning))
+            elif meaning and tag == wire.UINT_TAG and not meaning.rule.words:
+                integers[integers_before] = meaning.column
+            elif meaning:
+                others[position] = meaning
+        integers_before += tag == wire.UINT_TAG
+    shape = Shape([*integers.values(), *(leaf.column for leaf in others.values())])
+    rules = tuple((position, leaf.rule) for position, leaf in others.items())
+    return _Plan(shape, tuple(integers), rules, tuple(facts), tuple(nested))
+
+
+@lru_cache(maxsize=1 << 12)
+def _shape(columns: tuple[Column, ...]) -> Shape:
+    return Shape(columns)
+
+
+class OpenConfigReader:
+    def __init__(self, device: str) -> None:
+        self._entries = Entries(device)
+
+    def update(self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], stamp: int, sink: Sink) -> None:
+        shape, integers, others, facts, nested = _plan(prefix, tuple(paths), bytes(map(_first_byte, values)))
+        read = wire.read_value
+        numbers: list[float] = []
+        if integers:
+            found = wire.integers(values)
+            numbers += found if len(found) == len(integers) else [found[position] for position in integers]
+        for position, rule in others:
+            numbers.append(rule.read(read(values[position])))
+        if numbers:
+            sink.samples(shape, numbers, stamp)
+        if facts:
+            sink.facts(self._entries.update([(leaf, read(values[position])) for position, leaf in facts]))
+        if nested:
+            leaves = [leaf for position, elements in nested for leaf in leaves_of(elements, read(values[position]))]
+            self._read_leaves(leaves, stamp, sink)
+
+    def delete(self, prefix: bytes, path: bytes, sink: Sink) -> None:
+        sink.facts(self._entries.delete(_full_path(prefix, path)))
+
+    def _read_leaves(self, leaves: list[tuple[MetricLeaf | FactLeaf, object]], stamp: int, sink: Sink) -> None:
+        numbers = {leaf.column: leaf.rule.read(value) for leaf, value in leaves if isinstance(leaf, MetricLeaf)}
+        if numbers:
+            sink.samples(_shape(tuple(numbers)), list(numbers.values()), stamp)
+        sink.facts(self._entries.update((leaf, value) for leaf, value in leaves if isinstance(leaf, FactLeaf)))

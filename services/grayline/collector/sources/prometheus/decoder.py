@@ -1,0 +1,102 @@
+"""Reads a page by the layout of the target's last one, and works a layout out only when that fails."""
+
+import re
+from collections.abc import Mapping
+from math import nan
+from typing import NamedTuple
+
+from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink
+from grayline.collector.sources.prometheus.series import Reading, meanings
+
+# A series and its value; a timestamp or an exemplar may follow.
+_SAMPLE = re.compile(rb'\s*([A-Za-z_:][\w:]*(?:\s*\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?)(?:\s+|(?<=\}))(\S+)')
+
+
+class _Plan(NamedTuple):
+    # Its columns are those of `lines`, then those of `constants`.
+    shape: Shape
+    lines: list[int]
+    constants: list[float]
+    # Positions among the columns, with the numbers that stand for another there.
+    coded: list[tuple[int, Mapping[float, float]]]
+    facts: list[Fact]
+
+
+class PrometheusDecoder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        # Each line of the last page up to its last space, if the value was what followed.
+        self._heads: tuple[bytes, ...] | None = None
+        self._series: list[bytes] = []
+        self._plan = self._make_plan([])
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        lines = payload.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+        heads, _, texts = zip(*[line.rpartition(b" ") for line in lines], strict=True)
+        malformed: list[int] = []
+        if heads != self._heads:
+            texts, malformed = self._learn(lines, heads)
+        plan = self._plan
+        try:
+            values = [float(texts[line]) for line in plan.lines]
+        except ValueError:
+            values = [_number(texts[line]) for line in plan.lines]
+        for position, codes in plan.coded:
+            if values[position] in codes:
+                values[position] = codes[values[position]]
+        if plan.shape.columns:
+            sink.samples(plan.shape, values + plan.constants)
+        sink.facts(plan.facts)
+        if malformed:
+            cause = f"{len(malformed)} line(s) of the page are not samples, first its line {malformed[0] + 1}"
+            raise DecodeError(cause, partial=bool(plan.shape.columns))
+
+    def _learn(self, lines: list[bytes], heads: tuple[bytes, ...]) -> tuple[tuple[bytes, ...], list[int]]:
+        """Each line's value, and the lines that are neither sample nor comment."""
+        samples = [_SAMPLE.match(line) for line in lines]
+        malformed = [
+            number
+            for number, (line, sample) in enumerate(zip(lines, samples, strict=True))
+            if (not _is_sample(sample) and line.lstrip()[:1] not in (b"", b"#"))
+        ]
+        series = [sample[1] if sample else b"" for sample in samples]
+        if series != self._series:
+            self._series, self._plan = series, self._make_plan(series)
+        plain = not malformed and all(not name or name == head for name, head in zip(series, heads, strict=True))
+        self._heads = heads if plain else None
+        return tuple(sample[2] if sample else b"" for sample in samples), malformed
+
+    def _make_plan(self, series: list[bytes]) -> _Plan:
+        read: list[tuple[int, Reading]] = []
+        constants: dict[Column, float] = {}
+        facts: dict[Fact, None] = {}
+        for line, text in enumerate(series):
+            for meaning in meanings(self._device, text.decode(errors="replace")):
+                if not isinstance(meaning, Reading):
+                    facts[meaning] = None
+                elif meaning.constant is None:
+                    read.append((line, meaning))
+                else:
+                    constants[meaning.column] = meaning.constant
+        return _Plan(
+            Shape([*(reading.column for _, reading in read), *constants]),
+            [line for line, _ in read],
+            list(constants.values()),
+            [(position, reading.codes) for position, (_, reading) in enumerate(read) if reading.codes],
+            list(facts),
+        )
+
+
+def _is_sample(sample: re.Match[bytes] | None) -> bool:
+    try:
+        float(sample[2] if sample else b"")
+    except ValueError:
+        return False
+    return True
+
+
+def _number(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return nan

@@ -1,0 +1,72 @@
+"""One syslog line, in any of the header forms that hosts and switches send."""
+
+import re
+from typing import NamedTuple
+
+from grayline.collector.sources.base import DecodeError, Sink
+from grayline.model.telemetry import LogLine
+
+MAX_LINE_BYTES = 16_384
+
+_SEVERITIES = {
+    "EMERG": 0, "ALERT": 1, "CRIT": 2, "ERR": 3, "ERROR": 3, "WARNING": 4, "WARN": 4, "NOTICE": 5, "INFO": 6, "DEBUG": 7,
+}  # fmt: skip
+_LEVEL = "|".join(_SEVERITIES)
+_BSD_TIME = r"(?:\d{4} )?[A-Z][a-z]{2} +\d{1,2} (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d+)?"
+_ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_TAG = r"(?P<program>[^\s:\[\]]+)(?:\[[^\]\s]*\])?:(?: |$)"
+
+_PRIORITY = re.compile(r"<([0-9]{1,3})>")
+_RFC_5424 = re.compile(
+    r'1 \S+ (?P<host>\S+) (?P<program>\S+) \S+ \S+ (?:-|(?:\[(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])+)(?: |$)'
+)
+_IOS_XR = re.compile(
+    r"(?:\d+: )?(?:(?P<host>[\w.-]+) )?\w+/[\w/]+:[A-Z][a-z]{2} +\d[\w :.+-]{8,40}?: (?P<program>[^\s\[]+)\[\d+\]: *"
+    r"(?=%[\w-]+?-(?P<digit>[0-7])-\w+ ?:)"
+)
+# RFC 3164 and SONiC. SONiC adds a severity word, before which its version may stand.
+_TRADITIONAL = re.compile(
+    rf"(?:{_BSD_TIME}|{_ISO_TIME}) +(?:(?P<host>[^\s\[\]]*[^\s:\[\]]) +)?"
+    rf"(?:(?:\S*[^\s:] +)??(?P<level>{_LEVEL}) +)?(?:{_TAG}|(?P<container>[\w-]+#[^\s:]+) )?"
+)
+_BARE_TAG = re.compile(_TAG)
+
+
+class Parsed(NamedTuple):
+    host: str
+    program: str
+    severity: int | None
+    message: str
+
+
+def parse_line(payload: bytes) -> Parsed:
+    """A line with no known header is all message."""
+    text = payload[:MAX_LINE_BYTES].decode(errors="replace").strip("\ufeff\0\r\n ")
+    severity = None
+    priority = _PRIORITY.match(text)
+    if priority and int(priority[1]) < 192:
+        severity, text = int(priority[1]) % 8, text[priority.end() :].lstrip()
+    header = _RFC_5424.match(text) or _IOS_XR.match(text) or _TRADITIONAL.match(text)
+    if header is None and severity is not None:
+        header = _BARE_TAG.match(text)
+    if header is None:
+        return Parsed("", "", severity, text)
+    fields = {name: value for name, value in header.groupdict().items() if value and value != "-"}
+    if "digit" in fields:
+        severity = int(fields["digit"])
+    elif "level" in fields:
+        severity = _SEVERITIES[fields["level"]]
+    # SONiC writes `container#program`.
+    program = (fields.get("program") or fields.get("container", "")).rpartition("#")[2]
+    return Parsed(fields.get("host", ""), program, severity, text[header.end() :].lstrip("\ufeff "))
+
+
+class SyslogDecoder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        if not payload.strip():
+            raise DecodeError("the line is empty")
+        _, program, severity, message = parse_line(payload)
+        sink.log(LogLine(time, self._device, message, program, severity))
