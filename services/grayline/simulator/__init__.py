@@ -1,1 +1,23 @@
-"""A simulated fabric that speaks the real protocols on loopback."""
+"""A simulated GPU fabric that speaks the real protocols. The live servers are in `grayline.simulator.live`."""
+
+from grayline.simulator.capture import capture_lines, truth, write_capture
+from grayline.simulator.faults import KINDS, Fault
+from grayline.simulator.model import Simulation
+from grayline.simulator.scenarios import SCENARIOS, scenario
+from grayline.simulator.shape import EVERYDAY, Harmless, Naming, Shape, SimulatorError
+
+__all__ = [
+    "EVERYDAY",
+    "KINDS",
+    "SCENARIOS",
+    "Fault",
+    "Harmless",
+    "Naming",
+    "Shape",
+    "Simulation",
+    "SimulatorError",
+    "capture_lines",
+    "scenario",
+    "truth",
+    "write_capture",
+]

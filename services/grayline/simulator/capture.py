@@ -1,0 +1,134 @@
+"""A run as a collector would have recorded it, on input time, and the truth to score it against."""
+
+import base64
+import gzip
+import lzma
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grayline.simulator.fabric import Device
+from grayline.simulator.model import Simulation
+from grayline.simulator.render import cumulus, discovery, sonic
+from grayline.simulator.render.exporters import EXPORTERS
+from grayline.simulator.render.text import rfc3339, syslog_line
+from grayline.simulator.shape import SimulatorError
+
+CaptureLine = dict[str, str]
+
+_SLURM_EVERY_MS = 30_000
+_SLOW_EVERY_MS = 60_000
+# The port table comes first because it explains the aliases that the counters are keyed by.
+_SONIC_FAST = (
+    ("APPL_DB", "PORT_TABLE"),
+    ("COUNTERS_DB", "COUNTERS/Ethernet*"),
+    ("COUNTERS_DB", "COUNTERS/Ethernet*/Queues"),
+    ("STATE_DB", "NEIGH_STATE_TABLE"),
+)
+_SONIC_SLOW = (
+    ("APPL_DB", "LLDP_ENTRY_TABLE"),
+    ("APPL_DB", "INTF_TABLE"),
+    ("STATE_DB", "TRANSCEIVER_DOM_SENSOR"),
+    ("COUNTERS_DB", "COUNTERS/Ethernet*/Pfcwd"),
+)
+_CUMULUS_FAST = ("interfaces", "qos", "network-instances")
+_CUMULUS_SLOW = ("lldp", "components")
+
+
+def capture_lines(
+    simulation: Simulation, duration_ms: int, *, poll_ms: int = 10_000, inventory: bool = True
+) -> Iterator[CaptureLine]:
+    """Advances the simulation by `duration_ms`. Devices take turns, so their polls are spread over the interval."""
+    step = simulation.step_ms
+    if poll_ms < step or poll_ms % step:
+        raise SimulatorError(f"poll_ms ({poll_ms}) must be a multiple of the simulation's step ({step} ms)")
+    fabric, start, turns = simulation.fabric, simulation.now, poll_ms // step
+    slow_due = [start] * len(fabric.devices)
+    slurm_due = start
+    if inventory:
+        yield _line(rfc3339(start), "inventory", "inventory", _json(discovery.inventory(fabric)))
+    for tick, now in enumerate(range(start, start + duration_ms, step)):
+        simulation.advance(now)
+        for log in simulation.journal.drain():
+            yield _line(rfc3339(log.time), "syslog", fabric.devices[log.device].name, syslog_line(simulation, log))
+        time = rfc3339(now)
+        if now >= slurm_due:
+            slurm_due = now + _SLURM_EVERY_MS
+            yield _line(time, "slurm", "slurm:6820", _json(discovery.slurm_jobs(simulation)))
+        for device in fabric.devices[tick % turns :: turns]:
+            if simulation.reachable(device) and not simulation.misses_poll():
+                slow = now >= slow_due[device.index]
+                if slow:
+                    slow_due[device.index] = now + _SLOW_EVERY_MS
+                yield from (_poll_host if device.role == "host" else _poll_switch)(simulation, device, time, slow)
+
+
+def truth(simulation: Simulation) -> dict[str, Any]:
+    """The faults that have begun so far."""
+    return {
+        "faults": [
+            {"kinds": [fault.kind], "start": rfc3339(fault.start)}
+            | msgspec.to_builtins(fault.truth)
+            | {"within_s": fault.within_s}
+            for fault in simulation.faults
+            if fault.begun
+        ]
+    }
+
+
+def write_capture(
+    path: Path | str,
+    simulation: Simulation,
+    duration_ms: int = 600_000,
+    *,
+    poll_ms: int = 10_000,
+    inventory: bool = True,
+) -> dict[str, Any]:
+    """Writes NAME.jsonl, compressed if the name ends in .gz or .xz, and NAME.truth.json. Returns the truth."""
+    path = Path(path)
+    with (
+        lzma.open(path, "wb", preset=1)
+        if path.suffix == ".xz"
+        else gzip.GzipFile(path, "wb", compresslevel=3, mtime=0)
+        if path.suffix == ".gz"
+        else path.open("wb")
+    ) as file:
+        for line in capture_lines(simulation, duration_ms, poll_ms=poll_ms, inventory=inventory):
+            file.write(msgspec.json.encode(line) + b"\n")
+    name = path.name.removesuffix(".xz").removesuffix(".gz").removesuffix(".jsonl")
+    stated = truth(simulation)
+    path.with_name(f"{name}.truth.json").write_text(msgspec.json.format(_json(stated)) + "\n")
+    return stated
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _line(time: str, source: str, target: str, payload: str) -> CaptureLine:
+    return {"time": time, "source": source, "target": target, "payload": payload}
+
+
+def _poll_host(simulation: Simulation, host: Device, time: str, slow: bool) -> Iterator[CaptureLine]:
+    name = simulation.fabric.full_name(host)
+    if slow:
+        yield _line(time, "lldpctl", name, _json(discovery.lldpctl(simulation, host)))
+    for exporter in EXPORTERS:
+        if page := exporter.render(simulation, host):
+            yield _line(time, "prometheus", f"{name}:{exporter.usual_port}", page)
+
+
+def _poll_switch(simulation: Simulation, switch: Device, time: str, slow: bool) -> Iterator[CaptureLine]:
+    if simulation.fabric.shape.platform == "sonic":
+        port = 8080
+        responses = [sonic.sample(simulation, switch, *path) for path in _SONIC_FAST + _SONIC_SLOW * slow]
+    else:
+        port = 9339
+        roots = _CUMULUS_FAST + _CUMULUS_SLOW * slow
+        responses = [response for root in roots for response in cumulus.sample(simulation, switch, root)]
+    target = f"{simulation.fabric.full_name(switch)}:{port}"
+    for response in responses:
+        payload = base64.b64encode(response.SerializeToString(deterministic=True)).decode()
+        yield {"time": time, "source": "gnmi", "target": target, "payload_base64": payload}

@@ -1,0 +1,69 @@
+"""What to simulate: the fabric's dimensions, its names, and the harmless events around it."""
+
+from typing import Literal
+
+import msgspec
+
+Platform = Literal["sonic", "cumulus"]
+
+
+class SimulatorError(ValueError):
+    """The simulator was asked for something that it cannot build or find."""
+
+
+class Naming(msgspec.Struct, frozen=True, kw_only=True):
+    """Format strings for device names. Numbers start at 1, rails at 0."""
+
+    host: str = "node{number:02d}"
+    leaf: str = "leaf{unit}-r{rail}"
+    spine: str = "spine{number}"
+    domain: str = ""
+    breakout: bool = False
+
+
+class Shape(msgspec.Struct, frozen=True, kw_only=True):
+    """A two-tier rail-optimised fabric: each unit has a leaf per rail, and every leaf meets every spine."""
+
+    units: int = 2
+    hosts_per_unit: int = 4
+    rails: int = 2
+    spines: int = 2
+    uplinks: int = 4
+    gpus_per_host: int = 4
+    drives_per_host: int = 2
+    gigabits: Literal[100, 200, 400, 800] = 400
+    platform: Platform = "sonic"
+    nic: Literal["mlx5", "bnxt"] = "mlx5"
+    bgp: Literal["unnumbered", "numbered"] = "unnumbered"
+    unused_ports: int = 0
+    management_port: bool = False
+    naming: Naming = Naming()
+
+    def __post_init__(self) -> None:
+        least = {"hosts_per_unit": 2, "unused_ports": 0}
+        for name in ("units", "rails", "spines", "uplinks", "gpus_per_host", "drives_per_host", *least):
+            if getattr(self, name) < least.get(name, 1):
+                raise SimulatorError(f"{name} must be at least {least.get(name, 1)}, not {getattr(self, name)}")
+        choices = {
+            "platform": ("sonic", "cumulus"),
+            "nic": ("mlx5", "bnxt"),
+            "bgp": ("unnumbered", "numbered"),
+            "gigabits": (100, 200, 400, 800),
+        }
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
+                raise SimulatorError(f"{name} must be one of {known}, not {getattr(self, name)!r}")
+
+
+class Harmless(msgspec.Struct, frozen=True, kw_only=True):
+    """Events that look alarming and must page nobody. All are off unless asked for."""
+
+    counter_clears_per_device_hour: float = 0.0
+    missed_poll_share: float = 0.0
+    clock_skew_ms: int = 0
+    mean_job_lifetime_ms: int = 0
+
+
+EVERYDAY = Harmless(
+    counter_clears_per_device_hour=0.2, missed_poll_share=0.01, clock_skew_ms=20_000, mean_job_lifetime_ms=7_200_000
+)
