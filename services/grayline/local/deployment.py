@@ -19,7 +19,13 @@ from grayline.runtime.settings.rpc import RpcSettings
 from grayline.runtime.settings.secret import variable_for
 
 _RPC_SERVERS = ("dedup", "remediation", "actuator")
-_TOKENS = [(section, key) for section in ("dedup", "remediation") for key in ("read_token", "service_token")]
+_TOKENS = (
+    ("dedup", "read_token"),
+    ("dedup", "service_token"),
+    ("remediation", "read_token"),
+    ("remediation", "service_token"),
+    ("actuator", "service_token"),
+)
 
 
 def loopback_address() -> str:

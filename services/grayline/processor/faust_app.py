@@ -5,18 +5,21 @@ from typing import Any
 
 import faust
 from aiokafka import ConsumerRecord
+from faust.app import BootStrategy
 
 from grayline.processor.ownership import GROUP
 from grayline.runtime.bus.connection import HEARTBEAT_SECONDS, SESSION_SECONDS
 from grayline.runtime.settings.kafka import KafkaSettings
 
 
-class _App(faust.App):
-    logger = logging.getLogger("faust.app")
+class _ConsumerOnly(BootStrategy):
+    # Faust's producer neither waits for delivery nor holds back a commit when delivery fails.
+    enable_kafka_producer = False
 
-    class BootStrategy(faust.App.BootStrategy):
-        # Faust's producer neither waits for delivery nor holds back a commit when delivery fails.
-        enable_kafka_producer = False
+
+class _App(faust.App):
+    BootStrategy = _ConsumerOnly
+    logger = logging.getLogger("faust.app")
 
     def _create_directories(self) -> None:
         """They are for tables, and a container's file system is read-only."""

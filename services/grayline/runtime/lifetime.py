@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import signal
+import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -12,6 +14,8 @@ from grayline.runtime.settings import Settings
 from grayline.runtime.tracing import start_tracing
 
 log = logging.getLogger(__name__)
+# Under the 30 s that Kubernetes allows by default.
+_STOP_SECONDS = 25
 
 
 def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
@@ -21,16 +25,39 @@ def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], setting
 
     async def until_signalled() -> None:
         task = asyncio.ensure_future(serve(settings))
+
+        def stop() -> None:
+            _limit_stopping()
+            task.cancel()
+
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        with suppress(asyncio.CancelledError):
-            await task
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        try:
+            with suppress(asyncio.CancelledError):
+                await task
+        except Exception as error:
+            # Logged now, in case the limit cuts the exit short.
+            log.error("failed: %s: %s", type(error).__name__, error)
+            _limit_stopping()
+            raise
         log.info("stopped")
 
     try:
         asyncio.run(until_signalled())
     finally:
         tracing.shutdown()
+
+
+def _limit_stopping() -> None:
+    """With the brokers gone, Faust's consumer thread never ends. Every service is safe to kill at any moment."""
+
+    def give_up() -> None:
+        log.error("did not stop within %d s", _STOP_SECONDS)
+        os._exit(1)
+
+    timer = threading.Timer(_STOP_SECONDS, give_up)
+    timer.daemon = True
+    timer.start()
 
 
 async def run_together(*loops: Coroutine[Any, Any, object]) -> None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from opentelemetry import trace
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_REPEAT_SECONDS = 30
 
 
 class JsonFormatter(logging.Formatter):
@@ -31,9 +32,27 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(fields, default=str)
 
 
+class QuietRetries(logging.Filter):
+    """In an outage, aiokafka logs every retry. Each of its lines is let through now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._passed_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        origin = (record.pathname, record.lineno)
+        if record.created - self._passed_at.get(origin, 0) < _REPEAT_SECONDS:
+            return False
+        self._passed_at[origin] = record.created
+        return True
+
+
 def start_logging(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter(service))
+    handler.addFilter(QuietRetries())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("grayline").setLevel(logging.INFO)
     logging.captureWarnings(True)

@@ -14,6 +14,7 @@ from grayline.runtime.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 20
+_CLOSE_SECONDS = 5
 # A member that dies is replaced after this long.
 SESSION_SECONDS = 10
 HEARTBEAT_SECONDS = 1
@@ -51,5 +52,13 @@ async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **opt
                 yield client
                 return
         finally:
-            await (client.stop() if hasattr(client, "stop") else client.close())
+            await _close(client)
         await asyncio.sleep(2)
+
+
+async def _close(client: Any) -> None:
+    """Bounded, because a producer would wait for ever to flush to brokers that are gone."""
+    try:
+        await asyncio.wait_for(client.stop() if hasattr(client, "stop") else client.close(), _CLOSE_SECONDS)
+    except TimeoutError:
+        log.warning("Kafka did not answer while a client was closing")
