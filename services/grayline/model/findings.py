@@ -23,6 +23,7 @@ class Diagnosis(msgspec.Struct, kw_only=True):
     not_measured: list[NotMeasured] = []
     candidates: list[Candidate] = []
     recommendations: list[Recommendation] = []
+    runbook: list[str] = []
     job_impact: list[JobImpact] = []
     # The cables around the cause, as they were at the time.
     topology: list[Cable] = []

@@ -119,8 +119,7 @@ class SeriesTable:
                 self._arrays[name] = grown
         self["row"][start : self.size], self["column"][start : self.size] = new
         self._slot_of[new[0], new[1]] = np.arange(start, self.size)
-        slots = self._slot_of[rows, columns]
-        return slots
+        return self.slots(rows, columns)
 
     def existing(self, rows: Array, metric: str) -> Array:
         """The slot of `metric` on each row, or NO_SLOT."""

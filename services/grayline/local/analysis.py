@@ -1,0 +1,31 @@
+"""The services' own cores chained in one process: telemetry in, incidents out, with no broker or database."""
+
+from collections.abc import Iterable
+
+from grayline.dedup.lifecycle import Deduplicator
+from grayline.model.findings import FindingBatch
+from grayline.model.incidents import Incident
+from grayline.model.telemetry import TelemetryBatch
+from grayline.model.tuning import Tuning
+from grayline.processor.correlate.correlator import Correlator
+from grayline.processor.detect.detector import Detector
+
+
+class Analysis:
+    def __init__(self, tuning: Tuning, partitions: int = 1) -> None:
+        self.detectors = [Detector(partition, partitions, tuning) for partition in range(partitions)]
+        self.correlator = Correlator(tuning)
+        self.deduplicator = Deduplicator(tuning)
+        self._incidents: dict[str, Incident] = {}
+
+    def feed(self, batches: Iterable[tuple[int, TelemetryBatch]]) -> None:
+        """Takes (partition, batch) pairs."""
+        for partition, batch in batches:
+            for digest in self.detectors[partition].accept(batch, appended_at=batch.tick):
+                for event in self.correlator.accept(digest):
+                    if isinstance(event, FindingBatch):
+                        self._incidents |= {incident.id: incident for incident in self.deduplicator.accept(event)}
+
+    def incidents(self) -> list[Incident]:
+        """Every incident that was published, in its latest state, oldest first."""
+        return sorted(self._incidents.values(), key=lambda incident: (incident.opened_at, incident.id))

@@ -1,0 +1,1 @@
+"""Across devices: the live graph, and the diagnoses made on it."""

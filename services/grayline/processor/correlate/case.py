@@ -1,0 +1,201 @@
+"""Builds one finding, and keeps track of which symptoms are already accounted for."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from grayline.model.clock import MINUTE, to_datetime
+from grayline.model.digests import LogEvent
+from grayline.model.evidence import Action, Cable, Candidate, Evidence, NotMeasured, Recommendation, RuledOut
+from grayline.model.findings import Finding
+from grayline.model.kinds import Kind, Severity
+from grayline.model.names import Place
+from grayline.processor.correlate import proof
+from grayline.processor.correlate.fabric import Fabric
+from grayline.processor.correlate.jobs import Run
+from grayline.processor.correlate.levels import Level
+from grayline.processor.correlate.playbook import advice, look_alikes
+
+MAX_EVIDENCE = 12
+MAX_CLEARING_EVIDENCE = 4
+MAX_CABLES = 64
+MAX_JOBS_WITH_STEPS = 2
+# Smaller changes of step time are noise; from here on a fault is costing enough to wake someone.
+SERIOUS_SLOWDOWN = 0.1
+
+
+def subject(aspect: str, place: Place) -> str:
+    """What a finding is about: the `link` at a port, the `flow` through it, a whole `device`, and so on."""
+    return f"{aspect}/{place}"
+
+
+def link_subjects(ends: Iterable[Place]) -> list[str]:
+    return [subject("link", end) for end in ends]
+
+
+def name_of(cause: Sequence[Place]) -> str:
+    return " – ".join(map(str, cause))  # noqa: RUF001
+
+
+class Case:
+    """A diagnosis in the making."""
+
+    def __init__(self, fabric: Fabric, kind: Kind, cause: Sequence[Place], since: int, subjects: list[str]) -> None:
+        self.fabric, self.kind, self.cause, self.since, self.subjects = fabric, kind, list(cause), since, subjects
+        self.summary = ""
+        self.severity = Severity.WARNING
+        self.events = 0
+        self.explains: list[str] = []
+        self.jobs: list[Run] = []
+        # Series that must be measured for the fault's absence to count as health.
+        self.watch: list[tuple[Place, str]] = []
+        self._evidence: list[Evidence] = []
+        self._ruled_out: list[RuledOut] = []
+        self._not_measured: list[NotMeasured] = []
+        self._candidates: list[Candidate] = []
+        self._actions: list[Recommendation] = []
+
+    def measure(self, place: Place, metric: str) -> Level | None:
+        """Adds the current level as evidence, if there is one."""
+        level = self.fabric.levels.current(place, metric)
+        if level is not None and len(self._evidence) < MAX_EVIDENCE:
+            self._evidence.append(proof.of_level(self.fabric, level))
+        return level
+
+    def symptom(self, place: Place, *metrics: str) -> bool:
+        """Counts each of `metrics` that is anomalous at `place`, and shows the first."""
+        anomalous = [metric for metric in metrics if self.fabric.anomalous_since(place, metric) is not None]
+        self.events += len(anomalous)
+        if anomalous:
+            self.measure(place, anomalous[0])
+        return bool(anomalous)
+
+    def quote(self, event: LogEvent | None, component: str | None = None) -> None:
+        if event is not None:
+            self._evidence.append(proof.of_log(event, component))
+
+    def state(
+        self,
+        text: str,
+        place: Place,
+        source: Literal["counters", "session", "topology", "scheduler", "collector"],
+        value: float | None = None,
+    ) -> Evidence:
+        """Adds a measured fact that is not one series."""
+        evidence = Evidence(
+            text=text,
+            source=source,
+            device=place.device,
+            component=place.component,
+            window_start=to_datetime(self.since),
+            window_end=to_datetime(self.fabric.tick),
+            value=value,
+        )
+        self._evidence.append(evidence)
+        return evidence
+
+    def suspect(self, text: str, places: Sequence[Place] | None = None) -> None:
+        self._candidates.append(Candidate(text, list(self.cause if places is None else places)))
+
+    def rule_out(self, look_alike: str, text: str, levels: Sequence[Level]) -> None:
+        evidence = [proof.of_level(self.fabric, level) for level in levels[:MAX_CLEARING_EVIDENCE]]
+        self._ruled_out.append(RuledOut(look_alike, text, evidence))
+
+    def cannot_rule_out(self, look_alike: str, text: str) -> None:
+        self._not_measured.append(NotMeasured(look_alike, text))
+
+    def check(self, name: str, places: Sequence[Place]) -> None:
+        """Files a look-alike of look_alikes.yaml as ruled out, as another candidate, or as not measured."""
+        fabric, look_alike = self.fabric, look_alikes()[name]
+        devices = sorted({place.device for place in places})
+        levels = [
+            level
+            for metric in look_alike.metrics
+            for place in (
+                [each for device in devices for each in fabric.levels.places(device, metric)]
+                if look_alike.anywhere_on_device
+                else places
+            )
+            if (level := fabric.levels.current(place, metric))
+        ]
+        if look_alike.above is None:
+            bad = [level.place for level in levels if fabric.anomalous_since(level.place, level.metric) is not None]
+        else:
+            bad = [level.place for level in levels if level.value > look_alike.above]
+        for signature in look_alike.signatures:
+            bad += [Place(device) for device in devices if fabric.logged(signature, self.since - MINUTE, device)]
+        if bad:
+            self.suspect(look_alike.suspect, sorted(set(bad)))
+        elif levels:
+            self.rule_out(name, look_alike.clear, levels)
+        else:
+            self.cannot_rule_out(name, look_alike.missing)
+
+    def propose(self, text: str, action: Action) -> None:
+        self._actions.append(Recommendation("relieve", text, action))
+
+    def finding(self) -> Finding:
+        fabric, words, cause = self.fabric, advice()[self.kind], name_of(self.cause) or "the cause"
+        impact = [proof.impact_on(fabric, run, self.since) for run in self.jobs]
+        slowed = [job.id for job in impact if (job.slowdown or 0) >= SERIOUS_SLOWDOWN]
+        stepping = (proof.step_series(fabric, job) for job in slowed[:MAX_JOBS_WITH_STEPS])
+        steps = [level for place in stepping if place and (level := fabric.levels.current(place, "step_seconds"))]
+        # One slow step may be a checkpoint; only a slowdown that has lasted makes the fault critical.
+        hurts = any(fabric.anomalous_since(level.place, level.metric) is not None for level in steps)
+        return Finding(
+            kind=self.kind,
+            severity=Severity.CRITICAL if hurts and self.severity is Severity.WARNING else self.severity,
+            summary=self.summary,
+            started_at=to_datetime(self.since),
+            root_cause=self.cause,
+            event_count=max(self.events, 1),
+            evidence=self._evidence[:MAX_EVIDENCE] + [proof.of_level(fabric, level) for level in steps],
+            ruled_out=self._ruled_out,
+            not_measured=self._not_measured,
+            candidates=self._candidates,
+            recommendations=self._actions
+            + [
+                Recommendation(tier, text.replace("{cause}", cause))
+                for tier, texts in words.recommendations.items()
+                for text in texts
+            ],
+            runbook=[step.replace("{cause}", cause) for step in words.runbook],
+            job_impact=impact,
+            topology=self._cables(),
+            subjects=self.subjects,
+            explains=sorted(set(self.explains) - set(self.subjects)),
+        )
+
+    def _cables(self) -> list[Cable]:
+        """The cause's own cables first, then the others on its devices."""
+        cables = [cable for place in self.cause for cable in self.fabric.graph.cables(place.device)]
+        cables.sort(key=lambda cable: cable[0] not in self.cause)
+        return list(dict.fromkeys(Cable(*sorted(cable)) for cable in cables))[:MAX_CABLES]
+
+
+class Docket:
+    """One tick's cases. Diagnoses run from the most to the least fundamental, and skip what is accounted for."""
+
+    def __init__(self) -> None:
+        self.cases: list[Case] = []
+        self._owners: dict[str, Case] = {}
+
+    def file(self, case: Case) -> None:
+        self.cases.append(case)
+        for each in (*case.subjects, *case.explains):
+            self._owners.setdefault(each, case)
+
+    def owner(self, *subjects: str) -> Case | None:
+        return next((self._owners[each] for each in subjects if each in self._owners), None)
+
+    def absorb(self, subjects: Sequence[str], events: int, under: Sequence[str] = ()) -> bool:
+        """If a case already covers `subjects` or one of `under`, these symptoms become part of it."""
+        case = self.owner(*subjects, *under)
+        if case is not None:
+            self.attach(case, subjects, events)
+        return case is not None
+
+    def attach(self, case: Case, subjects: Sequence[str], events: int) -> None:
+        case.events += events
+        case.explains += subjects
+        for each in subjects:
+            self._owners.setdefault(each, case)

@@ -1,0 +1,203 @@
+"""Everything that is known about the site at one tick: what the diagnoses look at."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from grayline.model.clock import MINUTE
+from grayline.model.digests import Digest, LogEvent
+from grayline.model.facts import Facts, Job
+from grayline.model.names import Place
+from grayline.model.tuning import Tuning
+from grayline.processor.correlate.graph import Graph
+from grayline.processor.correlate.jobs import JobBook, Run
+from grayline.processor.correlate.levels import Level, LevelStore, Update
+from grayline.processor.correlate.ports import PortBook
+from grayline.processor.correlate.presence import Presence
+from grayline.processor.correlate.records import Records
+from grayline.processor.correlate.sessions import SessionBook, SessionState
+from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries
+
+LOG_MEMORY = 10 * MINUTE
+MAX_EVENTS_PER_SIGNATURE = 64
+_RDMA_METRICS = ("rdma_rx_bytes", "out_of_buffer")
+_HOST_METRICS = ("gpu_temperature", *_RDMA_METRICS)
+_PORT_STATES = ("oper_up", "admin_up", "speed")
+
+
+class FabricState(msgspec.Struct):
+    series: SavedSeries = msgspec.field(default_factory=SavedSeries)
+    records: Records = msgspec.field(default_factory=Records)
+    presence: Presence = msgspec.field(default_factory=Presence)
+    jobs: JobBook = msgspec.field(default_factory=JobBook)
+    ports: PortBook = msgspec.field(default_factory=PortBook)
+    sessions: SessionBook = msgspec.field(default_factory=SessionBook)
+    # When each active anomaly began, by metric.
+    anomalies: dict[str, dict[Place, int]] = {}
+    # Recent log events, by signature and then device.
+    logs: dict[str, dict[str, list[LogEvent]]] = {}
+
+
+class Changes(msgspec.Struct):
+    """What a tick changed that the published topology shows."""
+
+    devices: set[str] = set()
+    jobs: list[Job] = []
+
+
+class Fabric:
+    def __init__(self, tuning: Tuning, state: FabricState) -> None:
+        self.tuning = tuning
+        self.tick = 0
+        self._state = state
+        self.levels = LevelStore(state.series)
+        self.records, self.presence, self.jobs = state.records, state.presence, state.jobs
+        self.ports, self.sessions = state.ports, state.sessions
+        self.graph = Graph(self.records)
+        state.series = SavedSeries()
+
+    def saved(self) -> FabricState:
+        return msgspec.structs.replace(self._state, series=self.levels.table.saved())
+
+    def advance(self, tick: int, digests: Sequence[Digest]) -> Changes:
+        """Takes in a tick. Its parts are put in a fixed order first, so that partitioning leaves no trace."""
+        self.tick = self.levels.tick = tick
+        if tick % SWEEP_EVERY == 0:
+            self._sweep()
+        facts = Facts()
+        for digest in digests:
+            facts.extend(digest.facts)
+        for kind in msgspec.structs.astuple(facts):
+            kind.sort(key=lambda fact: (fact.time, msgspec.msgpack.encode(fact)))
+        changes = Changes({session.device for session in facts.sessions}, self._learn(facts))
+
+        logs = sorted((event for digest in digests for event in digest.logs), key=lambda each: (each.time, each.device))
+        changes.devices.update(event.device for event in logs if "state" in event.fields)
+        self._read_logs(logs)
+        for session in facts.sessions:
+            self.sessions.polled(session)
+        if updates := [self.levels.store(digest.levels) for digest in digests if digest.levels]:
+            changes.devices.update(self._read_levels(Update(*map(np.concatenate, zip(*updates, strict=True)))))
+        for anomaly in (anomaly for digest in digests for anomaly in digest.anomalies):
+            active = self._state.anomalies.setdefault(anomaly.metric, {})
+            place = Place(anomaly.device, anomaly.component or None)
+            if anomaly.active:
+                active[place] = anomaly.since
+            else:
+                active.pop(place, None)
+        self.ports.age(tick)
+        self.sessions.age(tick)
+        if self.graph.version != self.records.version:
+            self.graph = Graph(self.records)
+        return changes
+
+    def _sweep(self) -> None:
+        self.levels.sweep()
+        for by_device in self._state.logs.values():
+            for device in [name for name, events in by_device.items() if events[-1].time < self.tick - LOG_MEMORY]:
+                del by_device[device]
+
+    def _learn(self, facts: Facts) -> list[Job]:
+        self.records.learn(facts)
+        changed = self.jobs.learn(facts.jobs)
+        for job in changed:
+            for host in job.nodes:
+                self.records.mark_computing(host)
+        return changed
+
+    def _read_logs(self, events: list[LogEvent]) -> None:
+        for event in events:
+            if event.signature == "link_state":
+                port = self.place(event.device, event.fields["port"])
+                last = self.levels.last(port, "oper_up")
+                self.ports.logged(port, event, last.value if last else None)
+            elif event.signature == "session_state":
+                self.sessions.logged(event)
+            else:
+                kept = self._state.logs.setdefault(event.signature, {}).setdefault(event.device, [])
+                kept.append(event)
+                del kept[:-MAX_EVENTS_PER_SIGNATURE]
+
+    def _read_levels(self, update: Update) -> set[str]:
+        """Returns the devices on which a port's state changed."""
+        levels, (slots, before) = self.levels, update
+        for device in self.presence.note(levels, slots):
+            self.records.mark_monitored(device)
+        values = levels.table["value"][slots]
+        changed = values != before
+        for level, _ in self._levels_among(update, np.isnan(before), _HOST_METRICS):
+            self.records.mark_computing(level.place.device)
+
+        # A log line may have put a port in a state that its polls never show, so watched ports are always looked at.
+        watched = [slot for port in self.ports.ports if (slot := levels.table.find(port, "oper_up")) is not None]
+        for level, was in self._levels_among(update, changed | np.isin(slots, watched), ("oper_up",)):
+            self.ports.polled(level, was)
+        for level, _ in self._levels_among(update, values > 0, ("link_transitions", "link_downs")):
+            self.ports.count(level, levels)
+        touched = {port.device for port, history in self.ports.ports.items() if history.changed_at > self.tick - MINUTE}
+        return touched | {level.place.device for level, _ in self._levels_among(update, changed, _PORT_STATES)}
+
+    def _levels_among(self, update: Update, wanted: Array, metrics: Sequence[str]) -> Iterator[tuple[Level, float]]:
+        slots, before = update.slots[wanted], update.before[wanted]
+        for metric in metrics:
+            mask = self.levels.among(slots, metric)
+            yield from zip(map(self.levels.level_at, slots[mask].tolist()), before[mask].tolist(), strict=True)
+
+    def place(self, device: str, name: str) -> Place:
+        """The component that a log line or a session calls `name`."""
+        return Place(device, self.records.resolve(device, name))
+
+    def anomalous(self, *metrics: str) -> dict[Place, int]:
+        """Where any of `metrics` is out of line and still being measured, and since when; in order of place."""
+        found: dict[Place, int] = {}
+        for metric in metrics:
+            for place, since in self._state.anomalies.get(metric, {}).items():
+                if self.levels.value(place, metric) is not None:
+                    found[place] = min(since, found.get(place, since))
+        return dict(sorted(found.items()))
+
+    def anomalous_since(self, place: Place, metric: str) -> int | None:
+        since = self._state.anomalies.get(metric, {}).get(place)
+        return since if since is not None and self.levels.value(place, metric) is not None else None
+
+    def logged(self, signature: str, since: int, device: str | None = None) -> list[LogEvent]:
+        by_device = self._state.logs.get(signature, {})
+        since = max(since, self.tick - LOG_MEMORY)
+        devices = sorted(by_device) if device is None else [device]
+        return [event for name in devices for event in by_device.get(name, ()) if event.time >= since]
+
+    def jobs_crossing(self, place: Place, since: int) -> list[Run]:
+        return self.jobs.crossing(self.graph, place, since)
+
+    def is_up(self, port: Place) -> bool | None:
+        history = self.ports.ports.get(port)
+        if history is not None:
+            return history.up
+        level = self.levels.last(port, "oper_up")
+        return None if level is None else level.value == 1
+
+    def is_fabric_port(self, port: Place) -> bool:
+        """False for management ports, and for a host's ordinary NICs when it has RDMA ones."""
+        if port.device not in self.graph.hosts:
+            return not self.graph.is_management(port)
+        nics = {nic for metric in _RDMA_METRICS for nic in self.levels.places(port.device, metric)}
+        peer = self.graph.peer(port)
+        return port in nics or (peer is not None and self.graph.tier(peer.device) is not None)
+
+    def session_port(self, session: SessionState) -> Place | None:
+        """The port that a session runs over, where that can be told."""
+        siblings = (each for each in self.sessions.of(session.device) if each.peer == session.peer and each.port)
+        if port := session.port or next((each.port for each in siblings), ""):
+            return self.place(session.device, port)
+        peer = self._named_peer(session)
+        cables = [port for port, far in self.graph.cables(session.device) if far.device == peer]
+        return cables[0] if len(cables) == 1 else None
+
+    def session_peer(self, session: SessionState) -> str | None:
+        port = self.session_port(session)
+        far = self.graph.peer(port) if port else None
+        return far.device if far else self._named_peer(session)
+
+    def _named_peer(self, session: SessionState) -> str | None:
+        return session.peer_name or (self.graph.device_with_asn(session.peer_asn) if session.peer_asn else None)

@@ -1,0 +1,87 @@
+"""Which jobs run where, and which of them cross a component."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from grayline.model.clock import MINUTE
+from grayline.model.facts import Job
+from grayline.model.names import Place
+from grayline.processor.correlate.graph import Graph
+
+# An ended job is remembered for this long, since the fault that killed it may be diagnosed later.
+KEEP_ENDED = 15 * MINUTE
+# Collectors repeat a running job every minute; one that is left out for this long ended while its collector was down.
+UNREPORTED_FOR = 10 * MINUTE
+
+
+class Run(msgspec.Struct):
+    job: Job
+    started_at: int
+    ended_at: int | None = None
+
+    def holds(self, host: str, gpu: int) -> bool:
+        job = self.job
+        return len(job.gpus) != len(job.nodes) or gpu in job.gpus[job.nodes.index(host)]
+
+
+class JobBook(msgspec.Struct):
+    runs: dict[str, Run] = {}
+    by_host: dict[str, list[str]] = {}
+
+    def learn(self, jobs: list[Job]) -> list[Job]:
+        """Returns the jobs that started, moved or ended."""
+        changed = [job for job in jobs if self._note(job)]
+        if jobs:
+            now = jobs[-1].time
+            for run in list(self.runs.values()):
+                if run.ended_at is None and run.job.time < now - UNREPORTED_FOR:
+                    self._note(msgspec.structs.replace(run.job, time=now, state="gone"))
+                    changed.append(run.job)
+                elif run.ended_at is not None and run.ended_at < now - KEEP_ENDED:
+                    self._forget(run.job)
+        return changed
+
+    def _note(self, job: Job) -> bool:
+        run = self.runs.get(job.id)
+        if job.state != "running":
+            if run is None or run.ended_at is not None:
+                return False
+            run.job, run.ended_at = msgspec.structs.replace(run.job, state=job.state, time=job.time), job.time
+            return True
+        if run is not None and run.ended_at is None and run.job.nodes == job.nodes:
+            run.job = job
+            return False
+        if run is not None:
+            self._forget(run.job)
+        self.runs[job.id] = Run(job, job.time)
+        for host in set(job.nodes):
+            self.by_host.setdefault(host, []).append(job.id)
+        return True
+
+    def _forget(self, job: Job) -> None:
+        del self.runs[job.id]
+        for host in set(job.nodes):
+            self.by_host[host].remove(job.id)
+
+    def on_hosts(self, hosts: Iterable[str], since: int) -> list[Run]:
+        """The jobs that ran on any of `hosts` at some time from `since` on."""
+        runs = (self.runs[job] for job in sorted({job for host in hosts for job in self.by_host.get(host, ())}))
+        return [run for run in runs if run.ended_at is None or run.ended_at >= since]
+
+    def crossing(self, graph: Graph, place: Place, since: int) -> list[Run]:
+        """The jobs whose traffic can pass a port or a device.
+
+        Traffic climbs no higher than it must, so a job uses a link only if it has hosts both below it and elsewhere.
+        """
+        if place.component is None and place.device in graph.hosts:
+            return self.on_hosts([place.device], since)
+        if place.component is None:
+            below = {peer.device for _, peer in graph.cables(place.device) if graph.is_above(place.device, peer.device)}
+        else:
+            peer = graph.peer(place)
+            below = {peer.device if peer and graph.is_above(place.device, peer.device) else place.device}
+        crossing: dict[str, Run] = {}
+        for hosts in {graph.hosts_below(device) for device in below}:
+            crossing |= {run.job.id: run for run in self.on_hosts(hosts, since) if not hosts.issuperset(run.job.nodes)}
+        return [crossing[job] for job in sorted(crossing)]

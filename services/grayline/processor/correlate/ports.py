@@ -1,0 +1,94 @@
+"""The ups and downs of ports, pieced together from polls, logs and counters."""
+
+import msgspec
+
+from grayline.model.clock import MINUTE, SECOND
+from grayline.model.digests import LogEvent
+from grayline.model.names import Place
+from grayline.processor.correlate.levels import Level, LevelStore
+
+FLAP_WINDOW = 10 * MINUTE
+# A poll this soon after a log line may have been read before it.
+POLL_LAG = 5 * SECOND
+
+
+class PortHistory(msgspec.Struct):
+    up: bool
+    changed_at: int
+    # When it went from up to down. A port that was never up has no drops.
+    drops: list[int] = []
+    # What its own counters say, which also catches drops between polls: (time, count) of each metric.
+    counted: dict[str, list[tuple[int, int]]] = {}
+    lost: bool = False
+    last_log: LogEvent | None = None
+    events: int = 0
+
+    def drop_count(self) -> int:
+        transitions = sum(count for _, count in self.counted.get("link_transitions", ()))
+        downs = sum(count for _, count in self.counted.get("link_downs", ()))
+        return max(len(self.drops), (transitions + self.lost) // 2, downs)
+
+    def activity(self) -> list[int]:
+        return [*self.drops, *(time for counts in self.counted.values() for time, _ in counts)]
+
+    def forgive(self) -> None:
+        """Forgets drops that something else accounts for."""
+        self.drops, self.counted = [], {}
+
+
+class PortBook(msgspec.Struct):
+    """Holds only the ports that are down or changed lately."""
+
+    ports: dict[Place, PortHistory] = {}
+
+    def polled(self, level: Level, before: float) -> None:
+        history = self.ports.get(level.place)
+        if history is None:
+            if before in (0, 1) and level.value != before:
+                self._change(level.place, bool(level.value), level.time)
+        elif history.up != bool(level.value) and level.time > history.changed_at + POLL_LAG * bool(history.last_log):
+            self._change(level.place, bool(level.value), level.time)
+
+    def logged(self, port: Place, event: LogEvent, polled_up: float | None) -> None:
+        up = event.fields["state"].lower() == "up"
+        history = self.ports.get(port)
+        was_up = history.up if history else polled_up
+        if was_up is None or was_up != up:
+            history = self._change(port, up, event.time)
+        elif history is not None:
+            history.events += 1
+        if history is not None:
+            history.last_log = event if not up else history.last_log or event
+
+    def count(self, level: Level, levels: LevelStore) -> None:
+        history = self.ports.get(level.place)
+        if history is None:
+            history = self.ports[level.place] = PortHistory(levels.value(level.place, "oper_up") != 0, level.time)
+        history.counted.setdefault(level.metric, []).append((level.time, round(level.value)))
+        history.events += 1
+
+    def _change(self, port: Place, up: bool, time: int) -> PortHistory:
+        history = self.ports.setdefault(port, PortHistory(up, time))
+        history.up, history.lost, history.changed_at = up, not up, time
+        history.events += 1
+        if not up:
+            history.drops.append(time)
+        return history
+
+    def age(self, now: int) -> None:
+        horizon = now - FLAP_WINDOW
+        for port, history in list(self.ports.items()):
+            history.drops = [time for time in history.drops if time > horizon]
+            for counts in history.counted.values():
+                counts[:] = [count for count in counts if count[0] > horizon]
+            if not history.lost and history.changed_at <= horizon and not history.activity():
+                del self.ports[port]
+
+    def lost_at(self, port: Place) -> int | None:
+        """When the port went down, if it was up before and is down now."""
+        history = self.ports.get(port)
+        return history.changed_at if history and history.lost else None
+
+    def changed_at(self, port: Place) -> int:
+        history = self.ports.get(port)
+        return history.changed_at if history else 0

@@ -1,0 +1,54 @@
+"""When each device was last heard from."""
+
+import msgspec
+import numpy as np
+
+from grayline.model.clock import MINUTE, SECOND
+from grayline.processor.correlate.levels import LevelStore
+from grayline.processor.series import Array
+
+MIN_SILENCE = 45 * SECOND
+MAX_SILENCE = 15 * MINUTE
+MISSED_POLLS = 3
+
+
+class Heard(msgspec.Struct, array_like=True):
+    at: int
+    # The usual time between its polls, once there have been two.
+    interval: int = 0
+
+    @property
+    def silent_at(self) -> int:
+        return self.at + min(max(MIN_SILENCE, (2 * MISSED_POLLS + 1) * self.interval // 2), MAX_SILENCE)
+
+
+class Presence(msgspec.Struct):
+    devices: dict[str, Heard] = {}
+
+    def note(self, levels: LevelStore, slots: Array) -> list[str]:
+        """Takes in one tick's fresh slots, and returns the devices that were never heard before."""
+        table = levels.table
+        numbers = levels.device_of_row[table["row"][slots]]
+        latest = np.zeros(len(levels.devices), np.int64)
+        np.maximum.at(latest, numbers, table["time"][slots])
+        newcomers = []
+        for number in np.flatnonzero(latest).tolist():
+            name, time = levels.devices[number], int(latest[number])
+            heard = self.devices.get(name)
+            if heard is None:
+                self.devices[name] = Heard(time)
+                newcomers.append(name)
+            elif time > heard.at:
+                gap = time - heard.at
+                # Rises at once but by at most double, and falls slowly: neither an outage nor a burst resets it.
+                heard.interval = min(max(gap, heard.interval * 9 // 10), 2 * heard.interval or gap)
+                heard.at = time
+        return sorted(newcomers)
+
+    def reporting(self, device: str, now: int) -> bool:
+        heard = self.devices.get(device)
+        return heard is not None and now <= heard.silent_at
+
+    def heard_since(self, device: str, time: int) -> bool:
+        heard = self.devices.get(device)
+        return heard is not None and heard.at > time

@@ -1,0 +1,72 @@
+"""What is on record about each device, as it was reported."""
+
+import msgspec
+
+from grayline.model.facts import Facts, Neighbour
+
+
+class DeviceRecord(msgspec.Struct):
+    # By component ("" for the device itself), then by name.
+    attributes: dict[str, dict[str, str]] = {}
+    aliases: dict[str, str] = {}
+    # By local port. An entry outlives its LLDP record, since a link that is down has none.
+    seen: dict[str, Neighbour] = {}
+    planned: dict[str, Neighbour] = {}
+    monitored: bool = False
+    # It has GPUs, drives or RDMA NICs, or has run a job.
+    computes: bool = False
+
+
+class Records(msgspec.Struct):
+    devices: dict[str, DeviceRecord] = {}
+    # Rises with every change, so that what is derived from the records knows when it is out of date.
+    version: int = 0
+
+    def of(self, device: str) -> DeviceRecord:
+        record = self.devices.get(device)
+        if record is None:
+            record = self.devices[device] = DeviceRecord()
+            self.version += 1
+        return record
+
+    def attribute(self, device: str, name: str, component: str | None = None) -> str:
+        record = self.devices.get(device)
+        return record.attributes.get(component or "", {}).get(name, "") if record else ""
+
+    def resolve(self, device: str, name: str) -> str:
+        """The component that `name` stands for."""
+        record = self.devices.get(device)
+        if record is None or name not in record.aliases or name in record.aliases.values():
+            return name
+        # A PCI address may name an RDMA device, which in turn names the netdev.
+        return record.aliases.get(record.aliases[name], record.aliases[name])
+
+    def mark_monitored(self, device: str) -> None:
+        if not (record := self.of(device)).monitored:
+            record.monitored = True
+            self.version += 1
+
+    def mark_computing(self, device: str) -> None:
+        if not (record := self.of(device)).computes:
+            record.computes = True
+            self.version += 1
+
+    def learn(self, facts: Facts) -> None:
+        for alias in facts.aliases:
+            self._set(self.of(alias.device).aliases, alias.alias, alias.component)
+        for attribute in facts.attributes:
+            component = self.resolve(attribute.device, attribute.component)
+            self._set(self.of(attribute.device).attributes.setdefault(component, {}), attribute.name, attribute.value)
+        for neighbour in facts.neighbours:
+            record = self.of(neighbour.device)
+            cables = record.planned if neighbour.planned else record.seen
+            known = cables.get(neighbour.port)
+            if known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
+                cables[neighbour.port] = neighbour
+                self.of(neighbour.peer_device)
+                self.version += 1
+
+    def _set(self, values: dict[str, str], name: str, value: str) -> None:
+        if values.get(name) != value:
+            values[name] = value
+            self.version += 1

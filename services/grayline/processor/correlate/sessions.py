@@ -1,0 +1,87 @@
+"""The state of BGP and BFD sessions, from polls and logs."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from grayline.model.clock import MINUTE, SECOND
+from grayline.model.digests import LogEvent
+from grayline.model.facts import Session
+from grayline.model.names import device_name, is_address
+
+# SONiC refreshes its table of neighbours every 15 seconds, so a poll can contradict a newer log line.
+POLL_LAG = 20 * SECOND
+REMEMBER_DROPS = 5 * MINUTE
+
+
+class SessionState(msgspec.Struct):
+    device: str
+    protocol: str
+    peer: str
+    up: bool
+    changed_at: int
+    port: str = ""
+    peer_name: str = ""
+    peer_asn: int | None = None
+    polled: bool = False
+    logged_at: int = 0
+    # When it last went from up to down, while that is recent or it is still down.
+    dropped_at: int | None = None
+    drops: int = 0
+    last_log: LogEvent | None = None
+    # The device whose loss of all its sessions accounts for this drop.
+    blamed_on: str | None = None
+
+
+class SessionBook(msgspec.Struct):
+    # By device, then by "protocol peer".
+    devices: dict[str, dict[str, SessionState]] = {}
+    dropped: set[tuple[str, str]] = set()
+
+    def polled(self, fact: Session) -> None:
+        session = self._session(fact.device, fact.protocol, fact.peer, fact.up, fact.time)
+        session.polled = True
+        session.port, session.peer_asn = fact.port or session.port, fact.peer_asn or session.peer_asn
+        if fact.time > session.logged_at + POLL_LAG:
+            self._set(session, fact.up, fact.time)
+
+    def logged(self, event: LogEvent) -> None:
+        fields, up = event.fields, event.fields["state"].lower() == "up"
+        # The line reports a change, so a session that it is the first news of was in the other state.
+        session = self._session(event.device, "bgp", fields["peer"], not up, event.time)
+        if fields.get("peer_name", "Unknown") != "Unknown":
+            session.peer_name = device_name(fields["peer_name"])
+        if "asn" in fields:
+            session.peer_asn = int(fields["asn"])
+        session.logged_at = event.time
+        self._set(session, up, event.time)
+        if not up:
+            session.last_log = event
+
+    def _session(self, device: str, protocol: str, peer: str, up: bool, time: int) -> SessionState:
+        sessions = self.devices.setdefault(device, {})
+        key = f"{protocol} {peer}"
+        if key not in sessions:
+            sessions[key] = SessionState(device, protocol, peer, up, time, port="" if is_address(peer) else peer)
+        return sessions[key]
+
+    def _set(self, session: SessionState, up: bool, time: int) -> None:
+        if session.up != up:
+            session.up, session.changed_at = up, time
+            if not up:
+                session.dropped_at, session.blamed_on, session.last_log = time, None, None
+                session.drops += 1
+                self.dropped.add((session.device, f"{session.protocol} {session.peer}"))
+
+    def age(self, now: int) -> None:
+        for device, key in list(self.dropped):
+            session = self.devices[device][key]
+            if session.up and session.changed_at < now - REMEMBER_DROPS:
+                session.dropped_at, session.drops, session.blamed_on, session.last_log = None, 0, None, None
+                self.dropped.remove((device, key))
+
+    def recent_drops(self) -> Iterator[SessionState]:
+        return (self.devices[device][key] for device, key in sorted(self.dropped))
+
+    def of(self, device: str) -> list[SessionState]:
+        return list(self.devices.get(device, {}).values())

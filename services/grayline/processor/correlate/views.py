@@ -1,0 +1,63 @@
+"""Publishes the resolved topology, one device at a time and only when it has changed."""
+
+import hashlib
+from collections.abc import Iterator
+
+import msgspec
+
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView, TopologyEvent
+from grayline.processor.correlate.fabric import Changes, Fabric
+
+
+class Publisher(msgspec.Struct):
+    version: int = -1
+    fingerprints: dict[str, bytes] = {}
+    reporting: set[str] = set()
+
+    def events(self, fabric: Fabric, changes: Changes) -> Iterator[TopologyEvent]:
+        tick = fabric.tick
+        reporting = {device for device in fabric.presence.devices if fabric.presence.reporting(device, tick)}
+        stale = changes.devices | (reporting ^ self.reporting)
+        if self.version != fabric.records.version:
+            stale |= fabric.records.devices.keys()
+        self.version, self.reporting = fabric.records.version, reporting
+        for device in sorted(stale):
+            view = _device_view(fabric, device, device in reporting)
+            fingerprint = hashlib.blake2b(msgspec.msgpack.encode(view), digest_size=8).digest()
+            if self.fingerprints.get(device) != fingerprint:
+                self.fingerprints[device] = fingerprint
+                yield TopologyEvent(tick, device=view)
+        for job in changes.jobs:
+            yield TopologyEvent(tick, job=job)
+        yield TopologyEvent(tick)
+
+
+def _device_view(fabric: Fabric, device: str, reporting: bool) -> DeviceView:
+    sessions: dict[Place | None, bool] = {}
+    for session in fabric.sessions.of(device):
+        port = fabric.session_port(session)
+        sessions[port] = session.up and sessions.get(port, True)
+    cabled = (port for port, _ in fabric.graph.cables(device) if port.component)
+    ports = sorted({*fabric.levels.places(device, "oper_up"), *cabled})
+    return DeviceView(
+        name=device,
+        role=fabric.graph.role(device),
+        tier=fabric.graph.tier(device),
+        reporting=reporting,
+        ports=[_port_view(fabric, port, sessions.get(port)) for port in ports],
+        **{name: fabric.records.attribute(device, name) for name in ("os", "site", "plane", "rack", "rail")},
+    )
+
+
+def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView:
+    enabled, speed = fabric.levels.last(port, "admin_up"), fabric.levels.last(port, "speed")
+    return PortView(
+        name=port.component or "",
+        peer=fabric.graph.peer(port),
+        up=fabric.is_up(port),
+        enabled=None if enabled is None else enabled.value == 1,
+        session_up=session_up,
+        # Levels are float32, which cannot hold 400e9 exactly.
+        speed=None if speed is None else float(f"{speed.value:.6g}"),
+    )
