@@ -54,7 +54,7 @@ async def test_pygnmi_shuts_a_port_and_reads_it_back_and_both_ends_log_it():
                     target, account.username, account.password, path_cert=switch.ca_file, override=switch.name
                 ) as client:
                     client.set(update=[(ADMIN, '"down"')], encoding="json_ietf")
-                    read = client.get([ADMIN], encoding="json_ietf")
+                    read = client.get(path=[ADMIN], encoding="json_ietf")
                 ends = set()
                 while len(ends) < 2:
                     if "oper state set from up to down" in (line := logs.recv(2048).decode()):
