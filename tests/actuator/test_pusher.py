@@ -51,8 +51,7 @@ class Bench:
 @pytest.fixture
 async def bench(stack):
     async with ScriptedSwitch().serving() as switch:
-        device = {"platform": "sonic", "address": switch.address, "plaintext": True}
-        settings = private_settings(stack, actuator={"devices": {"Leaf1.example.net": device}})
+        settings = private_settings(stack, actuator={"devices": {"Leaf1.example.net": switch.settings}})
         async with open_database(settings.postgres) as pool:
             yield Bench(switch, pool, settings)
 

@@ -24,18 +24,16 @@ from grayline.protocols.remediation import AUDIT, CHANGES
 from grayline.protocols.webhooks import new_secret
 from grayline.runtime.settings import Secret
 from tests.support.change_peers import ScriptedSwitch
-from tests.support.change_rig import now, running_rig
+from tests.support.change_rig import SimulatedSwitch, now, running_rig
 from tests.support.changes import POLICY, incident
 from tests.support.deployments import records
-
-SHUT = ("Ethernet8", "down")
 
 
 @pytest.fixture
 async def start(stack, tmp_path):
     async with AsyncExitStack() as exits:
 
-        async def start_rig(*, switch=ScriptedSwitch, **options):
+        async def start_rig(*, switch=SimulatedSwitch, **options):
             serving = await exits.enter_async_context(switch().serving())
             return await exits.enter_async_context(running_rig(stack, tmp_path, serving, **options))
 
@@ -84,13 +82,13 @@ async def test_a_port_is_shut_on_approval_and_enabled_again(start):
 
     code, _, shown = await command(rig, "approve", change.id, "--as", "oncall", typed=b"n\n")
     assert code == 1
-    for fact in ("admin_status: up -> down", "admin_status: down -> up", "keeps 75%", "4711", "BGP is down"):
+    for fact in ("admin_status: up -> down", "admin_status: down -> up", "75% on leaf1", "4711", "BGP is down"):
         assert fact in shown
     assert (await command(rig, "approve", change.id, "--as", "oncall"))[0] == 2
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
     assert (await command(rig, "approve", change.id[:9], "--as", "oncall", typed=b"y\n"))[0] == 0
     await rig.change("done")
-    assert rig.switch.sets == [SHUT]
+    assert (rig.switch.set_count, rig.switch.ports) == (1, {"Ethernet8": "down", "Ethernet16": "up"})
     expected = rig.dedup.expectations[change.id]
     assert [(at.device, at.component) for at in expected.places] == [("leaf1", "Ethernet8"), ("spine1", "Ethernet0")]
     assert set(expected.kinds) == {"link_down", "link_flap", "session_down"}
@@ -102,7 +100,7 @@ async def test_a_port_is_shut_on_approval_and_enabled_again(start):
     assert (code, "may not approve" in errors, "[red]new optic\\u202e" in errors) == (1, True, True)
     assert (await command(rig, "approve", enable, "--as", "oncall", "--yes"))[0] == 0
     await rig.change("done")
-    assert rig.switch.sets == [SHUT, ("Ethernet8", "up")]
+    assert (rig.switch.set_count, rig.switch.ports["Ethernet8"]) == (2, "up")
     assert (await command(rig, "list"))[1].count("DONE") == 2
     assert "approved by oncall" in (await command(rig, "show", change.id))[1]
 
@@ -134,14 +132,14 @@ async def test_a_denied_change_cannot_be_approved(start, policy, reason):
     await rig.publish(incident(now()))
     change = await rig.change("denied", reason=reason)
     assert await post(rig, approval(change), secret_of(rig)) == 409
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
 
 
 async def test_an_unanswered_change_expires_and_a_late_approval_does_nothing(start):
     rig = await start(policy=POLICY + "approval_seconds: 1")
     await rig.publish(incident(now()))
     assert await post(rig, approval(await rig.change("expired")), secret_of(rig)) == 409
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
 
 
 async def test_only_a_fresh_signature_of_an_approver_on_this_plan_counts(start):
@@ -161,7 +159,7 @@ async def test_only_a_fresh_signature_of_an_approver_on_this_plan_counts(start):
     with pytest.raises(GraylineError, match="token"):
         await rig.reader.propose("oncall", "request-1", change.action)
     assert await rig.reader.changes() == [change]
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
 
 
 async def test_two_approvals_at_once_push_once_and_a_replay_pushes_nothing(start):
@@ -170,11 +168,10 @@ async def test_two_approvals_at_once_push_once_and_a_replay_pushes_nothing(start
     clicks = [post(rig, body, secret_of(rig, name)) for name in ("oncall", "netops", "oncall")]
     assert await asyncio.gather(*clicks) == [200] * 3
     done = await rig.change("done")
-    rig.switch.ports["Ethernet8"] = "up"
     for message_id in ("msg_1", "msg_2"):
         assert await post(rig, body, secret_of(rig), message_id=message_id) == 200
     assert await rig.reader.changes() == [done]
-    assert (len(done.approvals), rig.switch.sets) == (1, [SHUT])
+    assert (len(done.approvals), rig.switch.set_count) == (1, 1)
 
 
 async def test_the_actuator_obeys_nothing_but_a_live_permit_for_the_plan(start):
@@ -197,7 +194,7 @@ async def test_the_actuator_obeys_nothing_but_a_live_permit_for_the_plan(start):
     async with open_actuator(rig.settings.rpc, Secret("another token")) as actuator:
         with pytest.raises(PermitError):
             await actuator.apply(change.plan, *genuine.sign(permit))
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
 
 
 async def test_a_plan_altered_after_approval_is_denied(start):
@@ -210,7 +207,7 @@ async def test_a_plan_altered_after_approval_is_denied(start):
     await rig.pool.execute("UPDATE changes SET record = $1", CHANGES.codec.encode(altered))
     rig.dedup.accepts_expectations = True
     await rig.change("denied", reason="no longer the one that was approved")
-    assert rig.switch.sets == []
+    assert rig.switch.set_count == 0
 
 
 async def test_a_resolved_incident_cancels_even_before_the_topic_says_so(start):
@@ -220,17 +217,17 @@ async def test_a_resolved_incident_cancels_even_before_the_topic_says_so(start):
     await rig.change("cancelled")
     assert await post(rig, approval(change), secret_of(rig)) == 409
 
-    await rig.publish(incident(now(), "leaf1:Ethernet16", revision=2, status=Status.RESOLVED))
-    await rig.publish(incident(now(), "leaf1:Ethernet16", revision=1))
-    change = await rig.offer("Ethernet12")
-    rig.dedup.incidents[change.cause.incident_id] = incident(now(), "leaf1:Ethernet12", status=Status.RESOLVED)
+    await rig.publish(incident(now(), "leaf1:Ethernet20", revision=2, status=Status.RESOLVED))
+    await rig.publish(incident(now(), "leaf1:Ethernet20", revision=1))
+    change = await rig.offer("Ethernet16")
+    rig.dedup.incidents[change.cause.incident_id] = incident(now(), "leaf1:Ethernet16", status=Status.RESOLVED)
     await rig.person().approve(change)
-    await rig.change("cancelled", "Ethernet12")
-    assert (len(await rig.reader.changes()), rig.switch.sets) == (2, [])
+    await rig.change("cancelled", "Ethernet16")
+    assert (len(await rig.reader.changes()), rig.switch.set_count) == (2, 0)
 
 
 async def test_of_two_changes_that_are_safe_only_alone_one_is_pushed(start):
-    rig = await start(policy=POLICY + "guards: {min_uplink_share: 0.75}")
+    rig = await start(switch=ScriptedSwitch, policy=POLICY + "guards: {min_uplink_share: 0.75}")
     offers = [await rig.offer(port) for port in ("Ethernet8", "Ethernet16")]
     release = rig.switch.hold_sets()
     await asyncio.gather(*map(rig.person().approve, offers))
@@ -266,12 +263,20 @@ async def test_a_push_waits_for_an_actuator_that_is_down_through_a_restart(start
     await rig.stop("remediation")
     await rig.start("remediation", "actuator")
     await rig.change("done")
-    assert rig.switch.sets == [SHUT]
+    assert rig.switch.set_count == 1
+
+
+async def test_a_refusal_by_the_switch_fails_the_change_and_withdraws_its_symptoms(start):
+    rig = await start(switch=lambda: SimulatedSwitch("read_only"))
+    await rig.person().approve(await rig.offer())
+    assert (await rig.change("failed", reason="does not have access")).applied is False
+    await rig.until(lambda: not rig.dedup.expectations)
+    assert rig.switch.set_count == 0
 
 
 @pytest.mark.parametrize("victim", ["remediation", "actuator"])
 async def test_sigkill_in_mid_push_neither_loses_nor_repeats_it(start, tmp_path, victim):
-    rig = await start(services={"remediation", "actuator", "chatops"} - {victim})
+    rig = await start(switch=ScriptedSwitch, services={"remediation", "actuator", "chatops"} - {victim})
     with running_deployment(rig.settings, tmp_path / "run") as deployment:
         deployment.start(victim)
         await asyncio.to_thread(deployment.wait_until_ready)
@@ -283,4 +288,4 @@ async def test_sigkill_in_mid_push_neither_loses_nor_repeats_it(start, tmp_path,
     release.set()
     await rig.start(victim)
     await rig.change("done")
-    assert rig.switch.sets == [SHUT]
+    assert rig.switch.sets == [("Ethernet8", "down")]

@@ -22,6 +22,10 @@ class ScriptedSwitch:
         self.readable = True
         self.on_set = None
 
+    @property
+    def set_count(self):
+        return len(self.sets)
+
     async def _port(self, path, context):
         match [path.origin, *(element.name for element in path.elem)]:
             case ["sonic-db", "CONFIG_DB", "localhost", "PORT", name, "admin_status"] if name in self.ports:
@@ -55,7 +59,8 @@ class ScriptedSwitch:
 
         methods = {"Get": method(self._get, gnmi_pb2.GetRequest), "Set": method(self._set, gnmi_pb2.SetRequest)}
         server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler("gnmi.gNMI", methods)])
-        self.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+        address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+        self.settings = {"platform": "sonic", "address": address, "plaintext": True}
         await server.start()
         try:
             yield self

@@ -22,6 +22,8 @@ from grayline.runtime.rpc import serve_rpc
 from grayline.runtime.settings import values_of
 from grayline.runtime.settings.section import split_address
 from grayline.runtime.topics import INCIDENTS, TOPOLOGY
+from grayline.simulator import Naming, Shape
+from grayline.simulator.live import LiveFabric
 from tests.support.change_peers import Receiver, ScriptedDedup
 from tests.support.changes import POLICY, fabric, incident, set_port
 from tests.support.deployments import eventually, private_settings
@@ -29,6 +31,31 @@ from tests.support.deployments import eventually, private_settings
 
 def now():
     return time.time_ns() // 1_000_000
+
+
+class SimulatedSwitch:
+    """leaf1 of the simulator, which wants TLS and a login."""
+
+    def __init__(self, account="read_write"):
+        self._account = account
+        self._live = LiveFabric(Shape(units=1, rails=1, naming=Naming(leaf="leaf{unit}")))
+
+    @property
+    def ports(self):
+        return {name: self._live.admin_state("leaf1", name) for name in ("Ethernet8", "Ethernet16")}
+
+    @property
+    def set_count(self):
+        return sum(self._live.accepted_sets().values())
+
+    @asynccontextmanager
+    async def serving(self):
+        async with self._live:
+            leaf = next(switch for switch in self._live.endpoints.switches if switch.name == "leaf1")
+            account = getattr(leaf, self._account)
+            login = {"username": account.username, "password": account.password}
+            self.settings = {"platform": "sonic", "address": leaf.address, "tls": {"ca_file": leaf.ca_file}, **login}
+            yield self
 
 
 class Rig:
@@ -129,7 +156,7 @@ async def running_rig(stack, folder, switch, policy=POLICY, services=("remediati
             actuator={
                 "public_key": public,
                 "service_token": new_secret(),
-                "devices": {"leaf1": {"platform": "sonic", "address": switch.address, "plaintext": True}},
+                "devices": {"leaf1": switch.settings},
             },
             chatops={
                 "listen": loopback_address(),

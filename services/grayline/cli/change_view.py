@@ -61,9 +61,9 @@ def _edit(edit: Edit) -> Text:
 
 
 def _capacity(capacity: Capacity) -> str:
-    effect = f"from {capacity.before:.0%}" if capacity.before != capacity.after else "as before: the link is idle"
-    links = f"{capacity.uplinks_after} of {capacity.uplinks} uplinks"
-    return f"{capacity.device} keeps {capacity.after:.0%}, {links} ({effect})"
+    without = f"{capacity.before:.0%} without" if capacity.before != capacity.after else "the link carries nothing"
+    uplinks = f"{capacity.uplinks_after} of {capacity.uplinks} uplinks"
+    return f"{capacity.after:.0%} on {capacity.device} with this change, {uplinks} ({without})"
 
 
 def _jobs(jobs: list[str]) -> str:
