@@ -17,6 +17,10 @@ class Diagnosis(msgspec.Struct, kw_only=True):
     summary: str
     started_at: datetime
     root_cause: list[Place]
+    # Who owns faults of this kind: `network`, `compute` or `storage`.
+    team: str = ""
+    # Where the cause lies, as far as it is known: lists under `site`, `plane`, `rack`, `rail` and `role`.
+    domain: dict[str, list[str]] = {}
     event_count: int = 0
     evidence: list[Evidence] = []
     ruled_out: list[RuledOut] = []

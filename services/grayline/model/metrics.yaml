@@ -95,3 +95,11 @@ boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last bo
 
 # Derived by the processor; no collector publishes these.
 ecn_share: {scope: port, type: gauge, unit: ratio, direction: tx, text: share of packets marked with ECN}
+fec_corrected: {scope: port, type: gauge, unit: corrections/s, direction: rx, text: corrections by FEC}
+tx_main_priority: {scope: port, type: gauge, unit: code, direction: tx, text: priority that carries most of what it sends}
+rx_main_priority: {scope: port, type: gauge, unit: code, direction: rx, text: priority that carries most of what it receives}
+gpu_heat_excess: {scope: gpu, type: gauge, unit: celsius, text: temperature above its siblings' at equal load}
+gpu_clock_ratio: {scope: gpu, type: gauge, unit: ratio, text: clock as a share of its siblings'}
+gpu_link_ratio: {scope: gpu, type: gauge, unit: ratio, text: NVLink or xGMI traffic as a share of its siblings'}
+drive_latency: {scope: drive, type: gauge, unit: seconds, text: time that an operation takes under load}
+drive_latency_ratio: {scope: drive, type: gauge, unit: times, text: latency over that of its siblings at equal load}

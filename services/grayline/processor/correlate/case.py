@@ -13,7 +13,7 @@ from grayline.processor.correlate import proof
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.jobs import Run
 from grayline.processor.correlate.levels import Level
-from grayline.processor.correlate.playbook import advice, look_alikes
+from grayline.processor.correlate.playbook import playbook
 
 MAX_EVIDENCE = 12
 MAX_CLEARING_EVIDENCE = 4
@@ -36,6 +36,17 @@ def name_of(cause: Sequence[Place]) -> str:
     return " – ".join(map(str, cause))  # noqa: RUF001
 
 
+def domain_of(fabric: Fabric, cause: Sequence[Place]) -> dict[str, list[str]]:
+    """The sites, planes, racks, rails and roles that the cause lies in."""
+    devices = sorted({place.device for place in cause})
+    domain = {
+        name: {fabric.records.attribute(device, name) for device in devices} for name in ("site", "plane", "rack")
+    }
+    domain["rail"] = {fabric.graph.rail_at(place) for place in cause}
+    domain["role"] = set(map(fabric.graph.role, devices))
+    return {name: sorted(values - {""}) for name, values in domain.items() if values - {""}}
+
+
 class Case:
     """A diagnosis in the making."""
 
@@ -46,6 +57,8 @@ class Case:
         self.events = 0
         self.explains: list[str] = []
         self.jobs: list[Run] = []
+        # False for a standing condition, such as a worn drive, that does not account for a job's slowdown or death.
+        self.disrupts = True
         # Series that must be measured for the fault's absence to count as health.
         self.watch: list[tuple[Place, str]] = []
         self._evidence: list[Evidence] = []
@@ -104,8 +117,8 @@ class Case:
         self._not_measured.append(NotMeasured(look_alike, text))
 
     def check(self, name: str, places: Sequence[Place]) -> None:
-        """Files a look-alike of look_alikes.yaml as ruled out, as another candidate, or as not measured."""
-        fabric, look_alike = self.fabric, look_alikes()[name]
+        """Files a look-alike of the playbooks as ruled out, as another candidate, or as not measured."""
+        fabric, look_alike = self.fabric, playbook().look_alikes[name]
         devices = sorted({place.device for place in places})
         levels = [
             level
@@ -134,7 +147,7 @@ class Case:
         self._actions.append(Recommendation("relieve", text, action))
 
     def finding(self) -> Finding:
-        fabric, words, cause = self.fabric, advice()[self.kind], name_of(self.cause) or "the cause"
+        fabric, words, cause = self.fabric, playbook().kinds[self.kind], name_of(self.cause) or "the cause"
         impact = [proof.impact_on(fabric, run, self.since) for run in self.jobs]
         slowed = [job.id for job in impact if (job.slowdown or 0) >= SERIOUS_SLOWDOWN]
         stepping = (proof.step_series(fabric, job) for job in slowed[:MAX_JOBS_WITH_STEPS])
@@ -145,6 +158,7 @@ class Case:
             kind=self.kind,
             severity=Severity.CRITICAL if hurts and self.severity is Severity.WARNING else self.severity,
             summary=self.summary,
+            team=words.team,
             started_at=to_datetime(self.since),
             root_cause=self.cause,
             event_count=max(self.events, 1),
@@ -160,6 +174,7 @@ class Case:
             ],
             runbook=[step.replace("{cause}", cause) for step in words.runbook],
             job_impact=impact,
+            domain=domain_of(fabric, self.cause),
             topology=self._cables(),
             subjects=self.subjects,
             explains=sorted(set(self.explains) - set(self.subjects)),

@@ -49,6 +49,9 @@ class Graph:
     def role(self, device: str) -> str:
         return self._records.attribute(device, "role") or _TIER_ROLES.get(self._tiers.get(device, -1), "")
 
+    def rail_at(self, place: Place) -> str:
+        return self._records.attribute(place.device, "rail")
+
     def uplinks(self, device: str) -> list[Place]:
         return [port for port, peer in self.cables(device) if self.is_above(peer.device, device)]
 
