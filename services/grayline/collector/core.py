@@ -1,6 +1,6 @@
 """Payloads in, telemetry batches out. It does no I/O and reads no clock, so live and recorded input share it."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
@@ -10,15 +10,17 @@ from grayline.collector.batches import Batcher
 from grayline.collector.columns import ColumnPacker
 from grayline.collector.sources import DECODERS
 from grayline.collector.sources.base import DecodeError, Fact, Shape
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
 from grayline.model.names import device_name
 from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
 
 # A little under a minute, so that a source polled once a minute is never passed over.
 _REPEAT_AFTER = 55 * SECOND
+# How much of a silence is marked tick by tick before time jumps to its end.
+_LONGEST_SILENCE = 10 * MINUTE
 _SWEEP_EVERY = 10 * MINUTE
-_FORGET_TARGET_AFTER = 24 * 60 * MINUTE
+_FORGET_TARGET_AFTER = 60 * MINUTE
 
 # What a fact is about: a later fact with the same subject replaces it.
 _SUBJECTS: dict[type, Callable[[Fact], Hashable]] = {
@@ -81,11 +83,19 @@ class Collector:
         stream.time = time
         try:
             stream.decoder.decode(payload, time, stream)
-        except RecursionError as error:
-            raise DecodeError("it is nested too deeply") from error
+        except DecodeError:
+            raise
+        except Exception as error:
+            # A payload that trips a decoder must cost no more than itself.
+            raise DecodeError(f"the decoder failed on it: {error!r}") from error
         if stream.oversized:
             stream.oversized = False
             raise DecodeError("it holds an entry too large to publish")
+
+    def close_until(self, tick: int, now: int) -> Iterator[list[tuple[int, TelemetryBatch]]]:
+        """Closes the open `tick` and each later one that ended by `now`, one list a tick."""
+        for ended in range(tick, min(now, tick + _LONGEST_SILENCE) + 1, TICK):
+            yield self.close_tick(ended)
 
     def close_tick(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
         """(partition, batch) for all that was received since the last call, ending `tick` on every partition."""
@@ -99,8 +109,11 @@ class Collector:
 
     def _sweep(self, now: int) -> None:
         self._sweep_at = now + _SWEEP_EVERY
+        # Slurm's is kept through any outage, so that the jobs that ended in it are still reported gone.
         self._streams = {
-            key: stream for key, stream in self._streams.items() if now - stream.time < _FORGET_TARGET_AFTER
+            key: stream
+            for key, stream in self._streams.items()
+            if now - stream.time < _FORGET_TARGET_AFTER or key[0] == "slurm"
         }
         for stream in self._streams.values():
             stream.sweep(now)

@@ -8,13 +8,10 @@ from grayline.collector.captures.ordering import in_time_order
 from grayline.collector.captures.records import CaptureFile, Record
 from grayline.collector.core import Collector, shard_of
 from grayline.collector.sources.base import DecodeError
-from grayline.model.clock import MINUTE, SECOND, TICK, tick_of
+from grayline.model.clock import SECOND, TICK, tick_of
 from grayline.model.errors import InputError
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
-
-# How much of a silence is played out before time jumps to its end.
-_LONGEST_SILENCE = 10 * MINUTE
 
 
 def capture_batches(
@@ -39,8 +36,8 @@ def capture_batches(
     for position, record, file in _merged(files, tuning.lateness_seconds * SECOND):
         if position >= tick:
             if tick:
-                for ended in range(tick, min(tick_of(position), tick + _LONGEST_SILENCE + TICK), TICK):
-                    yield from collector.close_tick(ended)
+                for batches in collector.close_until(tick, position):
+                    yield from batches
             tick = tick_of(position)
         try:
             if shards == 1 or shard_of(record.target, shards) == shard:

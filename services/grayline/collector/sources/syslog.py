@@ -9,7 +9,8 @@ from grayline.model.telemetry import LogLine
 MAX_LINE_BYTES = 16_384
 
 _SEVERITIES = {
-    "EMERG": 0, "ALERT": 1, "CRIT": 2, "ERR": 3, "ERROR": 3, "WARNING": 4, "WARN": 4, "NOTICE": 5, "INFO": 6, "DEBUG": 7,
+    "EMERG": 0, "ALERT": 1, "CRIT": 2, "ERR": 3, "ERROR": 3,
+    "WARNING": 4, "WARN": 4, "NOTICE": 5, "INFO": 6, "DEBUG": 7,
 }  # fmt: skip
 _LEVEL = "|".join(_SEVERITIES)
 _BSD_TIME = r"(?:\d{4} )?[A-Z][a-z]{2} +\d{1,2} (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d+)?"

@@ -1,7 +1,7 @@
 # Standard OpenConfig. Where two leaves feed one metric, the earlier is preferred.
 
 - under: /interfaces/interface[name=port]
-  skip_ports: &not_fabric 'eth\d+|(?i:lo\d*|(loopback|null|vlan|vxlan|vni|br_|bridge|mgmt|management|tunnel).*)'
+  skip_ports: &not_fabric 'eth\d+|Port(Config|Init)Done|(?i:lo\d*|(loopback|null|vlan|vxlan|vni|br_|bridge|mgmt|management|tunnel).*)'
   metrics:
     state/oper-status:
       metric: oper_up

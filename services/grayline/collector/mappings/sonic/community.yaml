@@ -47,8 +47,13 @@
     SAI_PORT_STAT_PFC_(?P<index>\d)_TX_PAUSE_DURATION_US: {metric: "pfc_tx_seconds:{index}", scale: 1.0e-6}
     SAI_PORT_STAT_PFC_(?P<index>\d)_RX_PAUSE_DURATION: *rx_pause
 
+- tables: [COUNTERS_DB/COUNTERS]
+  row: '(?P<port>(?!oid:).+):(?P<index>\d+):periodic'
+  metrics:
+    SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: "queue_watermark:{index}"
+
 - tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/PERIODIC_WATERMARKS]
-  row: '(?P<port>(?!oid:).+):(?P<index>\d+)(:periodic)?'
+  row: '(?P<port>(?!oid:).+):(?P<index>\d+)'
   metrics:
     SAI_QUEUE_STAT_BYTES: "tx_priority_bytes:{index}"
     SAI_QUEUE_STAT_PACKETS: "queue_packets:{index}"

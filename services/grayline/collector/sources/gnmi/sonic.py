@@ -63,12 +63,14 @@ def database_path(prefix: bytes, path: bytes) -> tuple[str, tuple[str, ...]] | N
 
 
 @lru_cache(maxsize=1 << 12)
-def _field_rule(table: str, field: str) -> tuple[_Section, Rule, dict[str, str], int] | None:
-    for number, section in _sections(table):
-        for place, (pattern, entry) in enumerate(section.metrics.items()):
-            if match := re.fullmatch(pattern, field):
-                return section, as_rule(entry), match.groupdict(), number * 1000 + place
-    return None
+def _field_rules(table: str, field: str) -> list[tuple[_Section, Rule, dict[str, str], int]]:
+    """Each with the groups of its regex, and its rank."""
+    return [
+        (section, as_rule(entry), match.groupdict(), number * 1000 + place)
+        for number, section in _sections(table)
+        for place, (pattern, entry) in enumerate(section.metrics.items())
+        if (match := re.fullmatch(pattern, field))
+    ]
 
 
 @lru_cache(maxsize=1 << 10)
@@ -77,8 +79,7 @@ def _plan(table: str, keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]
     cells = []
     flat = ((key, field) for key, row in zip(keys, fields, strict=True) for field in row)
     for position, (key, field) in enumerate(flat):
-        if found := _field_rule(table, field):
-            section, rule, names, rank = found
+        for section, rule, names, rank in _field_rules(table, field):
             if row := re.fullmatch(section.row, key):
                 columns.append(rule.column(row["port"], names | row.groupdict(), rank))
                 cells.append((position, rule))

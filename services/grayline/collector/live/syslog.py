@@ -1,0 +1,122 @@
+"""Listens for syslog over UDP and TCP."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from grayline.collector.live.intake import Intake
+from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.syslog import MAX_LINE_BYTES, parse_line
+from grayline.model.errors import GraylineError
+from grayline.runtime.settings.section import split_address
+
+Deliver = Callable[[bytes, str], None]
+
+# In one tick. The first keeps one device's flood from crowding out the others.
+MAX_LINES_PER_DEVICE = 5000
+_MAX_LINES = 100_000
+_HOST_NAME = re.compile(r"(?!localhost(\.|$))\w[\w.-]{0,252}", re.IGNORECASE)
+_OCTET_COUNT = re.compile(rb"([1-9][0-9]{0,5}) (?=<)")
+_LINE_END = re.compile(rb"[\n\0]")
+
+
+class Framer:
+    """Cuts a TCP stream into messages, which either start with their length or end with a newline (RFC 6587)."""
+
+    def __init__(self) -> None:
+        self.pending = b""
+        self._overlong = False
+
+    def feed(self, data: bytes) -> list[bytes]:
+        buffer, start, messages = self.pending + data, 0, []
+        while True:
+            if not self._overlong and (count := _OCTET_COUNT.match(buffer, start)):
+                end = count.end() + int(count[1])
+                if end > len(buffer):
+                    break
+                messages.append(buffer[count.end() : end])
+                start = end
+            elif newline := _LINE_END.search(buffer, start):
+                if not self._overlong:
+                    messages.append(buffer[start : newline.start()])
+                start, self._overlong = newline.end(), False
+            else:
+                if self._overlong or len(buffer) - start > MAX_LINE_BYTES:
+                    messages += [] if self._overlong else [buffer[start:]]
+                    start, self._overlong = len(buffer), True
+                break
+        self.pending = buffer[start:]
+        return messages
+
+
+class _Lines:
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._tick = 0
+        self._counts: Counter[str] = Counter()
+        self._total = 0
+        self._trouble = Trouble("syslog")
+
+    def deliver(self, line: bytes, sender: str) -> None:
+        if not line.strip():
+            return
+        if self._tick != self._intake.tick:
+            self._tick, self._counts, self._total = self._intake.tick, Counter(), 0
+        host = parse_line(line).host
+        device = host if _HOST_NAME.fullmatch(host) else sender.removeprefix("::ffff:")
+        if self._counts[device] >= MAX_LINES_PER_DEVICE or self._total >= _MAX_LINES:
+            self._trouble.failed(f"too many lines at once; dropped one from {device}")
+            return
+        self._counts[device] += 1
+        self._total += 1
+        self._intake.receive("syslog", device, line, self._trouble)
+
+
+class _Datagrams(asyncio.DatagramProtocol):
+    def __init__(self, deliver: Deliver) -> None:
+        self._deliver = deliver
+
+    def datagram_received(self, data: bytes, addr: tuple[str | object, ...]) -> None:
+        self._deliver(data, str(addr[0]))
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self, deliver: Deliver, connections: set[asyncio.BaseTransport]) -> None:
+        self._deliver = deliver
+        self._connections = connections
+        self._framer = Framer()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport
+        self._sender = (transport.get_extra_info("peername") or ["unknown"])[0]
+        self._connections.add(transport)
+
+    def data_received(self, data: bytes) -> None:
+        for message in self._framer.feed(data):
+            self._deliver(message, self._sender)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._connections.discard(self._transport)
+        self._deliver(self._framer.pending, self._sender)
+
+
+@asynccontextmanager
+async def listen_for_syslog(address: str, intake: Intake) -> AsyncIterator[None]:
+    loop, (host, port) = asyncio.get_running_loop(), split_address(address)
+    deliver = _Lines(intake).deliver
+    connections: set[asyncio.BaseTransport] = set()
+    async with AsyncExitStack() as stack:
+        try:
+            datagrams, _ = await loop.create_datagram_endpoint(lambda: _Datagrams(deliver), (host, port))
+            stack.callback(datagrams.close)
+            server = await loop.create_server(lambda: _Connection(deliver, connections), host, port)
+            stack.callback(server.close)
+        except (OSError, OverflowError) as error:
+            raise GraylineError(f"cannot listen for syslog on {address}: {error}") from None
+        try:
+            yield
+        finally:
+            for connection in list(connections):
+                connection.close()
