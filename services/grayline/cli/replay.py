@@ -27,5 +27,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         incident_view.print_json(incidents)
     else:
-        incident_view.print_table(incidents)
+        incident_view.print_report(incidents)
     return 0
