@@ -18,6 +18,7 @@ def read(shared):
         ("node-exporter/e2e-output", ("mlx4_0", "rdma_rx_bytes"), 18527668),
         ("node-exporter/e2e-output", ("mlx4_0", "rdma_tx_discards"), 5),
         ("dcgm-exporter/tesla-t4", ("gpu0", "gpu_power"), 8.969),
+        ("amd-exporter/mini", ("6699c0a8-4200-4242-037f-f97e6cae0f09", "gpu_power"), 41),
         ("dcgm-exporter/tesla-t4", ("gpu0", "gpu_throttle_reasons"), 1),
     ],
 )

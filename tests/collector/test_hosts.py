@@ -105,6 +105,7 @@ def test_the_inventory_gives_attributes_and_both_ends_of_a_link():
         ("devices:\n  a:\n    rol: leaf", 3, "unknown key 'rol'"),
         ("devices:\n  a: {}\n  A.lab: {}", 3, "earlier device"),
         ("links:\n- [a, 'b:1']", 2, "two ends"),
+        ("devices:\n\ta: {}", 2, "not tabs"),
         ("links:\n- ['a:1', 'b:1']\n- ['a:1', 'c:1']", 3, "already cabled"),
     ],
 )

@@ -10,6 +10,7 @@ from grayline.model.facts import Attribute, Neighbour
 from grayline.model.names import device_name
 
 _PROPERTIES = ("role", "os", "asn", "site", "plane", "rack", "rail")
+_KEYWORDS = ("role", "os")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -54,7 +55,9 @@ def _compose(content: bytes) -> yaml.Node | None:
     try:
         node: yaml.Node | None = yaml.compose(text, _LOADER)
     except yaml.MarkedYAMLError as error:
-        raise InventoryError(error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)) from error
+        line = error.problem_mark.line if error.problem_mark else 0
+        tabbed = "".join(text.split("\n")[line : line + 1]).lstrip(" ").startswith("\t")
+        raise InventoryError(line + 1, "indent with spaces, not tabs" if tabbed else str(error.problem)) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InventoryError(1, "not YAML or JSON text") from error
     return node
@@ -130,7 +133,8 @@ class _Reader:
         elif key.value == "asn" and not value.value.isdecimal():
             self._refuse(value, f"`asn` of device {device!r} must be a whole number")
         else:
-            self.facts.append(Attribute(UNTIMED, device, "", key.value, value.value))
+            text = value.value.strip().lower() if key.value in _KEYWORDS else value.value
+            self.facts.append(Attribute(UNTIMED, device, "", key.value, text))
 
     def _link(self, node: yaml.Node) -> None:
         items = node.value if isinstance(node, yaml.SequenceNode) else []

@@ -7,7 +7,7 @@
   info:
     gpu_(power_usage|package_power|gfx_activity):
       attributes: {model: "{card_model}", driver_version: "{driver_version}", firmware: "{vbios_version}"}
-  metrics:
+  metrics: &metrics
     gpu_junction_temperature: gpu_temperature
     gpu_edge_temperature: gpu_temperature
     gpu_memory_temperature: gpu_memory_temperature
@@ -27,3 +27,10 @@
   only: {clock_type: '(?i).*system', clock_index: "0?"}
   metrics:
     gpu_clock: {metric: gpu_clock, scale: 1.0e+6}
+
+# An exporter configured without the `gpu_id` label leaves only the UUID to tell its GPUs apart.
+- prefix: (?:amd_)?
+  component: "{gpu_uuid}"
+  skip: *partitions
+  only: {gpu_id: ""}
+  metrics: *metrics
