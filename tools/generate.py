@@ -1,4 +1,4 @@
-"""Writes the generated files: Avro schemas from the model, gRPC stubs from proto/. Run `python -m tools.generate`."""
+"""Writes the generated files: Avro schemas, gRPC stubs and the chart's schema. Run `python -m tools.generate`."""
 
 import json
 import pkgutil
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from grayline.runtime.catalogue import catalogue
 from tools.avro_schema import avro_schema
+from tools.chart_schema import chart_files
 
 ROOT = Path(__file__).resolve().parent.parent
 STUB_PACKAGE = "grayline/protocols/generated"
@@ -43,7 +44,7 @@ def stub_files() -> dict[Path, str]:
 
 def stale_files() -> dict[Path, str]:
     """The generated files that differ from what is on disk, with their right content."""
-    files = avro_files() | stub_files()
+    files = avro_files() | stub_files() | chart_files()
     return {path: text for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text}
 
 

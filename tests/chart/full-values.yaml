@@ -1,0 +1,37 @@
+# Every service on, with a reference of each kind.
+settings:
+  kafka:
+    bootstrap: kafka.example:9093
+    tls: {ca_file: {configMapName: site, key: kafka-ca.crt}}
+    sasl: {username: grayline, password: {file: {secretName: kafka, key: password}}}
+  detection: {reopen_seconds: 86400, pause_share: 0.00001}
+  collector:
+    inventory_file: {configMapName: site, key: inventory.yaml}
+    syslog: {listen: "0.0.0.0:5514"}
+    gnmi:
+      leaf1:
+        address: leaf1.example:8080
+        profile: sonic
+        username: "0123"
+        password: {file: {secretName: switches, key: read}}
+    prometheus:
+      - {device: node01, url: "https://node01.example:9100/metrics", token: {file: {secretName: hosts, key: token}}}
+  remediation:
+    policy_file: {configMapName: site, key: policy.yaml}
+  actuator:
+    devices:
+      leaf1:
+        platform: sonic
+        address: leaf1.example:8080
+        username: writer
+        password: {file: {secretName: switches, key: write}}
+  chatops:
+    people:
+      oncall: {file: {secretName: people, key: oncall}}
+    endpoints:
+      chat: {url: "https://chat.example/grayline", secret: {file: {secretName: people, key: chat}}}
+services:
+  collector: {replicas: 3, service: {type: LoadBalancer}}
+  processor: {nodeSelector: {pool: monitoring}, podLabels: {team: fabric}}
+  remediation: {enabled: true}
+  actuator: {enabled: true}
