@@ -1,0 +1,50 @@
+"""`grayline up`."""
+
+import argparse
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from grayline.cli.invocation import own_command
+from grayline.cli.terminal import warn
+from grayline.local.deployment import local_settings, running_deployment
+from grayline.local.folders import default_data_dir
+from grayline.local.stack import running_stack
+from grayline.local.tools import to_stderr
+from grayline.local.up import cautions, keep_running, services_for, with_permit_keys
+from grayline.runtime.settings import load_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the settings file (default: $GRAYLINE_CONFIG)")
+    parser.add_argument(
+        "--data-dir",
+        type=Path,
+        metavar="DIR",
+        help="where data and logs are kept (default: ~/.local/share/grayline/up)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    given = load_settings(args.config)
+    services = services_for(given)
+    folder = (args.data_dir or default_data_dir("up")).absolute()
+    for caution in cautions(given):
+        warn(caution)
+    with running_stack(folder, to_stderr) as stack:
+        to_stderr(f"Starting {', '.join(services)}")
+        with running_deployment(local_settings(with_permit_keys(given), stack), folder, services) as deployment:
+
+            def check() -> None:
+                stack.processes.check()
+                deployment.check()
+
+            found_alone = folder == default_data_dir("up")
+            config = "" if found_alone else f" --config {shlex.quote(str(deployment.settings_file))}"
+            with suppress(KeyboardInterrupt):
+                to_stderr("grayline is up until Ctrl-C. In another terminal:")
+                for subject in ("incidents", "changes") if "remediation" in services else ("incidents",):
+                    to_stderr(f"  {own_command()} {subject} list{config}")
+                keep_running(check)
+            to_stderr("\nStopping; the data is kept.")
+    return 0

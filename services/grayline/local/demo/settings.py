@@ -1,0 +1,86 @@
+"""What an operator would write for the simulated fabric: settings, inventory and policy."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grayline.local.demo.chat import Chat
+from grayline.local.deployment import loopback_address
+from grayline.model.permits import new_key_pair
+from grayline.protocols.webhooks import new_secret
+from grayline.runtime.settings import Settings, settings_from
+from grayline.simulator.live import Account, Endpoints, SwitchEndpoint
+
+APPROVER = "oncall"
+POLL_SECONDS = 5
+# The platforms that the actuator has a driver for.
+WRITABLE_PLATFORMS = ("sonic",)
+
+_POLICY = f"""\
+# Written anew by each `grayline demo`. Edits take effect at once, until the next start.
+version: 1
+dry_run: false
+approval_seconds: 3600
+guards:
+  min_uplink_share: 0.5
+rules:
+  - name: dead-uplinks
+    actions: [shut_port]
+    when: incident.kind == "session_down" && port.session_down
+    approvers: [{APPROVER}]
+"""
+
+
+def demo_settings(folder: Path, platform: str, endpoints: Endpoints, chat: Chat, syslog_address: str) -> Settings:
+    """Writes the inventory and the policy into `folder`. Every secret is new."""
+    inventory_file, policy_file = folder / "inventory.yaml", folder / "policy.yaml"
+    inventory_file.write_bytes(msgspec.yaml.encode(endpoints.inventory))
+    policy_file.write_text(_POLICY, encoding="utf-8")
+    signing_key, public_key = new_key_pair()
+    writable = endpoints.switches if platform in WRITABLE_PLATFORMS else []
+    return settings_from(
+        {
+            # Each platform is a site of its own: its switches have the same names but other ports.
+            "kafka": {"prefix": f"demo-{platform}"},
+            "postgres": {"schema": f"demo_{platform.replace('-', '_')}"},
+            # Otherwise a fault would reopen an incident of an earlier run, which pages nobody.
+            "detection": {"reopen_seconds": 0},
+            "collector": _targets(endpoints)
+            | {"inventory_file": str(inventory_file), "syslog": {"listen": syslog_address}},
+            "remediation": {"policy_file": str(policy_file), "signing_key": signing_key},
+            "actuator": {
+                "public_key": public_key,
+                "devices": {each.name: {"platform": platform, **_login(each, each.read_write)} for each in writable},
+            },
+            "chatops": {
+                "listen": loopback_address(),
+                "people": {APPROVER: new_secret()},
+                "endpoints": {"chat": {"url": chat.url, "secret": chat.secret}},
+            },
+        }
+    )
+
+
+def _login(switch: SwitchEndpoint, account: Account) -> dict[str, Any]:
+    return {
+        "address": switch.address,
+        "tls": {"ca_file": switch.ca_file},
+        "username": account.username,
+        "password": account.password,
+    }
+
+
+def _targets(endpoints: Endpoints) -> dict[str, Any]:
+    slurm = endpoints.slurm
+    return {
+        "interval_seconds": POLL_SECONDS,
+        "gnmi": {each.name: {"profile": each.platform, **_login(each, each.read_only)} for each in endpoints.switches},
+        "prometheus": [{"device": host.name, "url": url} for host in endpoints.hosts for url in host.urls.values()],
+        "slurm": {
+            "url": slurm.url,
+            "api_version": slurm.version,
+            "user": slurm.account.username,
+            "token": slurm.account.password,
+        },
+    }

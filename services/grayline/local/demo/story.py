@@ -1,0 +1,252 @@
+"""The demo's stories. They act only on the simulator and the approval webhook, and believe only what they observe."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from grayline.local.demo.faults import inject_clear_of, is_about, places_of, shortfall
+from grayline.local.demo.settings import APPROVER, POLL_SECONDS, WRITABLE_PLATFORMS
+from grayline.local.demo.site import Site
+from grayline.local.demo.steps import Audience, NotYet, step, wait_for
+from grayline.model.changes import Change, State
+from grayline.model.clock import SECOND, TICK, to_millis
+from grayline.model.errors import GraylineError
+from grayline.model.incidents import Incident, Status
+from grayline.model.kinds import Kind, Severity
+from grayline.model.names import Place
+from grayline.model.units import counted
+from grayline.protocols.chatops import ApprovalClient
+from grayline.simulator import Fault
+
+T = TypeVar("T")
+# Far more than any step needs, as the machine may be busy.
+STEP_SECONDS = 180
+_WARM_UP_POLLS = 5
+
+
+class Story:
+    def __init__(self, site: Site, audience: Audience) -> None:
+        self._site = site
+        self._audience = audience
+        self._settings = site.deployment.settings
+        self._fabric = site.fabric.simulation.fabric
+        # The incidents that are meant to page.
+        self._found: list[Incident] = []
+
+    def play(self) -> None:
+        """A slow receiver and a dead uplink, through to the approved shutdown of that uplink."""
+        self._warm_up()
+        self._audience.chapter("Two gray failures: every link stays up")
+        receiver, uplink = self._inject(Kind.RECEIVER_BACKPRESSURE), self._inject(Kind.SESSION_DOWN)
+        self._require_switch_port(self._diagnosed(receiver), receiver)
+        lost_session = self._diagnosed(uplink)
+        self._audience.chapter("The fix waits for a person")
+        platform = self._fabric.shape.platform
+        if platform not in WRITABLE_PLATFORMS:
+            self._refused(lost_session, platform)
+        elif change := self._approved(self._offered(lost_session)):
+            self._pushed(change)
+        self._paged_once()
+
+    def play_fault(self, kind: str) -> None:
+        self._warm_up()
+        self._audience.chapter(f"One fault: {kind}")
+        self._diagnosed(self._inject(kind))
+        self._paged_once()
+
+    def _until(self, text: str, look: Callable[[], T | NotYet], seconds: float = STEP_SECONDS) -> T:
+        self._audience.waiting(text)
+        return wait_for(look, self._site.check, seconds)
+
+    def _reached(self, tick: int) -> NotYet | None:
+        behind = tick - self._site.topology.tick
+        return NotYet(f"the processor is still {behind // SECOND} s of telemetry short") if behind > 0 else None
+
+    def _incidents(self) -> list[Incident]:
+        """This run's."""
+        return [each for each in self._site.incidents() if to_millis(each.started_at) >= self._site.began]
+
+    def _warm_up(self) -> None:
+        site, view, fabric = self._site, self._site.topology, self._fabric
+        ready = site.background.call(lambda: site.fabric.simulation.now)
+
+        def discovered() -> NotYet | None:
+            for device in fabric.devices:
+                if not (seen := view.devices.get(device.name)) or not seen.reporting:
+                    return NotYet(f"no telemetry from {device.name} has reached the topology")
+            return self._reached(ready) if view.jobs else NotYet("no job has reached the topology")
+
+        self._audience.chapter("A healthy fabric")
+        with step("discovering the fabric"):
+            self._until("Discovering the fabric", lambda: site.background.call(discovered))
+            links = site.background.call(lambda: sum(bool(p.peer) for d in view.devices.values() for p in d.ports)) // 2
+            self._audience.happened(
+                f"Watching {len(fabric.switches)} {fabric.shape.platform} switches, {len(fabric.hosts)} hosts, "
+                f"{links} links and {counted(len(view.jobs), 'job')}"
+            )
+            if earlier := len(site.incidents()):
+                self._audience.note(f"{counted(earlier, 'incident')} from earlier runs kept; their faults are gone.")
+            learnt = ready + (_WARM_UP_POLLS - 1) * POLL_SECONDS * SECOND
+            self._until("Learning what is normal", partial(self._reached, learnt))
+
+    def _inject(self, kind: str) -> Fault:
+        site = self._site
+
+        def injected() -> Fault | NotYet:
+            taken = [place for each in site.incidents() if each.status.live for place in each.root_cause]
+            fault = site.background.call(partial(inject_clear_of, site.fabric, str(kind), taken))
+            return fault or NotYet("every place for it still has an open incident")
+
+        with step(f"injecting {kind}"):
+            if isinstance(fault := injected(), NotYet):
+                fault = self._until("Waiting for the incidents of earlier runs to resolve", injected, 600)
+        where = " - ".join(map(str, places_of(fault.truth)))
+        self._audience.happened(f"Simulator: injected {kind} at {where}")
+        return fault
+
+    def _diagnosed(self, fault: Fault) -> Incident:
+        def diagnosed() -> Incident | NotYet:
+            why = "there is no such incident"
+            for incident in self._incidents():
+                related = incident.kind == fault.kind or is_about(incident, fault.truth)
+                if related and incident.status is not Status.MERGED:
+                    if (wrong := shortfall(incident, fault)) is None:
+                        return incident
+                    why = f"there is incident {incident.id}, but {wrong}"
+            return NotYet(why)
+
+        with step(f"a {fault.kind} incident with the right cause and jobs"):
+            incident = self._until(f"Waiting for grayline to find the {fault.kind}", diagnosed, fault.within_s)
+        delay = (to_millis(incident.opened_at) - fault.start) / SECOND
+        self._audience.happened(f"Found {delay:.0f} s after it began; cause and jobs match the simulator's")
+        self._audience.show_incident(incident)
+        self._found.append(incident)
+        return incident
+
+    def _require_switch_port(self, incident: Incident, fault: Fault) -> None:
+        nic = places_of(fault.truth)[0]
+        far_end = self._fabric.far_end(self._fabric.port(nic.device, nic.component or ""))
+        port = Place(self._fabric.owner(far_end).name, far_end.name)
+        with step("naming the receiver's switch port and job"):
+            if str(port) not in incident.summary or not incident.jobs:
+                raise GraylineError(f"incident {incident.id} does not name both {port} and a job")
+
+    def _judged(self, incident: Incident) -> Change:
+        def judged() -> Change | NotYet:
+            for change in self._site.changes():
+                if change.cause and change.cause.incident_id == incident.id:
+                    return NotYet(f"{change.id} waits: {change.reason}") if change.state is State.PROPOSED else change
+            return NotYet(f"nothing was proposed for incident {incident.id}")
+
+        return self._until("Waiting for a proposal", judged)
+
+    def _refused(self, incident: Incident, platform: str) -> None:
+        with step(f"refusing to change a {platform} switch"):
+            change = self._judged(incident)
+            _require(change, State.DENIED)
+            self._require_writes({})
+        self._audience.happened(f"Denied: {change.reason}")
+        self._audience.note(f"Changes are not supported on {platform} yet. --platform sonic shows an approval.")
+
+    def _offered(self, incident: Incident) -> Change:
+        with step("a port shutdown that waits for approval"):
+            change = self._judged(incident)
+            # Someone at another terminal may have been quicker.
+            if not change.approvals and change.state is not State.REJECTED:
+                _require(change, State.AWAITING_APPROVAL)
+            asked = partial(self._site.chat.subjects, "change.awaiting_approval")
+            self._until("Waiting for chatops", lambda: change.id in asked() or NotYet("chat has not been asked"))
+            status = self._site.admin_status(change.place)
+            if not self._current(change).approvals:
+                if status != "up":
+                    raise GraylineError(f"{change.place} is {status} although nobody has approved")
+                self._audience.happened(f"Proposed and held: {change.place} is still up on the switch")
+        return change
+
+    def _current(self, change: Change) -> Change:
+        return self._site.background.run(self._site.remediation.change(change.id))[0]
+
+    def _approved(self, offered: Change) -> Change | None:
+        """None if a person said no."""
+        webhook = ApprovalClient(self._settings.chatops, APPROVER)
+
+        def decided() -> Change | NotYet:
+            change = self._current(offered)
+            if change.state is State.AWAITING_APPROVAL and (approve := self._audience.decision()) is not None:
+                change = self._site.background.run((webhook.approve if approve else webhook.reject)(offered))
+            return NotYet("nobody has decided") if change.state is State.AWAITING_APPROVAL else change
+
+        with step("approving the shutdown"):
+            self._audience.offer(offered)
+            # The approval's own expiry ends this wait.
+            change = wait_for(decided, self._site.check, math.inf)
+            if change.state is State.REJECTED and not self._audience.unattended:
+                self._require_writes({})
+                self._audience.happened("Rejected: nothing was sent to any switch")
+                return None
+            if not change.approvals:
+                _require(change, State.APPROVED)
+        self._audience.happened(f"Approved by {change.approvals[0].by} through the signed webhook")
+        return change
+
+    def _pushed(self, approved: Change) -> None:
+        port = approved.place
+
+        def shut() -> NotYet | None:
+            change = self._current(approved)
+            if self._site.admin_status(port) == "down":
+                return None
+            if change.state.ended:
+                raise GraylineError(f"{port} is still up, and {change.id} is {change.state}: {change.reason}")
+            return NotYet(f"{change.id} is {change.state}: {change.reason}")
+
+        def ended() -> Change | NotYet:
+            change = self._current(approved)
+            return change if change.state.ended else NotYet(f"{change.id} is {change.state}: {change.reason}")
+
+        def noted() -> Incident | NotYet:
+            own = (each for each in self._incidents() if each.change_id == approved.id)
+            return next(own, NotYet("no incident records the shut link as the change's doing"))
+
+        with step("seeing the shutdown on the switch"):
+            self._until("Pushing", shut)
+        self._audience.happened(f"Asked {port.device} over gNMI: {port.component} has admin_status down")
+        with step("verifying the shutdown in telemetry"):
+            _require(self._until("Verifying in telemetry", ended), State.DONE)
+            self._require_writes({port.device: 1})
+        self._audience.happened("Verified in telemetry, after exactly one write to one switch")
+        with step("a shutdown that pages nobody"):
+            incident = self._until("Watching what the shutdown sets off", noted)
+            if incident.severity is not Severity.INFO:
+                raise GraylineError(f"incident {incident.id} is {incident.severity}: {incident.summary}")
+        self._audience.happened(f"The shut link is recorded as expected, and pages nobody ({incident.id[:8]})")
+
+    def _require_writes(self, wanted: dict[str, int]) -> None:
+        counts = self._site.background.call(self._site.fabric.accepted_sets)
+        if (writes := {name: count for name, count in counts.items() if count}) != wanted:
+            raise GraylineError(f"the switches took these writes: {writes}, not {wanted}")
+
+    def _paged_once(self) -> None:
+        site = self._site
+        wanted = sorted(each.id for each in self._found if each.severity is not Severity.INFO)
+        quiet_until = site.topology.tick + self._settings.detection.hold_down_seconds * SECOND + TICK
+
+        def settled() -> NotYet | None:
+            paged = site.chat.subjects("incident.opened")
+            ours = {each.id: each for each in self._incidents()}
+            for incident in ours.values():
+                if incident.id not in wanted and (incident.severity is not Severity.INFO or incident.id in paged):
+                    raise GraylineError(f"incident {incident.id} pages too: {incident.summary}")
+            if (pages := sorted(each for each in paged if each in ours)) != wanted:
+                return NotYet(f"chat was paged for {pages}, not for {wanted}")
+            return self._reached(quiet_until)
+
+        with step("one page for each fault, and no other"):
+            self._until("Making sure that nothing else pages", settled)
+        self._audience.happened(f"{counted(len(wanted), 'page')} in all: one for each fault, and no other")
+
+
+def _require(change: Change, state: State) -> None:
+    if change.state is not state:
+        raise GraylineError(f"{change.id} is {change.state}: {change.reason}")
