@@ -4,11 +4,12 @@ from grayline.simulator.capture import capture_lines, truth, write_capture
 from grayline.simulator.faults import KINDS, Fault
 from grayline.simulator.model import Simulation
 from grayline.simulator.scenarios import SCENARIOS, scenario
-from grayline.simulator.shape import EVERYDAY, Harmless, Naming, Shape, SimulatorError
+from grayline.simulator.shape import EVERYDAY, RESTLESS, Harmless, Naming, Shape, SimulatorError
 
 __all__ = [
     "EVERYDAY",
     "KINDS",
+    "RESTLESS",
     "SCENARIOS",
     "Fault",
     "Harmless",

@@ -12,7 +12,8 @@ import msgspec
 from grayline.simulator.fabric import Device
 from grayline.simulator.model import Simulation
 from grayline.simulator.render import cumulus, discovery, sonic
-from grayline.simulator.render.exporters import EXPORTERS
+from grayline.simulator.render.exporters import exporters
+from grayline.simulator.render.hardware_pages import STORAGE_PORT, storage_page
 from grayline.simulator.render.text import rfc3339, syslog_line
 from grayline.simulator.shape import SimulatorError
 
@@ -32,15 +33,37 @@ _SONIC_SLOW = (
     ("APPL_DB", "INTF_TABLE"),
     ("STATE_DB", "TRANSCEIVER_DOM_SENSOR"),
     ("COUNTERS_DB", "COUNTERS/Ethernet*/Pfcwd"),
+    ("COUNTERS_DB", "PERIODIC_WATERMARKS/Ethernet*/PriorityGroups"),
 )
 _CUMULUS_FAST = ("interfaces", "qos", "network-instances")
 _CUMULUS_SLOW = ("lldp", "components")
 
 
+class Visit(msgspec.Struct, frozen=True):
+    """A device's turn to be polled. A slow one also reads what is polled once a minute."""
+
+    device: Device
+    slow: bool
+    time: str
+
+
 def capture_lines(
     simulation: Simulation, duration_ms: int, *, poll_ms: int = 10_000, inventory: bool = True
 ) -> Iterator[CaptureLine]:
-    """Advances the simulation by `duration_ms`. Devices take turns, so their polls are spread over the interval."""
+    """Advances the simulation by `duration_ms`."""
+    for entry in timetable(simulation, duration_ms, poll_ms=poll_ms, inventory=inventory):
+        yield from poll(simulation, entry) if isinstance(entry, Visit) else [entry]
+
+
+def poll(simulation: Simulation, visit: Visit) -> Iterator[CaptureLine]:
+    read = _poll_host if visit.device.role == "host" else _poll_switch
+    return read(simulation, visit.device, visit.time, visit.slow)
+
+
+def timetable(
+    simulation: Simulation, duration_ms: int, *, poll_ms: int = 10_000, inventory: bool = True
+) -> Iterator[CaptureLine | Visit]:
+    """A capture with its polls not yet rendered. Devices take turns, so their polls are spread over the interval."""
     step = simulation.step_ms
     if poll_ms < step or poll_ms % step:
         raise SimulatorError(f"poll_ms ({poll_ms}) must be a multiple of the simulation's step ({step} ms)")
@@ -57,12 +80,13 @@ def capture_lines(
         if now >= slurm_due:
             slurm_due = now + _SLURM_EVERY_MS
             yield _line(time, "slurm", "slurm:6820", _json(discovery.slurm_jobs(simulation)))
+            yield _line(time, "prometheus", f"{fabric.shape.naming.storage}:{STORAGE_PORT}", storage_page(simulation))
         for device in fabric.devices[tick % turns :: turns]:
             if simulation.reachable(device) and not simulation.misses_poll():
                 slow = now >= slow_due[device.index]
                 if slow:
                     slow_due[device.index] = now + _SLOW_EVERY_MS
-                yield from (_poll_host if device.role == "host" else _poll_switch)(simulation, device, time, slow)
+                yield Visit(device, slow, time)
 
 
 def truth(simulation: Simulation) -> dict[str, Any]:
@@ -113,10 +137,10 @@ def _line(time: str, source: str, target: str, payload: str) -> CaptureLine:
 
 def _poll_host(simulation: Simulation, host: Device, time: str, slow: bool) -> Iterator[CaptureLine]:
     name = simulation.fabric.full_name(host)
-    if slow:
+    if slow and not simulation.fabric.shape.infiniband:
         yield _line(time, "lldpctl", name, _json(discovery.lldpctl(simulation, host)))
-    for exporter in EXPORTERS:
-        if page := exporter.render(simulation, host):
+    for exporter in exporters(simulation.fabric.shape):
+        if (slow or not exporter.slow) and (page := exporter.render(simulation, host)):
             yield _line(time, "prometheus", f"{name}:{exporter.usual_port}", page)
 
 

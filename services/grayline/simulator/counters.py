@@ -14,6 +14,9 @@ _PAUSE_FRAME_US = 40
 _MARKS_PER_CNP = 4
 _QUEUE_REFRESH_MS = 10_000
 _BUFFER_BYTES = 4_000_000
+_HEADROOM_BYTES = 400_000
+_CONTROL_BYTES_PER_SECOND = 200
+_LOSSY_DROP_SHARE = 3e-5
 
 
 class Count(IntEnum):
@@ -43,6 +46,16 @@ class Count(IntEnum):
     MARKS_RECEIVED = 23
     CNP_SENT = 24
     CNP_HANDLED = 25
+    TX_LOSSLESS_BYTES = 26
+    RX_LOSSLESS_BYTES = 27
+    TX_LOSSY_BYTES = 28
+    RX_LOSSY_BYTES = 29
+    LOSSLESS_PACKETS = 30
+    LOSSY_PACKETS = 31
+    LOSSLESS_DROPS = 32
+    LOSSY_DROPS = 33
+    RX_ERRORS = 34
+    WATCHDOG_STORMS = 35
 
 
 class Counters:
@@ -57,9 +70,13 @@ class Counters:
         self.bit_error_rate: Floats = self._healthy_ber
         self.bytes_per_second: Floats = np.zeros(ports)
         self.queue_bytes: Floats = np.zeros(ports)
+        self.headroom_bytes: Floats = np.zeros(ports)
+        #: What each port was last asked to send, as a share of its speed.
+        self.demand: Floats = np.zeros(ports)
         # Old scars, which no longer rise.
         for count in (Count.CRC_ERRORS, Count.TX_DISCARDS, Count.OUT_OF_BUFFER, Count.RNR_NAKS):
             self.values[count] = fabric.cabled * (rng.random(ports) < 0.1) * rng.integers(1, 400, ports)
+        self.values[Count.RX_ERRORS] = self.values[Count.CRC_ERRORS]
         self.values[Count.LINK_CHANGES] = fabric.cabled
         self.values[Count.SESSIONS_ESTABLISHED] = fabric.runs_bgp
 
@@ -77,12 +94,27 @@ class Counters:
         """Counts `seconds` of traffic. Flow `rates` are shares of the nominal line rate."""
         fabric, rng, ports = self._fabric, self._rng, len(self._fabric.ports)
         wobble = np.where(fabric.runs_bgp, rng.normal(1, 0.02, ports), 1)  # hashing is never quite even
-        offered = (routes.sent(rates) * wobble + conditions.extra_load) * links.up
-        busy = np.minimum(offered / links.speed_share, 0.98)
-        self.bytes_per_second = busy * links.speed_share * fabric.bytes_per_second + 200 * links.up
+        offered = (routes.sent(rates) * wobble + conditions.extra_load) * links.up * (1 - conditions.swallowed_share)
+        self.demand = offered / links.speed_share
+        busy = np.minimum(self.demand, 0.98)
+        data = busy * links.speed_share * fabric.bytes_per_second
+        self.bytes_per_second = data + _CONTROL_BYTES_PER_SECOND * links.up
         packets = self.bytes_per_second * seconds / _FRAME_BYTES
         self._both_ends(Count.TX_BYTES, Count.RX_BYTES, self.bytes_per_second * seconds)
         self._both_ends(Count.TX_PACKETS, Count.RX_PACKETS, packets)
+
+        lossy = np.zeros(ports)
+        if conditions.lossy_share.any():
+            lossy = np.minimum(routes.sent(rates * conditions.lossy_share[routes.source]) / (offered + 1e-12), 1)
+        lossless = data * (1 - lossy) * seconds
+        self._both_ends(Count.TX_LOSSLESS_BYTES, Count.RX_LOSSLESS_BYTES, lossless)
+        self._both_ends(Count.TX_LOSSY_BYTES, Count.RX_LOSSY_BYTES, self.bytes_per_second * seconds - lossless)
+        self.values[Count.LOSSLESS_PACKETS] += packets * (1 - lossy)
+        self.values[Count.LOSSY_PACKETS] += packets * lossy
+        # No pause protects priority 0, so a switch drops the bursts in it.
+        unprotected = lossy * _LOSSY_DROP_SHARE
+        unprotected[: fabric.nic_count] = 0
+        self.values[Count.LOSSY_DROPS] += packets * unprotected
 
         # Bursts make any loaded port pause now and then.
         paused = (pauses + busy[fabric.peer] ** 2 * rng.exponential(2e-4, ports)) * links.up
@@ -90,29 +122,36 @@ class Counters:
         self._both_ends(Count.TX_PAUSES, Count.RX_PAUSES, paused * seconds * 1e6 / _PAUSE_FRAME_US)
 
         pressure = np.minimum(np.maximum(busy - 0.8, 0) * 4 + paused[fabric.peer], 1)
-        self.queue_bytes = _BUFFER_BYTES * (0.03 * busy + 0.9 * pressure)
-        marked = busy**2 * rng.uniform(1e-3, 3e-3, ports) + 0.2 * pressure**2
+        bursts = conditions.burstiness * (busy > 0.02) * rng.uniform(0.94, 1)
+        self.queue_bytes = _BUFFER_BYTES * np.maximum(0.03 * busy + 0.9 * pressure, bursts)
+        self.headroom_bytes = _HEADROOM_BYTES * np.minimum(0.1 * busy[fabric.peer] + 0.6 * np.sqrt(paused), 1)
+        marked = busy**2 * rng.uniform(1e-3, 3e-3, ports) + 0.2 * pressure**2 + conditions.marked_share + 0.01 * bursts
         marked[: fabric.nic_count] = 0
-        self.values[Count.ECN_MARKED] += packets * marked
-        self.values[Count.TX_DISCARDS] += packets * conditions.discard_share
+        self.values[Count.ECN_MARKED] += packets * marked * (1 - lossy)
+        self.values[Count.TX_DISCARDS] += packets * (conditions.discard_share + unprotected)
+        self.values[Count.LOSSLESS_DROPS] += packets * conditions.discard_share
+        for count in (Count.RX_ERRORS, Count.RX_DISCARDS):
+            self.values[count] += packets[fabric.peer] * conditions.oversize_share
 
         # A decibel of lost light costs about half an order of magnitude.
-        self.bit_error_rate = np.minimum(self._healthy_ber * 10 ** (conditions.light_loss_db / 2), 1e-3)
+        self.bit_error_rate = np.minimum(
+            self._healthy_ber * conditions.noise_factor * 10 ** (conditions.light_loss_db / 2), 1e-3
+        )
         bits = links.up * links.speed_share * fabric.bytes_per_second * 8 * seconds
         self.values[Count.RX_BITS] += bits
         self.values[Count.CORRECTED_BITS] += bits * self.bit_error_rate * rng.uniform(0.8, 1.2, ports)
-        for count in (Count.CRC_ERRORS, Count.UNCORRECTABLE):
+        for count in (Count.CRC_ERRORS, Count.UNCORRECTABLE, Count.RX_ERRORS):
             self.values[count] += packets[fabric.peer] * conditions.corrupt_share
 
         flow_packets = rates * fabric.bytes_per_second * seconds / _FRAME_BYTES
-        marks = flow_packets * routes.worst(marked)
+        marks = flow_packets * routes.worst(marked) * (1 - conditions.lossy_share[routes.source])
         self.values[Count.MARKS_RECEIVED, routes.target] += marks
         self.values[Count.CNP_SENT, routes.target] += marks / _MARKS_PER_CNP
         self.values[Count.CNP_HANDLED, routes.source] += marks / _MARKS_PER_CNP
-        lost = flow_packets * routes.worst(conditions.discard_share + conditions.corrupt_share[fabric.peer])
+        lost = flow_packets * routes.worst(conditions.loss_share(fabric.peer) + unprotected)
         self.values[Count.OUT_OF_SEQUENCE, routes.target] += lost
         self.values[Count.SEQUENCE_NAKS, routes.source] += lost
-        self.values[Count.ACK_TIMEOUTS, routes.source] += (routes.capacity == 0) * seconds / 4.3
+        self.values[Count.ACK_TIMEOUTS, routes.source] += (routes.capacity == 0) * seconds / 4.3 + lost / 200
 
     def refuse(self, receiver: int, senders: Indexes, messages: float) -> None:
         """Each message that finds no buffer is counted there, and as an RNR NAK by whoever sent it."""

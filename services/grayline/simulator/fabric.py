@@ -16,6 +16,9 @@ Role = Literal["host", "leaf", "spine"]
 
 LOSSLESS_PRIORITY = 3
 SWITCH_MTU = 9100
+NIC_MTU = 9000
+SENSORS = ("psu0", "psu1", "Fan1", "Fan2", "Fan3", "Inlet Temp")
+STORAGE_COMPONENTS = ("management", "controller-a", "controller-b")
 MANAGEMENT_SWITCH = "oob1"
 
 
@@ -50,6 +53,14 @@ class Port(msgspec.Struct, frozen=True):
         return _mac(0x02_00_01_000000 + self.index)
 
 
+def gpu_pci(gpu: int) -> str:
+    return f"0000:{0x18 + 0x0C * gpu:02x}:00.0"
+
+
+def drive_pci(drive: int) -> str:
+    return f"0000:{0xC1 + drive:02x}:00.0"
+
+
 def _mac(number: int) -> str:
     return number.to_bytes(6).hex(":")
 
@@ -80,7 +91,18 @@ class Fabric:
         self._lay_cables()
         self.cabled: Flags = self.peer != np.arange(len(self.ports))
         self.runs_bgp: Flags = np.zeros(len(self.ports), dtype=bool)
-        self.runs_bgp[self.uplinks] = self.runs_bgp[self.peer[self.uplinks]] = True
+        self.runs_bgp[self.uplinks] = self.runs_bgp[self.peer[self.uplinks]] = not shape.infiniband
+        self.planned_peer: Indexes = self.peer.copy()
+        #: By device, whether anything collects from it.
+        self.monitored: Flags = np.array([device.role == "host" or not shape.infiniband for device in self.devices])
+
+    def swap_cables(self, pairs: list[tuple[int, int]]) -> None:
+        """Cables everything as planned, except that each pair of ports has the other's cable."""
+        self.peer[:] = self.planned_peer
+        for one, other in pairs:
+            far, other_far = int(self.peer[one]), int(self.peer[other])
+            self._join(one, other_far)
+            self._join(other, far)
 
     def device(self, name: str) -> Device:
         if name not in self._by_name:
@@ -141,11 +163,13 @@ class Fabric:
     def _nic_names(self, slot: int) -> tuple[str, str, str]:
         bus = 0x1A + 0x0C * slot
         rdma = f"mlx5_{slot}" if self.shape.nic == "mlx5" else f"bnxt_re{slot}"
-        return f"enp{bus}s0np0", rdma, f"0000:{bus:02x}:00.0"
+        return f"ibp{bus}s0" if self.shape.infiniband else f"enp{bus}s0np0", rdma, f"0000:{bus:02x}:00.0"
 
     def _switch_port_names(self, slot: int) -> tuple[str, str, str]:
         breakout = self.shape.naming.breakout
         cage, half = divmod(slot, 2)
+        if self.shape.infiniband:
+            return f"IB1/{slot + 1}", f"IB1/{slot + 1}", ""
         if self.shape.platform == "cumulus":
             name = f"swp{cage + 1}s{half}" if breakout else f"swp{slot + 1}"
             return name, name, ""

@@ -3,7 +3,8 @@
 import msgspec
 import numpy as np
 
-from grayline.simulator.fabric import Fabric, Floats, Indexes
+from grayline.simulator.fabric import Fabric, Flags, Floats, Indexes
+from grayline.simulator.shape import Harmless
 
 _NAMES = ("pretrain", "finetune", "distill", "reward-model", "vision")
 _USERS = ("research", "platform", "speech")
@@ -24,6 +25,7 @@ class Job(msgspec.Struct, kw_only=True):
     checkpoint_every_ms: int
     checkpoint_ms: int
     last_step_seconds: float | None = None
+    outcome: str = "COMPLETED"
     _progress: float = 0.0
     _elapsed: float = 0.0
 
@@ -41,8 +43,9 @@ class Job(msgspec.Struct, kw_only=True):
 class Scheduler:
     """Keeps the hosts busy, and says by host who sends to whom and how hard."""
 
-    def __init__(self, fabric: Fabric, rng: np.random.Generator, now: int, mean_lifetime_ms: int) -> None:
-        self._fabric, self._rng, self._mean_lifetime_ms = fabric, rng, mean_lifetime_ms
+    def __init__(self, fabric: Fabric, rng: np.random.Generator, now: int, harmless: Harmless) -> None:
+        self._fabric, self._rng, self._mean_lifetime_ms = fabric, rng, harmless.mean_job_lifetime_ms
+        self._cancelled_share = harmless.cancelled_job_share
         self._next_id = int(rng.integers(1_000, 90_000))
         self.running: list[Job] = []
         self.finished: list[Job] = []
@@ -54,24 +57,26 @@ class Scheduler:
         self.load: Floats = np.zeros(hosts)
         self.activity: Floats = np.zeros(hosts)
         self.writing: Floats = np.zeros(hosts)
+        self.drained: Flags = np.zeros(hosts, dtype=bool)
         for group in self._first_allocation():
             job = self._start(group, now - int(rng.integers(600_000, 7_200_000)), now)
             job.last_step_seconds = job.step_seconds
         self._index()
 
     def schedule(self, now: int, seconds: float) -> None:
-        if not self._mean_lifetime_ms:
-            return
         done = [job for job in self.running if job.ends is not None and job.ends <= now]
         self.finished = [job for job in self.finished + done if now - (job.ends or now) < _RECORD_KEPT_MS]
-        idle = np.flatnonzero(self.job_of < 0)
-        starts = len(idle) >= 2 and self._rng.random() < seconds / _MEAN_QUEUE_WAIT_S
+        idle = np.flatnonzero((self.job_of < 0) & ~self.drained)
+        starts = self._mean_lifetime_ms > 0 and len(idle) >= 2 and self._rng.random() < seconds / _MEAN_QUEUE_WAIT_S
         if starts:
             size = int(self._rng.integers(2, min(len(idle), 2 * self._fabric.shape.hosts_per_unit) + 1))
             self._start(idle[:size].tolist(), now, now)
         if done or starts:
             self.running = [job for job in self.running if job not in done]
             self._index()
+
+    def job_on(self, host: int) -> Job | None:
+        return self.running[self.job_of[host]] if self.job_of[host] >= 0 else None
 
     def train(self, now: int, seconds: float, host_slowdown: Floats) -> None:
         """Collectives are synchronous, so a job runs at the pace of its slowest host."""
@@ -111,6 +116,8 @@ class Scheduler:
             checkpoint_every_ms=int(rng.integers(600, 1800)) * 1000,
             checkpoint_ms=int(rng.integers(8, 20)) * 1000,
         )
+        if self._cancelled_share and rng.random() < self._cancelled_share:
+            job.outcome = "CANCELLED"
         self.running.append(job)
         return job
 

@@ -18,6 +18,7 @@ class Links:
         ports = len(fabric.ports)
         self.enabled: Flags = np.ones(ports, dtype=bool)
         self.mtu = np.full(ports, SWITCH_MTU)
+        self.mtu_in_force = self.mtu.copy()
         self.up: Flags = fabric.cabled.copy()
         self.established: Flags = fabric.runs_bgp.copy()
         self.changed_at = np.full(ports, since)
@@ -45,6 +46,7 @@ class Links:
         established = speaking & speaking[peer]
         session_changed = established != self.established
         self.up, self.established = up, established
+        self.mtu_in_force = np.where(conditions.mtu_limit < SWITCH_MTU, conditions.mtu_limit, self.mtu)
         self.speed_share = np.minimum(conditions.speed_share, conditions.speed_share[peer])
 
         for port in np.flatnonzero(link_changed):

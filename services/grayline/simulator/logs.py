@@ -5,7 +5,7 @@ from enum import IntEnum
 import msgspec
 import numpy as np
 
-from grayline.simulator.fabric import Device, Fabric, Flags, Port
+from grayline.simulator.fabric import LOSSLESS_PRIORITY, Device, Fabric, Flags, Port
 
 
 class Severity(IntEnum):
@@ -58,7 +58,9 @@ class Journal:
         self._sonic = fabric.shape.platform == "sonic"
         self._lines: list[LogLine] = []
         self.booted_at = now - rng.integers(86_400_000, 5 * 86_400_000, len(fabric.devices))
-        self.audible: Flags = np.ones(len(fabric.devices), dtype=bool)
+        self.audible: Flags = fabric.monitored.copy()
+        # Each everyday line is heard early, or it would be a rare one when it first came.
+        self._unheard = {family: list(lines) for family, lines in _CHATTER.items()}
 
     def drain(self) -> list[LogLine]:
         lines, self._lines = self._lines, []
@@ -75,8 +77,9 @@ class Journal:
         rng, devices = self._rng, self._fabric.devices
         for _ in range(rng.poisson(len(devices) * seconds * _CHATTER_PER_DEVICE_SECOND)):
             device = devices[rng.integers(len(devices))]
-            lines = _CHATTER["host" if device.role == "host" else self._fabric.shape.platform]
-            severity, program, text = lines[rng.integers(len(lines))]
+            family = "host" if device.role == "host" else self._fabric.shape.platform
+            lines, unheard = _CHATTER[family], self._unheard[family]
+            severity, program, text = unheard.pop() if unheard else lines[rng.integers(len(lines))]
             message = text.format(small=rng.integers(2, 250), large=rng.integers(3_000, 60_000))
             self.write(now, device, severity, program, message)
 
@@ -95,6 +98,8 @@ class Journal:
     def link(self, now: int, port: Port, *, up: bool) -> None:
         device = self._fabric.owner(port)
         old, new = ("down", "up") if up else ("up", "down")
+        if self._fabric.shape.infiniband:
+            return
         if device.role == "host":
             self.write(now, device, Severity.INFO, "kernel", self._nic_link(port, up=up))
         elif self._sonic:
@@ -120,6 +125,17 @@ class Journal:
             self.write(now, fabric.owner(port), Severity.INFO, program, notification)
         message = f"%ADJCHANGE: neighbor {peer} in vrf default {change}"
         self.write(now, fabric.owner(port), Severity.INFO, program, message)
+
+    def watchdog(self, now: int, port: Port, *, stormed: bool) -> None:
+        if self._sonic:
+            event = "detected PFC storm" if stormed else "storm restored"
+            ids = f"queue id 0x{0x15000000000000 + port.index:x} and port id 0x{0x1000000000000 + port.index:x}"
+            message = f":- report_pfc_storm: PFC Watchdog {event} on port {port.name}, queue index {LOSSLESS_PRIORITY}"
+            self.write(now, self._fabric.owner(port), Severity.NOTICE, "swss#orchagent", f"{message}, {ids}.")
+
+    def xid(self, now: int, host: Device, pci: str, code: int, text: str) -> None:
+        process = f"pid={self._rng.integers(3_000, 900_000)}, name=python3"
+        self.write(now, host, Severity.WARNING, "kernel", f"NVRM: Xid (PCI:{pci[:-2]}): {code}, {process}, {text}")
 
     def _nic_link(self, port: Port, *, up: bool) -> str:
         shape = self._fabric.shape

@@ -4,7 +4,7 @@ import numpy as np
 
 from grayline.simulator.conditions import Conditions
 from grayline.simulator.counters import Count, Counters
-from grayline.simulator.fabric import Device, Fabric, Floats, Port
+from grayline.simulator.fabric import Device, Fabric, Flags, Floats, Port
 from grayline.simulator.faults import Fault, fault_class
 from grayline.simulator.jobs import Scheduler
 from grayline.simulator.links import Links
@@ -12,10 +12,12 @@ from grayline.simulator.logs import Journal
 from grayline.simulator.servers import Drives, Gpus
 from grayline.simulator.shape import Harmless, Shape, SimulatorError
 from grayline.simulator.traffic import Routes
+from grayline.simulator.upsets import Upsets
 
 DEFAULT_START = 1_772_445_600_000  # 2026-03-02T10:00:00Z
 _HISTORY_S = 3_600
 _LOST_RAIL_SLOWDOWN = 2.5
+_WATCHDOG_PAUSE_SHARE = 0.93
 
 
 class Simulation:
@@ -38,10 +40,13 @@ class Simulation:
         self._rng, self._poll_rng, self._fault_rng, parts = np.random.default_rng(seed).spawn(4)
         self.journal = Journal(fabric, parts.spawn(1)[0], start)
         self.links = Links(fabric, self.journal, parts.spawn(1)[0], start - 86_400_000)
-        self.scheduler = Scheduler(fabric, parts.spawn(1)[0], start, self.harmless.mean_job_lifetime_ms)
+        self.scheduler = Scheduler(fabric, parts.spawn(1)[0], start, self.harmless)
         self.counters = Counters(fabric, parts.spawn(1)[0])
         self.gpus = Gpus(fabric, parts.spawn(1)[0])
-        self.drives = Drives(fabric)
+        self.drives = Drives(fabric, parts.spawn(1)[0])
+        self._upsets = Upsets(self, parts.spawn(1)[0])
+        #: By port, whether the PFC watchdog sees a storm arriving.
+        self.stormed: Flags = np.zeros(len(fabric.ports), dtype=bool)
         self.conditions = Conditions(fabric)
         self.faults: list[Fault] = []
         skew = self.harmless.clock_skew_ms
@@ -61,7 +66,7 @@ class Simulation:
             self.now = then
             self.scheduler.schedule(then, seconds)
             self.journal.chatter(then, seconds)
-            self._clear_some_counters(seconds)
+            self._upsets.run(seconds)
             self._settle()
             self.counters.refresh_queues(then)
 
@@ -109,16 +114,20 @@ class Simulation:
     def _settle(self) -> None:
         """Brings every state that follows at once from faults and configuration up to date."""
         fabric, links, conditions = self.fabric, self.links, Conditions(self.fabric)
+        self._upsets.apply(conditions)
         for fault in self.faults:
             if fault.active(self.now):
                 if not fault.begun:
                     fault.begin(self, self._fault_rng)
                 fault.apply(conditions, self.now - fault.start)
-        self.journal.audible = conditions.powered & conditions.reporting
+        self.journal.audible = conditions.powered & conditions.reporting & fabric.monitored
         for device in np.flatnonzero(conditions.powered & ~self.conditions.powered):
             self.counters.clear(fabric.devices[device])
             self.journal.boot(self.now, fabric.devices[device])
+        if conditions.swapped_cables != self.conditions.swapped_cables:
+            fabric.swap_cables(conditions.swapped_cables)
         self.conditions = conditions
+        self._watch_for_storms()
 
         link_changed, session_changed = links.update(self.now, conditions)
         self.counters.values[Count.LINK_CHANGES] += link_changed
@@ -126,7 +135,7 @@ class Simulation:
         self.counters.values[Count.SESSIONS_ESTABLISHED] += session_changed & links.established
 
         inputs = (self.scheduler.sends_to, links.forwarding, conditions.ecmp_weight)
-        routed = b"".join(array.tobytes() for array in inputs)
+        routed = b"".join(array.tobytes() for array in (*inputs, fabric.peer))
         if routed != self._routed:
             self._routed, self.routes = routed, Routes(fabric, *inputs)
 
@@ -138,16 +147,17 @@ class Simulation:
         rates = (scheduler.load * scheduler.activity)[senders] * (routes.capacity > 0)
         self.counters.carry(seconds, rates, pauses, routes, self.links, conditions)
         self._refuse_messages(seconds)
-        self.gpus.run(seconds, scheduler.activity, conditions)
-        self.drives.run(seconds, scheduler.writing, conditions)
+        self.gpus.run(seconds, scheduler.activity, (scheduler.job_of >= 0) & (scheduler.writing == 0), conditions)
+        self.drives.run(seconds, scheduler.activity, scheduler.writing, conditions)
 
     def _host_slowdown(self, pauses: Floats) -> Floats:
         fabric, routes, conditions = self.fabric, self.routes, self.conditions
         senders = routes.source // fabric.shape.rails
-        loss = routes.worst(conditions.discard_share + conditions.corrupt_share[fabric.peer])
-        crowding = routes.worst((1 + conditions.extra_load) / self.links.speed_share)
+        loss = routes.worst(conditions.loss_share(fabric.peer))
+        crowding = 1 + routes.worst((1 + conditions.extra_load) / self.links.speed_share - 1)
         # Go-back-N resends a whole window for each lost packet.
         throughput = routes.capacity * (1 - routes.worst(pauses[fabric.peer])) / (crowding * (1 + 500 * loss))
+        throughput /= 1 + routes.worst(np.maximum(self.counters.demand - 1, 0))
         # Only the part of a step that is spent communicating stretches.
         stretched = 1 + self.scheduler.load[senders] * (1 / np.maximum(throughput, 0.01) - 1)
         slowdown = np.ones(len(fabric.hosts))
@@ -164,7 +174,11 @@ class Simulation:
                 others = np.array([other for other in scheduler.running[scheduler.job_of[host]].hosts if other != host])
                 self.counters.refuse(nic, others * rails + rail, starved[nic] * scheduler.activity[host] * seconds)
 
-    def _clear_some_counters(self, seconds: float) -> None:
-        devices = self.fabric.devices
-        for _ in range(self._rng.poisson(self.harmless.counter_clears_per_device_hour * len(devices) * seconds / 3600)):
-            self.counters.clear(devices[self._rng.integers(len(devices))])
+    def _watch_for_storms(self) -> None:
+        """The watchdog only alerts, so the pauses go on."""
+        stormed = self.conditions.pause_share[self.fabric.peer] >= _WATCHDOG_PAUSE_SHARE
+        stormed[: self.fabric.nic_count] = False
+        for port in np.flatnonzero(stormed != self.stormed):
+            self.counters.values[Count.WATCHDOG_STORMS, port] += stormed[port]
+            self.journal.watchdog(self.now, self.fabric.ports[port], stormed=bool(stormed[port]))
+        self.stormed = stormed

@@ -17,6 +17,7 @@ class Naming(msgspec.Struct, frozen=True, kw_only=True):
     host: str = "node{number:02d}"
     leaf: str = "leaf{unit}-r{rail}"
     spine: str = "spine{number}"
+    storage: str = "storage1"
     domain: str = ""
     breakout: bool = False
 
@@ -34,6 +35,9 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
     gigabits: Literal[100, 200, 400, 800] = 400
     platform: Platform = "sonic"
     nic: Literal["mlx5", "bnxt"] = "mlx5"
+    gpu: Literal["nvidia", "amd"] = "nvidia"
+    #: InfiniBand is seen from the hosts alone: its switches report nothing.
+    network: Literal["roce", "infiniband"] = "roce"
     bgp: Literal["unnumbered", "numbered"] = "unnumbered"
     unused_ports: int = 0
     management_port: bool = False
@@ -47,12 +51,20 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
         choices = {
             "platform": ("sonic", "cumulus"),
             "nic": ("mlx5", "bnxt"),
+            "gpu": ("nvidia", "amd"),
+            "network": ("roce", "infiniband"),
             "bgp": ("unnumbered", "numbered"),
             "gigabits": (100, 200, 400, 800),
         }
         for name, known in choices.items():
             if getattr(self, name) not in known:
                 raise SimulatorError(f"{name} must be one of {known}, not {getattr(self, name)!r}")
+        if self.infiniband and self.nic != "mlx5":
+            raise SimulatorError(f"InfiniBand needs mlx5 NICs, not {self.nic!r}")
+
+    @property
+    def infiniband(self) -> bool:
+        return self.network == "infiniband"
 
 
 class Harmless(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,8 +74,26 @@ class Harmless(msgspec.Struct, frozen=True, kw_only=True):
     missed_poll_share: float = 0.0
     clock_skew_ms: int = 0
     mean_job_lifetime_ms: int = 0
+    cancelled_job_share: float = 0.0
+    power_caps_per_job_hour: float = 0.0
+    application_xids_per_job_hour: float = 0.0
+    stale_xid_share: float = 0.0  # of GPUs
+    error_bursts_per_device_hour: float = 0.0
+    discarding_port_share: float = 0.0
+    subnet_failovers_per_hour: float = 0.0
 
 
 EVERYDAY = Harmless(
     counter_clears_per_device_hour=0.2, missed_poll_share=0.01, clock_skew_ms=20_000, mean_job_lifetime_ms=7_200_000
+)
+#: Every harmless event that the simulator knows.
+RESTLESS = msgspec.structs.replace(
+    EVERYDAY,
+    cancelled_job_share=0.25,
+    power_caps_per_job_hour=0.05,
+    application_xids_per_job_hour=0.2,
+    stale_xid_share=0.02,
+    error_bursts_per_device_hour=0.02,
+    discarding_port_share=0.05,
+    subnet_failovers_per_hour=0.1,
 )

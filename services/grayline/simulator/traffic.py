@@ -49,6 +49,8 @@ class Routes:
     def worst(self, by_port: Floats) -> Floats:
         """By flow, the highest value at a port that sends it."""
         worst: Floats = np.maximum(by_port[self.source], by_port[self._peer[self.target]])
+        if not by_port.any():
+            return worst
         for ports, shares in ((self.up_ports, self._up), (self.down_ports, self._down)):
             worst[self.crosses] = np.maximum(worst[self.crosses], (by_port[ports] * (shares > 0)).max(axis=(1, 2)))
         return worst

@@ -47,3 +47,4 @@ class Endpoints(msgspec.Struct, frozen=True):
     hosts: list[HostEndpoint]
     slurm: SlurmEndpoint
     inventory: dict[str, Any]
+    storage: list[HostEndpoint] = []

@@ -65,7 +65,7 @@ class LiveFabric:
             ca_file.write_bytes(authority.certificate)
             accounts = Account("monitor", secrets.token_urlsafe()), Account("operator", secrets.token_urlsafe())
             switches = []
-            for device in fabric.switches:
+            for device in [] if fabric.shape.infiniband else fabric.switches:
                 listener = self._listeners[device.name] = self._listener(device, authority, accounts)
                 stack.push_async_callback(listener.close)
                 await listener.listen(up=True)
@@ -74,7 +74,8 @@ class LiveFabric:
             http = HttpServers(self.simulation, self._catch_up)
             stack.push_async_callback(http.close)
             hosts = [await http.serve_host(host) for host in fabric.hosts]
-            self.endpoints = Endpoints(switches, hosts, await http.serve_slurm(), inventory(fabric))
+            storage = [await http.serve_storage()]
+            self.endpoints = Endpoints(switches, hosts, await http.serve_slurm(), inventory(fabric), storage)
             if self._syslog_address:
                 self._syslog, _ = await asyncio.get_running_loop().create_datagram_endpoint(
                     asyncio.DatagramProtocol, remote_addr=self._syslog_address

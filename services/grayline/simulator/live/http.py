@@ -10,7 +10,8 @@ from grayline.simulator.fabric import Device
 from grayline.simulator.live.endpoints import LOOPBACK, Account, HostEndpoint, SlurmEndpoint
 from grayline.simulator.model import Simulation
 from grayline.simulator.render.discovery import SLURM_VERSIONS, slurm_jobs
-from grayline.simulator.render.exporters import EXPORTERS, Exporter
+from grayline.simulator.render.exporters import Exporter, exporters
+from grayline.simulator.render.hardware_pages import storage_page
 
 Handler = Callable[[web.BaseRequest], web.Response]
 
@@ -22,8 +23,13 @@ class HttpServers:
         self._slurm = Account("monitor", secrets.token_urlsafe(32))
 
     async def serve_host(self, host: Device) -> HostEndpoint:
-        urls = {e.name: await self._serve(partial(self._page, host, e)) + "/metrics" for e in EXPORTERS}
+        served = exporters(self._simulation.fabric.shape)
+        urls = {e.name: await self._serve(partial(self._page, host, e)) + "/metrics" for e in served}
         return HostEndpoint(host.name, urls)
+
+    async def serve_storage(self) -> HostEndpoint:
+        url = await self._serve(lambda _: web.Response(text=storage_page(self._simulation)))
+        return HostEndpoint(self._simulation.fabric.shape.naming.storage, {"storage": f"{url}/metrics"}, "storage")
 
     async def serve_slurm(self) -> SlurmEndpoint:
         return SlurmEndpoint(await self._serve(self._jobs), "v0.0.43", self._slurm)

@@ -23,7 +23,7 @@ _INTERFACE = {
     "state/counters/out-octets": Count.TX_BYTES,
     "state/counters/in-pkts": Count.RX_PACKETS,
     "state/counters/out-pkts": Count.TX_PACKETS,
-    "state/counters/in-errors": Count.CRC_ERRORS,
+    "state/counters/in-errors": Count.RX_ERRORS,
     "state/counters/in-discards": Count.RX_DISCARDS,
     "state/counters/out-discards": Count.TX_DISCARDS,
     "state/counters/carrier-transitions": Count.LINK_CHANGES,
@@ -39,10 +39,13 @@ _QOS = {
     # NVIDIA's manual says microseconds and its model milliseconds; this follows the manual.
     "switch-priority[priority=3]/state/in-pause-duration": Count.RX_PAUSE_US,
     "switch-priority[priority=3]/state/out-pause-duration": Count.TX_PAUSE_US,
-    "output/queues/queue[name=3]/state/transmit-pkts": Count.TX_PACKETS,
-    "output/queues/queue[name=3]/state/transmit-octets": Count.TX_BYTES,
+    "output/queues/queue[name=3]/state/transmit-pkts": Count.LOSSLESS_PACKETS,
+    "output/queues/queue[name=3]/state/transmit-octets": Count.TX_LOSSLESS_BYTES,
     "output/queues/queue[name=3]/state/ecn-marked-pkts": Count.ECN_MARKED,
-    "output/queues/queue[name=3]/state/no-buffer-uc-dropped-pkts": Count.TX_DISCARDS,
+    "output/queues/queue[name=3]/state/no-buffer-uc-dropped-pkts": Count.LOSSLESS_DROPS,
+    "output/queues/queue[name=0]/state/transmit-pkts": Count.LOSSY_PACKETS,
+    "output/queues/queue[name=0]/state/transmit-octets": Count.TX_LOSSY_BYTES,
+    "output/queues/queue[name=0]/state/no-buffer-uc-dropped-pkts": Count.LOSSY_DROPS,
 }
 
 
@@ -58,7 +61,7 @@ def _interfaces(simulation: Simulation, switch: Device) -> Iterator[Group]:
         state: Leaves = {
             "state/oper-status": "UP" if links.up[index] else "DOWN",
             "state/admin-status": "UP" if links.enabled[index] else "DOWN",
-            "state/mtu": int(links.mtu[index]),
+            "state/mtu": int(links.mtu_in_force[index]),
             "ethernet/state/port-speed": f"SPEED_{int(fabric.shape.gigabits * links.speed_share[index])}GB",
             "phy/ber/state/raw-ber": float(simulation.counters.bit_error_rate[index] * links.up[index]),
         }
@@ -70,10 +73,14 @@ def _interfaces(simulation: Simulation, switch: Device) -> Iterator[Group]:
 
 
 def _qos(simulation: Simulation, switch: Device) -> Iterator[Group]:
+    headroom = (
+        "input/headroom-buffer[buffer-type=primary]/priority-group[pg-id=3]/state/max-occupancy-since-last-sample"
+    )
     watermark = "output/queues/queue[name=3]/state/shared-buffer/data/max-occupancy-since-last-sample"
     for port in simulation.fabric.ports_of(switch):
         leaves = _counted(simulation, port.index, _QOS)
         leaves[watermark] = int(simulation.counters.queue_bytes[port.index])
+        leaves[headroom] = int(simulation.counters.headroom_bytes[port.index])
         yield f"qos/interfaces/interface[interface-id={port.name}]", leaves
 
 

@@ -35,7 +35,7 @@ def neighbours(simulation: Simulation, device: Device) -> dict[str, Neighbour]:
     """By local port. lldpd names a host's port by its MAC, SONiC by its alias, Cumulus by its name."""
     fabric, heard = simulation.fabric, {}
     for port in fabric.ports_of(device):
-        if simulation.links.up[port.index]:
+        if simulation.links.up[port.index] and not fabric.shape.infiniband:
             far = fabric.far_end(port)
             owner = fabric.owner(far)
             name = fabric.full_name(owner)
@@ -71,13 +71,15 @@ def lldpctl(simulation: Simulation, device: Device) -> Json:
 def inventory(fabric: Fabric) -> Json:
     devices: Json = {host.name: {"role": "host"} for host in fabric.hosts}
     for switch in fabric.switches:
-        devices[switch.name] = {"role": switch.role, "os": fabric.shape.platform, "asn": switch.asn}
+        devices[switch.name] = {"role": switch.role}
+        if not fabric.shape.infiniband:
+            devices[switch.name] |= {"os": fabric.shape.platform, "asn": switch.asn}
         if switch.rail is not None:
             devices[switch.name]["rail"] = switch.rail
     links = [
-        [f"{fabric.owner(end).name}:{end.name}" for end in (port, fabric.far_end(port))]
+        [f"{fabric.owner(end).name}:{end.name}" for end in (port, fabric.ports[fabric.planned_peer[port.index]])]
         for port in fabric.ports
-        if port.index < fabric.peer[port.index]
+        if port.index < fabric.planned_peer[port.index]
     ]
     return {"devices": devices, "links": links}
 
@@ -118,16 +120,17 @@ def _number(value: int) -> Json:
 
 def _job(fabric: Fabric, job: Job, *, running: bool) -> Json:
     nodes, gpus, started = len(job.hosts), fabric.shape.gpus_per_host, job.started // 1000
+    model = "mi300x" if fabric.shape.gpu == "amd" else "h100"
     return {
         "job_id": job.id,
         "name": job.name,
         "user_name": job.user,
         "partition": "gpu",
-        "job_state": ["RUNNING" if running else "COMPLETED"],
+        "job_state": ["RUNNING" if running else job.outcome],
         "nodes": hostlist([fabric.hosts[host].name for host in sorted(job.hosts)]),
         "node_count": _number(nodes),
         "start_time": _number(started),
         "end_time": _number(started + _TIME_LIMIT_S if running or job.ends is None else job.ends // 1000),
         "tres_alloc_str": f"cpu={96 * nodes},node={nodes},gres/gpu={gpus * nodes}",
-        "gres_detail": [f"gpu:h100:{gpus}(IDX:0-{gpus - 1})"] * nodes if running else [],
+        "gres_detail": [f"gpu:{model}:{gpus}(IDX:0-{gpus - 1})"] * nodes if running else [],
     }

@@ -1,6 +1,7 @@
 """What each NIC driver, and node_exporter after it, calls the model's counters."""
 
 from grayline.simulator.counters import Count
+from grayline.simulator.shape import Shape
 
 ETHTOOL = {
     "mlx5": {
@@ -8,8 +9,10 @@ ETHTOOL = {
         "tx_bytes_phy": Count.TX_BYTES,
         "rx_packets_phy": Count.RX_PACKETS,
         "tx_packets_phy": Count.TX_PACKETS,
-        "rx_prio3_bytes": Count.RX_BYTES,
-        "tx_prio3_bytes": Count.TX_BYTES,
+        "rx_prio0_bytes": Count.RX_LOSSY_BYTES,
+        "tx_prio0_bytes": Count.TX_LOSSY_BYTES,
+        "rx_prio3_bytes": Count.RX_LOSSLESS_BYTES,
+        "tx_prio3_bytes": Count.TX_LOSSLESS_BYTES,
         "rx_prio3_pause": Count.RX_PAUSES,
         "tx_prio3_pause": Count.TX_PAUSES,
         "rx_prio3_pause_duration": Count.RX_PAUSE_US,
@@ -25,8 +28,10 @@ ETHTOOL = {
     "bnxt": {
         "rx_bytes": Count.RX_BYTES,
         "tx_bytes": Count.TX_BYTES,
-        "rx_bytes_pri3": Count.RX_BYTES,
-        "tx_bytes_pri3": Count.TX_BYTES,
+        "rx_bytes_pri0": Count.RX_LOSSY_BYTES,
+        "tx_bytes_pri0": Count.TX_LOSSY_BYTES,
+        "rx_bytes_pri3": Count.RX_LOSSLESS_BYTES,
+        "tx_bytes_pri3": Count.TX_LOSSLESS_BYTES,
         "rx_pfc_frames": Count.RX_PAUSES,
         "tx_pfc_frames": Count.TX_PAUSES,
         "rx_pfc_ena_frames_pri3": Count.RX_PAUSES,
@@ -74,6 +79,22 @@ RDMA_FILES = {
         "rx_cnp_pkts": Count.CNP_HANDLED,
     },
 }
+_INFINIBAND_FILES = {file: count for file, count in RDMA_FILES["mlx5"].items() if file[:3] not in ("np_", "rp_")} | {
+    "port_xmit_wait": Count.RX_PAUSE_US,
+    "symbol_error": Count.UNCORRECTABLE,
+    "port_rcv_errors": Count.RX_ERRORS,
+    "port_xmit_discards": Count.TX_DISCARDS,
+    "link_downed": Count.LINK_DOWNS,
+}
+# These stick at their largest value.
+_NARROW_BITS = {
+    "port_xmit_wait": 32,
+    "symbol_error": 16,
+    "port_rcv_errors": 16,
+    "port_xmit_discards": 16,
+    "link_downed": 8,
+}
+_WAIT_TICKS_PER_US = 45
 FILES_IN_WORDS = {"port_xmit_data", "port_rcv_data"}
 FILES_OF_32_BITS = {"out_of_buffer", "rnr_nak_retry_err", "packet_seq_err", "out_of_sequence", "local_ack_timeout_err"}
 
@@ -82,6 +103,11 @@ NODE_INFINIBAND = {
     "port_rcv_data": "port_data_received_bytes_total",
     "port_xmit_packets": "port_packets_transmitted_total",
     "port_rcv_packets": "port_packets_received_total",
+    "port_xmit_wait": "port_transmit_wait_total",
+    "symbol_error": "symbol_error_total",
+    "port_rcv_errors": "port_errors_received_total",
+    "port_xmit_discards": "port_discards_transmitted_total",
+    "link_downed": "link_downed_total",
     "out_of_buffer": "out_of_buffer_drops_total",
     "rnr_nak_retry_err": "rnr_nak_retry_packets_received_total",
     "packet_seq_err": "packet_sequence_errors_total",
@@ -91,6 +117,17 @@ NODE_INFINIBAND = {
     "np_cnp_sent": "np_cnp_packets_sent_total",
     "rp_cnp_handled": "rp_cnp_packets_handled_total",
 }
+
+
+def rdma_files(shape: Shape) -> dict[str, Count]:
+    return _INFINIBAND_FILES if shape.infiniband else RDMA_FILES[shape.nic]
+
+
+def file_values(file: str, values: list[float]) -> list[float]:
+    if file in _NARROW_BITS:
+        scale = _WAIT_TICKS_PER_US if file == "port_xmit_wait" else 1
+        return [min(value * scale, 2 ** _NARROW_BITS[file] - 1) for value in values]
+    return [value % 2**32 for value in values] if file in FILES_OF_32_BITS else values
 
 
 def node_ethtool(statistic: str) -> str:

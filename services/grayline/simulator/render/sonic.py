@@ -23,7 +23,7 @@ _PORT_STATS = {
     "SAI_PORT_STAT_IF_OUT_UCAST_PKTS": Count.TX_PACKETS,
     "SAI_PORT_STAT_IF_IN_DISCARDS": Count.RX_DISCARDS,
     "SAI_PORT_STAT_IF_OUT_DISCARDS": Count.TX_DISCARDS,
-    "SAI_PORT_STAT_IF_IN_ERRORS": Count.CRC_ERRORS,
+    "SAI_PORT_STAT_IF_IN_ERRORS": Count.RX_ERRORS,
     "SAI_PORT_STAT_DOT3_STATS_FCS_ERRORS": Count.CRC_ERRORS,
     "SAI_PORT_STAT_PFC_3_RX_PKTS": Count.RX_PAUSES,
     "SAI_PORT_STAT_PFC_3_TX_PKTS": Count.TX_PAUSES,
@@ -33,10 +33,15 @@ _PORT_STATS = {
     "SAI_PORT_STAT_IF_IN_FEC_CORRECTABLE_FRAMES": Count.CORRECTED_BITS,
     "SAI_PORT_STAT_IF_IN_FEC_NOT_CORRECTABLE_FRAMES": Count.UNCORRECTABLE,
 }
+_LOSSY_QUEUE_STATS = {
+    "SAI_QUEUE_STAT_PACKETS": Count.LOSSY_PACKETS,
+    "SAI_QUEUE_STAT_BYTES": Count.TX_LOSSY_BYTES,
+    "SAI_QUEUE_STAT_DROPPED_PACKETS": Count.LOSSY_DROPS,
+}
 _QUEUE_STATS = {
-    "SAI_QUEUE_STAT_PACKETS": Count.TX_PACKETS,
-    "SAI_QUEUE_STAT_BYTES": Count.TX_BYTES,
-    "SAI_QUEUE_STAT_DROPPED_PACKETS": Count.TX_DISCARDS,
+    "SAI_QUEUE_STAT_PACKETS": Count.LOSSLESS_PACKETS,
+    "SAI_QUEUE_STAT_BYTES": Count.TX_LOSSLESS_BYTES,
+    "SAI_QUEUE_STAT_DROPPED_PACKETS": Count.LOSSLESS_DROPS,
     "SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS": Count.ECN_MARKED,
 }
 
@@ -57,23 +62,33 @@ def _port_counters(simulation: Simulation, port: Port) -> Table:
 def _queues(simulation: Simulation, port: Port) -> Table:
     watermark = str(int(simulation.counters.queue_bytes[port.index]))
     return {
+        ":0": _stats(simulation.counters.queue_values, _LOSSY_QUEUE_STATS, port),
         f":{LOSSLESS_PRIORITY}": _stats(simulation.counters.queue_values, _QUEUE_STATS, port),
         f":{LOSSLESS_PRIORITY}:periodic": {"SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES": watermark},
     }
 
 
 def _watchdog(simulation: Simulation, port: Port) -> Table:
+    stormed, storms = (
+        bool(simulation.stormed[port.index]),
+        simulation.counters.values[Count.WATCHDOG_STORMS, port.index],
+    )
     row = {
-        "PFC_WD_STATUS": "operational",
-        "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED": "0",
-        "PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED": "0",
+        "PFC_WD_STATUS": "stormed" if stormed else "operational",
+        "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED": str(int(storms)),
+        "PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED": str(max(int(storms) - stormed, 0)),
     }
     return {f":{LOSSLESS_PRIORITY}": row}
 
 
 def _priority_groups(simulation: Simulation, port: Port) -> Table:
     held = int(simulation.counters.queue_bytes[simulation.fabric.peer[port.index]] / 4)
-    return {f":{LOSSLESS_PRIORITY}": {"SAI_INGRESS_PRIORITY_GROUP_STAT_SHARED_WATERMARK_BYTES": str(held)}}
+    headroom = int(simulation.counters.headroom_bytes[port.index])
+    row = {
+        "SAI_INGRESS_PRIORITY_GROUP_STAT_SHARED_WATERMARK_BYTES": str(held),
+        "SAI_INGRESS_PRIORITY_GROUP_STAT_XOFF_ROOM_WATERMARK_BYTES": str(headroom),
+    }
+    return {f":{LOSSLESS_PRIORITY}": row}
 
 
 def _rates(simulation: Simulation, port: Port) -> Table:
@@ -97,7 +112,7 @@ def _application_ports(simulation: Simulation, switch: Device) -> Table:
             "admin_status": _word(links.enabled[port.index]),
             "oper_status": _word(links.up[port.index]),
             "alias": port.alias,
-            "mtu": str(links.mtu[port.index]),
+            "mtu": str(links.mtu_in_force[port.index]),
             "speed": _speed(simulation, port),
             "flap_count": str(int(simulation.counters.values[Count.LINK_CHANGES, port.index])),
         }
