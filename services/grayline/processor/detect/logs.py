@@ -1,61 +1,82 @@
-"""Recognises log lines by their signatures and collapses repeats."""
+"""Turns a tick's log lines into events: recognised, joined into records, and with repeats collapsed."""
 
-import re
-from collections.abc import Iterable
-from functools import cache
-from importlib import resources
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from grayline.model.digests import LogEvent
 from grayline.model.telemetry import LogLine
+from grayline.model.tuning import LogSignature
+from grayline.processor.detect.multiline import JOINERS, join_records
+from grayline.processor.detect.signatures import IGNORE, signatures
+from grayline.processor.detect.templates import template_of
 
 # Patterns see no more of a line than this, which bounds their cost and the size of evidence.
 MAX_MESSAGE = 1000
+ERROR = 3
+# A device's events of one signature in one tick. The correlator keeps no more than this.
+MAX_EVENTS = 64
+MAX_CHANGES = 16
+# Fields that tell a change of state, whose order matters.
+_STATES = ("state", "event")
+# The correlator follows these port by port, and one switch has hundreds.
+_UNCAPPED = ("link_state", "session_state")
 
 
-class Signature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    name: str
-    contains: str
-    pattern: str
-    fields: dict[str, str] = {}
+def is_error(event: LogEvent) -> bool:
+    return event.severity is not None and event.severity <= ERROR
 
 
-class Signatures:
-    def __init__(self, signatures: list[Signature]) -> None:
-        self._compiled = [(signature, re.compile(signature.pattern)) for signature in signatures]
-        self._any_literal = re.compile("|".join(re.escape(signature.contains) for signature in signatures))
+class _Tally:
+    """Counts events that say the same thing. Changes of one thing's state stay apart and in order."""
 
-    def match(self, message: str) -> tuple[str, dict[str, str]] | None:
-        if not self._any_literal.search(message):
-            return None
-        for signature, pattern in self._compiled:
-            if signature.contains in message and (found := pattern.search(message)):
-                groups = {name: text for name, text in found.groupdict().items() if text is not None}
-                return signature.name, signature.fields | groups
-        return None
+    def __init__(self) -> None:
+        self._runs: dict[tuple[object, ...], list[tuple[LogEvent, list[int]]]] = {}
 
-
-@cache
-def signatures() -> Signatures:
-    text = resources.files("grayline.processor.detect").joinpath("signatures.yaml").read_bytes()
-    return Signatures(msgspec.yaml.decode(text, type=list[Signature]))
-
-
-def recognise(lines: Iterable[LogLine]) -> list[LogEvent]:
-    """One tick's events in time order."""
-    events: dict[object, LogEvent] = {}
-    for line in sorted(set(lines), key=lambda line: (line.time, line.device, line.message)):
-        message = line.message[:MAX_MESSAGE]
-        match = signatures().match(message)
-        if match is None:
-            continue
-        name, fields = match
-        # Changes of state keep their order, so they are never collapsed.
-        key = line if "state" in fields else (line.device, name, *fields.items())
-        first = events.get(key)
-        if first is None:
-            events[key] = LogEvent(line.time, line.device, name, message, line.severity, fields)
+    def add(self, event: LogEvent) -> None:
+        about = [item for item in event.fields.items() if item[0] not in _STATES]
+        run = self._runs.setdefault((event.device, event.signature, is_error(event), *about), [])
+        if run and run[-1][0].fields == event.fields:
+            run[-1][1][0] += event.count
+        elif len(run) < MAX_CHANGES:
+            run.append((event, [event.count]))
         else:
-            events[key] = msgspec.structs.replace(first, count=first.count + 1)
-    return list(events.values())
+            run[-1] = (event, [run[-1][1][0] + event.count])
+
+    def events(self) -> list[LogEvent]:
+        return [msgspec.structs.replace(event, count=count) for run in self._runs.values() for event, (count,) in run]
+
+
+def recognise(lines: Iterable[LogLine], extra: Sequence[LogSignature] = ()) -> list[LogEvent]:
+    """One tick's events in time order. A line that no signature knows has its `template` as its only field."""
+    match, tally, parts = signatures(extra).match, _Tally(), _Tally()
+    for line in sorted(set(lines), key=_order):
+        message = _clipped(line.message)
+        name, fields = match(message) or ("", {"template": template_of(line.program[:MAX_MESSAGE], message)})
+        if name != IGNORE:
+            event = LogEvent(line.time, line.device, name, message, line.severity, fields)
+            (parts if name in JOINERS else tally).add(event)
+    whole, waiting = join_records(parts.events())
+    for event in whole + waiting:
+        tally.add(event)
+    return sorted(_capped(tally.events()), key=lambda event: (event.time, event.device, event.message))
+
+
+def _order(line: LogLine) -> tuple[int, str, str, str, int]:
+    return line.time, line.device, line.message, line.program, -1 if line.severity is None else line.severity
+
+
+def _clipped(message: str) -> str:
+    """Keeps both ends, as a report can follow a long progress bar."""
+    half = MAX_MESSAGE // 2
+    return message if len(message) <= MAX_MESSAGE else f"{message[: half - 1]}…{message[-half:]}"
+
+
+def _capped(events: list[LogEvent]) -> Iterable[LogEvent]:
+    """Errors go first when a device says too many different things."""
+    kept: Counter[tuple[str, str]] = Counter()
+    for event in sorted(events, key=lambda event: not is_error(event)):
+        kept[event.device, event.signature] += 1
+        if kept[event.device, event.signature] <= MAX_EVENTS or event.signature in _UNCAPPED:
+            yield event

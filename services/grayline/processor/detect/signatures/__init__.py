@@ -1,0 +1,69 @@
+"""Log lines with a known meaning: the entries of this folder, and a site's own ahead of them."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib import resources
+
+import msgspec
+
+from grayline.model.tuning import LogSignature
+
+IGNORE = "ignore"
+# In order of precedence: an AMD GPU's `[Hardware Error]` lines, for one, are not the processor's.
+_FILES = ("links", "gpus", "hardware", "system", "jobs", "noise")
+# What the correlator takes for granted. A site's entry that gives less does not match.
+_REQUIRED = {
+    "link_state": {"port", "state"},
+    "session_state": {"peer", "state"},
+    "daemon_crash": {"daemon"},
+    "pfc_watchdog": {"port", "event"},
+    "collective_timeout": {"rank"},
+    "nccl_completion_error": {"status"},
+    "process_crash": {"what"},
+}
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
+SHAPES_REMEMBERED = 8192
+
+
+def shape_of(text: str) -> str:
+    """`text` with every digit zeroed, which most repeats of a line have in common."""
+    return text.translate(_DIGITS_TO_ZERO)
+
+
+class Signatures:
+    def __init__(self, entries: Sequence[LogSignature]) -> None:
+        self._entries = [(entry, re.compile(entry.pattern)) for entry in entries]
+        self._by_literal: dict[str, list[int]] = {}
+        for position, entry in enumerate(entries):
+            self._by_literal.setdefault(shape_of(entry.contains), []).append(position)
+        self._candidates = lru_cache(SHAPES_REMEMBERED)(self._find_candidates)
+
+    def _find_candidates(self, shape: str) -> list[int]:
+        return sorted(each for literal, held in self._by_literal.items() if literal in shape for each in held)
+
+    def match(self, message: str) -> tuple[str, dict[str, str]] | None:
+        """The name and fields of the first entry that matches."""
+        for position in self._candidates(shape_of(message)):
+            entry, pattern = self._entries[position]
+            if entry.contains in message and (found := pattern.search(message)):
+                fields = entry.fields | {name: text for name, text in found.groupdict().items() if text is not None}
+                if fields.keys() >= _REQUIRED.get(entry.name, set()):
+                    return entry.name, fields
+        return None
+
+
+@cache
+def built_in() -> list[LogSignature]:
+    files = (resources.files(__name__).joinpath(f"{name}.yaml") for name in _FILES)
+    return [entry for file in files for entry in msgspec.yaml.decode(file.read_bytes(), type=list[LogSignature])]
+
+
+def signatures(extra: Sequence[LogSignature] = ()) -> Signatures:
+    # An entry holds a dict and cannot be hashed, but its encoding can.
+    return _compiled(msgspec.json.encode(extra))
+
+
+@lru_cache(8)
+def _compiled(extra: bytes) -> Signatures:
+    return Signatures([*msgspec.json.decode(extra, type=list[LogSignature]), *built_in()])

@@ -1,0 +1,25 @@
+# Lines that healthy machines log as errors. They are dropped.
+
+- {name: ignore, contains: kex_exchange_identification}
+- {name: ignore, contains: 'pam_unix('}
+- {name: ignore, contains: '%SECURITY-', pattern: '%SECURITY-(?:SSHD|LOGIN|LOCALD|login)'}
+- {name: ignore, contains: NSR, pattern: '%(?:ROUTING-BGP-\d-(?:NBR_)?NSR_|IP-TCP_NSR)'}
+- {name: ignore, contains: MFIB nsf}
+- {name: ignore, contains: PAM detected, pattern: '%OS-SYSLOG-'}
+- {name: ignore, contains: LINEPROTO-, pattern: 'LINEPROTO-\d-UPDOWN'}
+- {name: ignore, contains: bgp_read_packet error}
+- {name: ignore, contains: ' speed warning', pattern: 'Fan (?:low|high) speed warning'}
+- {name: ignore, contains: ACPI, pattern: 'ACPI (?:BIOS )?(?:Error|Warning|Exception).{0,120}(?:IPMI|PMI0|_PM[CM])'}
+- {name: ignore, contains: 'error, dev ', pattern: 'error, dev (?:loop|sr|fd|nbd|zram)\d|operation not supported error'}
+- {name: ignore, contains: I/O error on dev, pattern: 'on dev(?:ice)? (?:loop|sr|fd|nbd|zram)\d'}
+- {name: ignore, contains: Detected insufficient power on the PCIe slot}
+- {name: ignore, contains: 'ACCESS_REG(', pattern: 'ACCESS_REG\(0x805\)'}
+- {name: ignore, contains: nv_get_p2p_free_callback}
+- {name: ignore, contains: callbacks suppressed}
+- {name: ignore, contains: 'message repeated ', pattern: '^last message repeated \d'}
+- {name: ignore, contains: 'perf: interrupt took too long'}
+- {name: ignore, contains: 'apparmor="'}
+- {name: ignore, contains: 'audit: ', pattern: 'audit: (?:type=|backlog limit|audit_lost)'}
+- {name: ignore, contains: 'Code: ', pattern: 'Code: (?:[0-9a-f]{2} ){8}'}
+- {name: ignore, contains: Failed to start, pattern: 'Failed to start .{0,40}?(?:apt|motd|Message of the Day|fwupd|man-db|logrotate|Rotate log|[Ww]ait.[Oo]nline|Wait for Network|User Manager|dnf)'}
+- {name: ignore, contains: Timeout occurred while waiting for network connectivity}

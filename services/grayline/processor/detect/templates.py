@@ -1,0 +1,43 @@
+"""Reduces a log line to its constant words, so that lines from one print statement compare equal."""
+
+import re
+from functools import lru_cache
+
+from grayline.processor.detect.signatures import SHAPES_REMEMBERED, shape_of
+
+MAX_WORDS = 24
+MAX_PROGRAM = 32
+_QUOTED = re.compile(r""""[^"]{0,200}"|(?<!\w)'[^']{0,200}'|`[^`']{0,200}[`']""")
+_TOKEN = re.compile(r"[^\s,;(){}<>|]+")
+_WORD = re.compile(r"[a-z][a-z_'-]{1,39}")
+_HEXADECIMAL = re.compile(r"[a-f-]+")
+_PUNCTUATION = ":.!?*[]#-'\""
+# The word after one of these is somebody's name.
+_NAMING = frozenset({"user", "comm", "task", "process", "unit", "container", "pod", "volume", "host", "name"})
+_CALENDAR = frozenset(
+    "mon tue wed thu fri sat sun jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+)
+
+
+def template_of(program: str, message: str) -> str:
+    """The program, then the words that are left without numbers, ids, addresses, paths, values and quoted text."""
+    return _template(shape_of(program), shape_of(message))
+
+
+@lru_cache(SHAPES_REMEMBERED)
+def _template(program: str, message: str) -> str:
+    words = [re.sub(r"[0\s]", "", program.rpartition("/")[2].partition("@")[0].lower())[:MAX_PROGRAM] or "-"]
+    is_name = False
+    for token in _TOKEN.findall(_QUOTED.sub(" 0 ", message).lower().replace("i/o", "io")):
+        word = token.partition("=")[0].strip(_PUNCTUATION)
+        if word.startswith("%"):
+            # A Cisco mnemonic has its severity inside.
+            word = word[1:].replace("-0-", "-")[-40:]
+        if is_name:
+            is_name = False
+        elif _WORD.fullmatch(word) and word not in _CALENDAR and not _HEXADECIMAL.fullmatch(word):
+            words.append(word)
+            is_name = word in _NAMING and "=" not in token
+            if len(words) > MAX_WORDS:
+                break
+    return " ".join(words)
