@@ -105,9 +105,9 @@ def _coincide(case: Case, fault: Fault) -> bool:
 def _case(fabric: Fabric, place: Place, fault: Fault) -> Case:
     case = Case(fabric, Kind.PCIE_ERROR, [place], fault.since, fault.subjects("pcie", place))
     case.summary = f"{place} {fault.sign.text}"
-    # Short of a fatal error the link recovers, and the jobs on it go on.
+    # Short of a fatal error the link recovers, so its jobs are at risk but not held back.
     case.disrupts = fault.sign == FATAL
-    case.jobs = fault.jobs(fabric, place) if case.disrupts else []
+    case.jobs = fault.jobs(fabric, place)
     case.watch = reported(fabric, place, *_VITALS)
     fault.show(case, place)
     case.measure(place, "gpu_pcie_replays")
