@@ -93,7 +93,7 @@ def truth(simulation: Simulation) -> dict[str, Any]:
     """The faults that have begun so far."""
     return {
         "faults": [
-            {"kinds": [fault.kind], "start": rfc3339(fault.start)}
+            {"kinds": [fault.kind], "variant": fault.variant, "start": rfc3339(fault.start)}
             | msgspec.to_builtins(fault.truth)
             | {"within_s": fault.within_s}
             for fault in simulation.faults

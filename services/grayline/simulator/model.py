@@ -16,6 +16,7 @@ from grayline.simulator.upsets import Upsets
 
 DEFAULT_START = 1_772_445_600_000  # 2026-03-02T10:00:00Z
 _HISTORY_S = 3_600
+_WARM_UP_S = 120
 _LOST_RAIL_SLOWDOWN = 2.5
 _WATCHDOG_PAUSE_SHARE = 0.93
 
@@ -36,7 +37,7 @@ class Simulation:
             raise SimulatorError(f"step_ms must be positive, not {step_ms}")
         self.fabric = fabric = Fabric(shape or Shape())
         self.harmless = harmless or Harmless()
-        self.now, self.step_ms = start, step_ms
+        self.now, self.step_ms, self._start = start, step_ms, start
         self._rng, self._poll_rng, self._fault_rng, parts = np.random.default_rng(seed).spawn(4)
         self.journal = Journal(fabric, parts.spawn(1)[0], start)
         self.links = Links(fabric, self.journal, parts.spawn(1)[0], start - 86_400_000)
@@ -79,16 +80,29 @@ class Simulation:
         strength: float = 1.0,
         at: int | None = None,
         duration_ms: int | None = None,
+        variant: str | None = None,
+        standing: bool = False,
     ) -> Fault:
-        """Starts a fault now or `at` a later time. With no place given, one is drawn when the fault starts."""
+        """Starts a fault now or `at` a later time. With no place given, one is drawn when the fault starts.
+
+        A `standing` fault began an hour before the run, so that its onset is never seen.
+        """
         start = self.now if at is None else at
         if start < self.now:
             raise SimulatorError("a fault cannot start in the past")
-        fault = fault_class(kind)(self.fabric, device, component, strength, start, duration_ms)
+        fault = fault_class(kind)(self.fabric, device, component, strength, start, duration_ms, variant)
+        if standing:
+            if start != self._start or fault.variant not in fault.standing_variants:
+                raise SimulatorError(f"this {kind} ({fault.variant}) cannot have been there from the start")
+            fault.start -= _HISTORY_S * 1000
         if start == self.now:
             fault.begin(self, self._fault_rng)
         self.faults.append(fault)
         self._settle()
+        if standing:
+            self._run(_WARM_UP_S)
+            self.counters.queue_values = self.counters.values.copy()
+            self.journal.drain()
         return fault
 
     def clear(self, fault: Fault, at: int | None = None) -> None:
@@ -119,6 +133,7 @@ class Simulation:
             if fault.active(self.now):
                 if not fault.begun:
                     fault.begin(self, self._fault_rng)
+                fault.play(self)
                 fault.apply(conditions, self.now - fault.start)
         self.journal.audible = conditions.powered & conditions.reporting & fabric.monitored
         for device in np.flatnonzero(conditions.powered & ~self.conditions.powered):

@@ -1,16 +1,48 @@
 """The faults that can be injected, by kind."""
 
+from grayline.simulator.faults import congestion, gpus, hardware, jobs, links, rare_log, routing
 from grayline.simulator.faults.base import Fault, Place, Truth
-from grayline.simulator.faults.link_down import LinkDown
-from grayline.simulator.faults.receiver_backpressure import ReceiverBackpressure
-from grayline.simulator.faults.session_down import SessionDown
-from grayline.simulator.faults.switch_restart import SwitchRestart
-from grayline.simulator.shape import SimulatorError
+from grayline.simulator.shape import Shape, SimulatorError
 
-__all__ = ["KINDS", "Fault", "Place", "Truth", "fault_class"]
+__all__ = ["KINDS", "Fault", "Place", "Truth", "fault_class", "kinds_on"]
 
-_CLASSES: tuple[type[Fault], ...] = (ReceiverBackpressure, LinkDown, SessionDown, SwitchRestart)
+_CLASSES: tuple[type[Fault], ...] = (
+    congestion.ReceiverBackpressure,
+    links.LinkDown,
+    routing.SessionDown,
+    routing.SwitchRestart,
+    congestion.PfcStorm,
+    congestion.EcnHotspot,
+    congestion.BufferExhaustion,
+    routing.EcmpImbalance,
+    routing.TrafficShift,
+    links.LinkDegraded,
+    links.LinkFlap,
+    links.SpeedDegraded,
+    links.MtuMismatch,
+    links.QosMismatch,
+    links.MiswiredRail,
+    gpus.NvlinkDegraded,
+    gpus.GpuThermal,
+    gpus.GpuFault,
+    hardware.NvmeFault,
+    hardware.SsdWear,
+    hardware.PcieError,
+    hardware.HostHardware,
+    hardware.VersionDrift,
+    hardware.StorageHealth,
+    rare_log.RareLog,
+    jobs.JobSlowdown,
+    jobs.JobStalled,
+    jobs.JobFailed,
+    routing.TelemetryGap,
+)
 KINDS = tuple(fault.kind for fault in _CLASSES)
+
+
+def kinds_on(shape: Shape) -> tuple[str, ...]:
+    """The kinds that can be observed on such a fabric."""
+    return tuple(fault.kind for fault in _CLASSES if fault.variants_on(shape))
 
 
 def fault_class(kind: str) -> type[Fault]:

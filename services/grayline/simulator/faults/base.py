@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 import numpy as np
 
 from grayline.simulator.conditions import Conditions
-from grayline.simulator.fabric import Fabric, Port
-from grayline.simulator.shape import SimulatorError
+from grayline.simulator.fabric import Fabric
+from grayline.simulator.shape import Shape, SimulatorError
 
 if TYPE_CHECKING:
     from grayline.simulator.model import Simulation
 
 MAX_STRENGTH = 3.0
-_MATERIAL_SHARE = 0.25
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -28,7 +27,10 @@ class Place(msgspec.Struct, frozen=True):
 
 
 class Truth(msgspec.Struct, frozen=True):
-    """A job in neither list touches the fault too lightly for either answer to be wrong."""
+    """A job in neither list touches the fault too lightly for either answer to be wrong.
+
+    `root_cause` is empty where the telemetry points at nothing.
+    """
 
     root_cause: list[Place]
     jobs: list[str]
@@ -37,8 +39,18 @@ class Truth(msgspec.Struct, frozen=True):
 
 class Fault(ABC):
     kind: ClassVar[str]
+    #: The causes that this kind can have. The first that the fabric offers is the default.
+    variants: ClassVar[tuple[str, ...]] = ("usual",)
+    #: Those that can be seen from the hosts of an InfiniBand fabric; None for all.
+    infiniband_variants: ClassVar[tuple[str, ...] | None] = None
+    #: Those that can be present, and found by comparing peers, before anything was collected.
+    standing_variants: ClassVar[tuple[str, ...]] = ()
+    #: How long the fabric must have been watched, healthy, before the fault can be told from the usual.
+    lead_in_s: ClassVar[int] = 60
     #: How long a detector may take.
     within_s: ClassVar[int] = 300
+    #: Kinds that are true of the same event, and so no false alarm.
+    side_effects: ClassVar[tuple[str, ...]] = ()
 
     #: Both are set when the fault begins. The target is a number whose meaning is the subclass's own.
     target: int
@@ -52,7 +64,15 @@ class Fault(ABC):
         strength: float,
         start: int,
         duration_ms: int | None,
+        variant: str | None = None,
     ) -> None:
+        offered = self.variants_on(fabric.shape)
+        if not offered:
+            raise SimulatorError(f"a {self.kind} cannot be observed on this fabric")
+        if variant not in (None, *offered):
+            raise SimulatorError(f"a {self.kind} on this fabric is one of {', '.join(offered)}, not {variant!r}")
+        self.variant = variant or offered[0]
+        self._told_ms = self._elapsed_ms = -1
         if not 0 < strength <= MAX_STRENGTH:
             raise SimulatorError(f"strength must be above 0 and at most {MAX_STRENGTH}, not {strength}")
         if duration_ms is not None and duration_ms <= 0:
@@ -63,19 +83,51 @@ class Fault(ABC):
         self.begun = False
         if device is None and component is not None:
             raise SimulatorError(f"component {component!r} needs its device")
-        self._named = None if device is None else self.locate(device, component)
+        self._named = None if device is None else self._find(device, component, [variant] if variant else offered)
+
+    def _find(self, device: str, component: str | None, variants: Sequence[str]) -> int:
+        """Takes the first of the variants that fits the place."""
+        errors = []
+        for variant in variants:
+            self.variant = variant
+            try:
+                return self.locate(device, component)
+            except SimulatorError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def pin(self, target: int) -> None:
+        """Settles where a fault that has not yet begun will be."""
+        self._named = target
+
+    @classmethod
+    def variants_on(cls, shape: Shape) -> tuple[str, ...]:
+        return cls.infiniband_variants if shape.infiniband and cls.infiniband_variants is not None else cls.variants
 
     def active(self, now: int) -> bool:
         return self.start <= now and (self.end is None or now < self.end)
 
     def begin(self, simulation: Simulation, rng: np.random.Generator) -> None:
-        """Fixes the target and the truth. A fault with a log line of its own extends this."""
+        """Fixes the target and the truth."""
         candidates = self.candidates(simulation) if self._named is None else [self._named]
         if not candidates:
             raise SimulatorError(f"this fabric has no busy place for a {self.kind}; name one")
         self.target = candidates[rng.integers(len(candidates))]
         self.truth = self.state_truth(simulation)
         self.begun = True
+
+    def play(self, simulation: Simulation) -> None:
+        self._told_ms, self._elapsed_ms = self._elapsed_ms, simulation.now - self.start
+        self.narrate(simulation)
+
+    def narrate(self, simulation: Simulation) -> None:  # noqa: B027
+        """Makes the single events happen, such as log lines. `reached` and `every` say which are due."""
+
+    def reached(self, elapsed_ms: float) -> bool:
+        return self._told_ms < elapsed_ms <= self._elapsed_ms
+
+    def every(self, period_ms: float) -> bool:
+        return self._told_ms // period_ms != self._elapsed_ms // period_ms
 
     def natural_duration_ms(self) -> int | None:
         """For a fault that ends by itself."""
@@ -95,47 +147,3 @@ class Fault(ABC):
 
     @abstractmethod
     def state_truth(self, simulation: Simulation) -> Truth: ...
-
-
-class PortFault(Fault):
-    """A fault whose target is a cabled port. Unless overridden, the cause is its link."""
-
-    @property
-    def port(self) -> Port:
-        return self.fabric.ports[self.target]
-
-    def locate(self, device: str, component: str | None) -> int:
-        if component is None:
-            raise SimulatorError(f"a {self.kind} needs a port of {device}")
-        port = self.fabric.port(device, component)
-        if not self.fabric.cabled[port.index] or not self.fits(port):
-            raise SimulatorError(f"{device} {component} cannot have a {self.kind}")
-        return port.index
-
-    def fits(self, port: Port) -> bool:
-        return True
-
-    def candidates(self, simulation: Simulation) -> list[int]:
-        routes = simulation.routes
-        busy = routes.sent(routes.capacity) > 0
-        return [index for index in np.flatnonzero(busy).tolist() if self.fits(self.fabric.ports[index])]
-
-    def state_truth(self, simulation: Simulation) -> Truth:
-        ends = [self.place(self.port), self.place(self.fabric.far_end(self.port))]
-        return Truth(ends, *jobs_through(simulation, [self.target]))
-
-    def place(self, port: Port) -> Place:
-        return Place(self.fabric.owner(port).name, list(dict.fromkeys([port.name, port.alias])))
-
-
-def jobs_through(simulation: Simulation, ports: Iterable[int]) -> tuple[list[str], list[str]]:
-    """The jobs that send much of a flow over these ports' links, and those that have nothing to do with them."""
-    fabric, scheduler = simulation.fabric, simulation.scheduler
-    indexes = np.array(list(ports))
-    nics, shares = simulation.routes.senders_through(indexes)
-    positions = scheduler.job_of[nics // fabric.shape.rails]
-    ends = np.concatenate([indexes, fabric.peer[indexes]])
-    attached = scheduler.job_of[fabric.device_of[ends[ends < fabric.nic_count]]]
-    hurt, touched = set(positions[shares > _MATERIAL_SHARE].tolist()), {*positions.tolist(), *attached.tolist()}
-    ids = [str(job.id) for job in scheduler.running]
-    return [ids[n] for n in sorted(hurt)], [job for n, job in enumerate(ids) if n not in touched]

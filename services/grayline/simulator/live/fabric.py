@@ -98,10 +98,13 @@ class LiveFabric:
         *,
         strength: float = 1.0,
         duration_ms: int | None = None,
+        variant: str | None = None,
     ) -> Fault:
         """Starts a fault now. Its `truth` says where it is and which jobs it hurts."""
         self._catch_up()
-        return self.simulation.inject(kind, device, component, strength=strength, duration_ms=duration_ms)
+        return self.simulation.inject(
+            kind, device, component, strength=strength, duration_ms=duration_ms, variant=variant
+        )
 
     def clear(self, fault: Fault) -> None:
         self._catch_up()

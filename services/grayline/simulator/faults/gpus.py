@@ -1,0 +1,112 @@
+"""GPUs that are slow, hot or broken."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grayline.simulator.conditions import Conditions
+from grayline.simulator.fabric import gpu_pci
+from grayline.simulator.faults.base import Fault, Truth
+from grayline.simulator.faults.targets import HostFault, Names
+from grayline.simulator.logs import Severity
+from grayline.simulator.shape import Shape
+
+if TYPE_CHECKING:
+    from grayline.simulator.model import Simulation
+
+
+class NvlinkDegraded(HostFault):
+    """One GPU loses NVLink or xGMI bandwidth, to replays or to lanes that are simply gone."""
+
+    kind = "nvlink_degraded"
+    variants = standing_variants = ("replays", "lost_lanes")
+
+    @classmethod
+    def variants_on(cls, shape: Shape) -> tuple[str, ...]:
+        return cls.variants if shape.gpus_per_host > 1 else ()
+
+    def parts(self) -> list[Names]:
+        return self.gpus()
+
+    def apply(self, conditions: Conditions, elapsed_ms: int) -> None:
+        conditions.nvlink_share[self.cell] = 0.85 - 0.22 * self.strength
+        conditions.nvlink_errors_per_second[self.cell] = 20 * self.strength**2 * (self.variant == "replays")
+
+
+class GpuThermal(HostFault):
+    """A poor contact with the heat sink. From a strength of about 1 the GPU throttles."""
+
+    kind = "gpu_thermal"
+    standing_variants = Fault.variants
+
+    def parts(self) -> list[Names]:
+        return self.gpus()
+
+    def apply(self, conditions: Conditions, elapsed_ms: int) -> None:
+        conditions.gpu_extra_celsius[self.cell] = 10 + 12 * self.strength
+
+    def state_truth(self, simulation: Simulation) -> Truth:
+        truth = super().state_truth(simulation)
+        return truth if self.strength >= 1 else Truth(truth.root_cause, [], truth.unaffected_jobs)
+
+
+class GpuFault(HostFault):
+    """Hardware that takes its job down with it."""
+
+    kind = "gpu_fault"
+    variants = ("fallen_off_bus", "uncorrectable_ecc", "nvlink_fatal", "nvswitch_fatal")
+    lead_in_s = 0
+
+    @classmethod
+    def variants_on(cls, shape: Shape) -> tuple[str, ...]:
+        return ("uncorrectable_ecc", "fallen_off_bus") if shape.gpu == "amd" else cls.variants
+
+    def parts(self) -> list[Names]:
+        # An SXid names a switch and a link, which no telemetry ties to one GPU.
+        if self.variant == "nvswitch_fatal":
+            return [[None, "nvswitch0", *(names[0] for names in self.gpus())]]
+        return self.gpus()
+
+    def apply(self, conditions: Conditions, elapsed_ms: int) -> None:
+        conditions.host_slowdown[self.host.index] = np.inf
+        if self.variant == "fallen_off_bus":
+            conditions.gpu_present[self.cell] = False
+
+    def narrate(self, simulation: Simulation) -> None:
+        if self.reached(0):
+            if self.variant == "uncorrectable_ecc":
+                simulation.gpus.uncorrectable[self.cell] += 1 + int(self.strength)
+            (self._amd if self.fabric.shape.gpu == "amd" else self._nvidia)(simulation)
+        self.end_job(simulation)
+
+    def _nvidia(self, simulation: Simulation) -> None:
+        pci = gpu_pci(self.part)
+        if self.variant == "nvswitch_fatal":
+            sxid = "nvidia-nvswitch0: SXid (PCI:0000:a9:00.0): 20034,"
+            self.kernel(
+                simulation, Severity.ERR, f"{sxid} Fatal, Link 30 LTSSM Fault Up", f"{sxid} Data {{0x10000000, 0x0}}"
+            )
+            return
+        code, text = {
+            "fallen_off_bus": (79, "GPU has fallen off the bus."),
+            "uncorrectable_ecc": (
+                48,
+                "An uncorrectable double bit error (DBE) has been detected on GPU at partition 3",
+            ),
+            "nvlink_fatal": (74, "NVLink: fatal error detected on link 6(0x0, 0x0, 0x10000, 0x0, 0x0, 0x0, 0x0)"),
+        }[self.variant]
+        simulation.gpus.last_xid[self.cell] = code
+        simulation.journal.xid(simulation.now, self.host, pci, code, text)
+        if code == 79:
+            self.kernel(simulation, Severity.WARNING, f"NVRM: GPU {pci}: {text}")
+        for channel in range(int(8 * self.strength)):
+            simulation.journal.xid(simulation.now, self.host, pci, 45, f"Ch {channel + 8:08x}")
+
+    def _amd(self, simulation: Simulation) -> None:
+        if self.variant == "uncorrectable_ecc":
+            lines = ["1 uncorrectable hardware errors detected in umc block", "GPU reset begin!"]
+        else:
+            lines = ["device lost from bus!", "GPU reset begin!", "GPU reset(1) failed"]
+        self.kernel(simulation, Severity.ERR, *(f"amdgpu {gpu_pci(self.part)}: amdgpu: {line}" for line in lines))
