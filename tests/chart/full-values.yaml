@@ -4,7 +4,7 @@ settings:
     bootstrap: kafka.example:9093
     tls: {ca_file: {configMapName: site, key: kafka-ca.crt}}
     sasl: {username: grayline, password: {file: {secretName: kafka, key: password}}}
-  detection: {reopen_seconds: 86400, pause_share: 0.00001}
+  detection: {reopen_seconds: 86400, limits: {pfc_rx_seconds: {floor: 0.00001}}}
   collector:
     inventory_file: {configMapName: site, key: inventory.yaml}
     syslog: {listen: "0.0.0.0:5514"}

@@ -97,7 +97,7 @@ def test_settings_load_and_name_exactly_the_mounted_files(full, service, tmp_pat
 
 def test_values_keep_their_types(full, tmp_path):
     settings = full.settings("collector", tmp_path)
-    assert (settings.detection.reopen_seconds, settings.detection.pause_share) == (86400, 0.00001)
+    assert (settings.detection.reopen_seconds, settings.detection.limits["pfc_rx_seconds"].floor) == (86400, 0.00001)
     assert settings.collector.gnmi["leaf1"].username == "0123"
 
 

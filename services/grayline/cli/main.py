@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "run one service",
     "analyze": "find the incidents in captures, with no broker or database",
     "replay": "feed a capture through Kafka and show its incidents",
+    "baselines": "print the baselines of a known-good capture, to pin them",
     "incidents": "list and show incidents",
     "changes": "list, show, approve and reject changes",
 }

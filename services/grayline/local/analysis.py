@@ -7,13 +7,15 @@ from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Incident
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
+from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.detect.detector import Detector
 
 
 class Analysis:
     def __init__(self, tuning: Tuning, partitions: int = 1) -> None:
-        self.detectors = [Detector(partition, partitions, tuning) for partition in range(partitions)]
+        pins = read_pins(tuning)
+        self.detectors = [Detector(partition, partitions, tuning, pins=pins) for partition in range(partitions)]
         self.correlator = Correlator(tuning)
         self.deduplicator = Deduplicator(tuning)
         self._incidents: dict[str, Incident] = {}

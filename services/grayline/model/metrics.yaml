@@ -6,17 +6,17 @@ admin_up: {scope: port, type: gauge, unit: state, text: port is enabled}
 speed: {scope: port, type: gauge, unit: bits/s, text: link speed}
 mtu: {scope: port, type: gauge, unit: bytes, text: MTU}
 link_transitions: {scope: port, type: counter, unit: changes, max_rate: 100, tally: true, text: link state changes}
-link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally: true, ceiling: 255, text: link drops}
+link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally: true, text: link drops}
 rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: bytes received}
 tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: bytes sent}
 rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: packets received}
 tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: packets sent}
-rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, ceiling: 65535, text: receive errors}
+rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: receive errors}
 tx_errors: {scope: port, type: counter, unit: frames, direction: tx, max_rate: 5.0e+9, text: transmit errors}
 rx_discards: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: received packets discarded}
-tx_discards: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, ceiling: 65535, text: outgoing packets discarded}
+tx_discards: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: outgoing packets discarded}
 crc_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: CRC errors}
-symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, ceiling: 65535, text: symbol errors}
+symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, text: symbol errors}
 fec_corrected_bits: {scope: port, type: counter, unit: bits, direction: rx, text: bits corrected by FEC}
 fec_corrected_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks corrected by FEC}
 fec_uncorrectable_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks FEC could not correct}
@@ -51,10 +51,10 @@ ecn_received: {scope: port, type: counter, unit: packets, direction: rx, text: E
 cnp_sent: {scope: port, type: counter, unit: packets, direction: rx, text: CNPs sent}
 cnp_handled: {scope: port, type: counter, unit: packets, direction: tx, text: CNPs obeyed}
 rdma_speed: {scope: port, type: gauge, unit: bits/s, text: RDMA port rate}
-rdma_link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, text: RDMA port link drops}
-rdma_symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, text: RDMA port symbol errors}
-rdma_rx_errors: {scope: port, type: counter, unit: packets, direction: rx, text: RDMA port receive errors}
-rdma_tx_discards: {scope: port, type: counter, unit: packets, direction: tx, text: outgoing RDMA packets discarded}
+rdma_link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally: true, ceiling: 255, text: RDMA port link drops}
+rdma_symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, ceiling: 65535, text: RDMA port symbol errors}
+rdma_rx_errors: {scope: port, type: counter, unit: packets, direction: rx, ceiling: 65535, text: RDMA port receive errors}
+rdma_tx_discards: {scope: port, type: counter, unit: packets, direction: tx, ceiling: 65535, text: outgoing RDMA packets discarded}
 
 # GPUs: `gpu3`.
 gpu_temperature: {scope: gpu, type: gauge, unit: celsius, text: GPU temperature}
@@ -85,6 +85,7 @@ drive_wait_seconds: {scope: drive, type: counter, unit: seconds, fold: sum, text
 
 # BMC sensors, by name.
 sensor_health: {scope: sensor, type: gauge, unit: state, text: "health (0 OK, 1 warning, 2 critical)"}
+storage_health: {scope: sensor, type: gauge, unit: state, text: "storage system health (0 OK, 1 warning, 2 critical)"}
 sensor_temperature: {scope: sensor, type: gauge, unit: celsius, text: temperature}
 
 # Jobs: the component is the job id.
@@ -95,9 +96,8 @@ boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last bo
 
 # Derived by the processor; no collector publishes these.
 ecn_share: {scope: port, type: gauge, unit: ratio, direction: tx, text: share of packets marked with ECN}
-fec_corrected: {scope: port, type: gauge, unit: corrections/s, direction: rx, text: corrections by FEC}
+link_speed: {scope: port, type: gauge, unit: bits/s, text: speed while up}
 tx_main_priority: {scope: port, type: gauge, unit: code, direction: tx, text: priority that carries most of what it sends}
-rx_main_priority: {scope: port, type: gauge, unit: code, direction: rx, text: priority that carries most of what it receives}
 gpu_heat_excess: {scope: gpu, type: gauge, unit: celsius, text: temperature above its siblings' at equal load}
 gpu_clock_ratio: {scope: gpu, type: gauge, unit: ratio, text: clock as a share of its siblings'}
 gpu_link_ratio: {scope: gpu, type: gauge, unit: ratio, text: NVLink or xGMI traffic as a share of its siblings'}

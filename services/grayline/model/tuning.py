@@ -1,11 +1,49 @@
 """The timings and limits of detection: the `detection` section of the settings."""
 
+import re
 from typing import Annotated
 
 import msgspec
 
+from grayline.model.metrics import catalogue
+
 Seconds = Annotated[int, msgspec.Meta(ge=0, le=86_400)]
-Share = Annotated[float, msgspec.Meta(gt=0, le=1)]
+
+
+class Limit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """When a level is out of line. An anomaly is a lead for the correlator, never a page by itself."""
+
+    # Never out of line below this.
+    floor: float | None = None
+    # Out of line above baseline x times + margin.
+    times: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    margin: float | None = None
+    # Out of line above this whatever the baseline, so that a fault present from the start is not learnt as normal.
+    limit: float | None = None
+    # Lower is worse: every comparison above is reversed.
+    falls: bool | None = None
+    # How many of the last five samples must be out of line; two if unset.
+    persist: Annotated[int, msgspec.Meta(ge=1, le=5)] | None = None
+
+
+class LogSignature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Gives log lines a meaning."""
+
+    name: str
+    # A literal that the line must hold; only then is the pattern tried.
+    contains: Annotated[str, msgspec.Meta(min_length=1)]
+    # A regular expression whose named groups become the event's fields.
+    pattern: str = ""
+    fields: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.pattern)
+        except re.error as error:
+            raise ValueError(f"the pattern of signature {self.name} is not a regular expression: {error}") from None
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.contains, self.pattern, *self.fields.items()))
 
 
 class Tuning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -19,9 +57,16 @@ class Tuning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     resolve_seconds: Seconds = 120
     # A relapse within this time reopens the incident.
     reopen_seconds: Seconds = 900
-    # The share of time paused, and of packets marked, above which a port is anomalous. An anomaly is not a page.
-    pause_share: Share = 0.01
-    ecn_share: Share = 0.05
+    # By metric; each field that is set replaces that field of the built-in limit.
+    limits: dict[str, Limit] = {}
+    # Tried before the built-in ones.
+    signatures: tuple[LogSignature, ...] = ()
+    # Baselines to keep instead of learning them, as `grayline baselines` writes them.
+    baselines_file: str | None = None
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(self.limits.keys() - catalogue().keys()):
+            raise ValueError(f"limits names {unknown[0]}, which is not a metric")
 
     @property
     def run_on_seconds(self) -> int:

@@ -25,6 +25,20 @@ def place_of(name: str) -> Place:
     return Place(device, component or None)
 
 
+def group_medians(groups: Array, values: Array, min_size: int) -> Array:
+    """For each value, the median of its group's known values; NaN where the group has fewer than `min_size`."""
+    known = np.isfinite(values)
+    medians = np.full(len(values), np.nan)
+    if known.any():
+        members, ordered = groups[known], values[known]
+        ordered = ordered[np.lexsort((ordered, members))]
+        _, position, sizes = np.unique(members, return_inverse=True, return_counts=True)
+        starts = np.cumsum(sizes) - sizes
+        middle = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
+        medians[known] = np.where(sizes >= min_size, middle, np.nan)[position]
+    return medians
+
+
 class Field(NamedTuple):
     """One array with an entry, or `depth` entries, for each series."""
 
@@ -63,6 +77,29 @@ class SeriesTable:
         }
         self._slot_of = np.full((len(self.rows), len(self.columns)), NO_SLOT, np.int32)
         self._slot_of[self["row"], self["column"]] = np.arange(self.size)
+        self.devices: list[str] = []
+        self._device_numbers: dict[str, int] = {}
+        self.rows_of_device: dict[str, list[int]] = {}
+        self._device_of_row = np.empty(0, np.int32)
+        self._rows_indexed = 0
+        self._index_devices()
+
+    def _index_devices(self) -> None:
+        if len(self._device_of_row) < len(self.row_names):
+            self._device_of_row = np.resize(self._device_of_row, len(self._slot_of))
+        for row in range(self._rows_indexed, len(self.row_names)):
+            device = self.row_names[row].partition("\t")[0]
+            if device not in self._device_numbers:
+                self._device_numbers[device] = len(self.devices)
+                self.devices.append(device)
+            self._device_of_row[row] = self._device_numbers[device]
+            self.rows_of_device.setdefault(device, []).append(row)
+        self._rows_indexed = len(self.row_names)
+
+    @property
+    def device_of_row(self) -> Array:
+        """Each row's position in `devices`."""
+        return self._device_of_row
 
     def __getitem__(self, field: str) -> Array:
         """The live array; it is replaced when slots are added, so do not keep it across `slots`."""
@@ -94,6 +131,7 @@ class SeriesTable:
                     numbers[name] = len(known)
                     known.append(name)
         self._grow_index()
+        self._index_devices()
         return self._number(names, numbers, known)
 
     def _grow_index(self) -> None:
@@ -125,6 +163,12 @@ class SeriesTable:
         """The slot of `metric` on each row, or NO_SLOT."""
         column = self.columns.get(metric)
         return np.full(len(rows), NO_SLOT) if column is None else self._slot_of[rows, column]
+
+    def on_rows(self, rows: Array) -> Array:
+        """Every slot of `rows`."""
+        slots: Array = self._slot_of[rows].ravel()
+        found: Array = slots[slots != NO_SLOT]
+        return found
 
     def find(self, place: Place, metric: str) -> int | None:
         row, column = self.rows.get(row_name(place.device, place.component)), self.columns.get(metric)

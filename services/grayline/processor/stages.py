@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from grayline.model.findings import FindingBatch
+from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.detect.detector import Detector
 from grayline.processor.stage import Stage
@@ -16,7 +17,8 @@ class Detect:
     source: ClassVar[Topic[Any]] = TELEMETRY
 
     def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None:
-        self._detector = Detector(partition, settings.kafka.partitions, settings.detection, snapshot)
+        tuning = settings.detection
+        self._detector = Detector(partition, settings.kafka.partitions, tuning, snapshot, read_pins(tuning))
 
     def accept(self, record: Any, appended_at: int) -> list[Message]:
         try:

@@ -18,9 +18,8 @@ from grayline.processor.correlate.playbook import playbook
 MAX_EVIDENCE = 12
 MAX_CLEARING_EVIDENCE = 4
 MAX_CABLES = 64
+MAX_NAMED = 3
 MAX_JOBS_WITH_STEPS = 2
-# Smaller changes of step time are noise; from here on a fault is costing enough to wake someone.
-SERIOUS_SLOWDOWN = 0.1
 
 
 def subject(aspect: str, place: Place) -> str:
@@ -32,8 +31,20 @@ def link_subjects(ends: Iterable[Place]) -> list[str]:
     return [subject("link", end) for end in ends]
 
 
+def flow_subjects(ends: Iterable[Place]) -> list[str]:
+    return [subject("flow", end) for end in ends]
+
+
+def device_subjects(places: Iterable[Place]) -> list[str]:
+    return [subject("device", Place(place.device)) for place in places]
+
+
 def name_of(cause: Sequence[Place]) -> str:
-    return " – ".join(map(str, cause))  # noqa: RUF001
+    """Two ports on different devices read as a link; any other list is cut short."""
+    if len(cause) == 2 and cause[0].device != cause[1].device and cause[0].component:
+        return f"{cause[0]} <-> {cause[1]}"
+    more = f" and {len(cause) - MAX_NAMED} more" if len(cause) > MAX_NAMED else ""
+    return ", ".join(map(str, cause[:MAX_NAMED])) + more
 
 
 def domain_of(fabric: Fabric, cause: Sequence[Place]) -> dict[str, list[str]]:
@@ -70,9 +81,17 @@ class Case:
     def measure(self, place: Place, metric: str) -> Level | None:
         """Adds the current level as evidence, if there is one."""
         level = self.fabric.levels.current(place, metric)
-        if level is not None and len(self._evidence) < MAX_EVIDENCE:
-            self._evidence.append(proof.of_level(self.fabric, level))
+        if level is not None:
+            self.show(level)
         return level
+
+    def show(self, level: Level) -> None:
+        if len(self._evidence) < MAX_EVIDENCE:
+            self._evidence.append(proof.of_level(self.fabric, level))
+
+    def add(self, evidence: Evidence | None) -> None:
+        if evidence is not None:
+            self._evidence.append(evidence)
 
     def symptom(self, place: Place, *metrics: str) -> bool:
         """Counts each of `metrics` that is anomalous at `place`, and shows the first."""
@@ -101,7 +120,7 @@ class Case:
             component=place.component,
             window_start=to_datetime(self.since),
             window_end=to_datetime(self.fabric.tick),
-            value=value,
+            value=None if value is None else float(value),
         )
         self._evidence.append(evidence)
         return evidence
@@ -149,11 +168,10 @@ class Case:
     def finding(self) -> Finding:
         fabric, words, cause = self.fabric, playbook().kinds[self.kind], name_of(self.cause) or "the cause"
         impact = [proof.impact_on(fabric, run, self.since) for run in self.jobs]
-        slowed = [job.id for job in impact if (job.slowdown or 0) >= SERIOUS_SLOWDOWN]
-        stepping = (proof.step_series(fabric, job) for job in slowed[:MAX_JOBS_WITH_STEPS])
-        steps = [level for place in stepping if place and (level := fabric.levels.current(place, "step_seconds"))]
-        # One slow step may be a checkpoint; only a slowdown that has lasted makes the fault critical.
-        hurts = any(fabric.anomalous_since(level.place, level.metric) is not None for level in steps)
+        paces = fabric.paces.jobs
+        slowed = [run.job.id for run in self.jobs if run.job.id in paces and paces[run.job.id].slowed_by(self.since)]
+        steps = [each for job in slowed[:MAX_JOBS_WITH_STEPS] if (each := proof.of_steps(fabric, job))]
+        hurts = bool(slowed) and self.disrupts
         return Finding(
             kind=self.kind,
             severity=Severity.CRITICAL if hurts and self.severity is Severity.WARNING else self.severity,
@@ -162,7 +180,7 @@ class Case:
             started_at=to_datetime(self.since),
             root_cause=self.cause,
             event_count=max(self.events, 1),
-            evidence=self._evidence[:MAX_EVIDENCE] + [proof.of_level(fabric, level) for level in steps],
+            evidence=self._evidence[:MAX_EVIDENCE] + steps,
             ruled_out=self._ruled_out,
             not_measured=self._not_measured,
             candidates=self._candidates,
@@ -198,6 +216,12 @@ class Docket:
         self.cases.append(case)
         for each in (*case.subjects, *case.explains):
             self._owners.setdefault(each, case)
+
+    def disrupting(self, jobs: Iterable[Run], kinds: Iterable[Kind]) -> Case | None:
+        """A case of one of `kinds` that one of `jobs` suffers from."""
+        ids, wanted = {run.job.id for run in jobs}, set(kinds)
+        cases = (case for case in self.cases if case.kind in wanted)
+        return next((case for case in cases if any(run.job.id in ids for run in case.jobs)), None)
 
     def owner(self, *subjects: str) -> Case | None:
         return next((self._owners[each] for each in subjects if each in self._owners), None)

@@ -13,6 +13,8 @@ from grayline.model.tuning import Tuning
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.jobs import JobBook, Run
 from grayline.processor.correlate.levels import Level, LevelStore, Update
+from grayline.processor.correlate.pace import Paces
+from grayline.processor.correlate.peers import PortGroups
 from grayline.processor.correlate.ports import PortBook
 from grayline.processor.correlate.presence import Presence
 from grayline.processor.correlate.records import Records
@@ -23,7 +25,7 @@ LOG_MEMORY = 10 * MINUTE
 MAX_EVENTS_PER_SIGNATURE = 64
 _RDMA_METRICS = ("rdma_rx_bytes", "out_of_buffer")
 _HOST_METRICS = ("gpu_temperature", *_RDMA_METRICS)
-_PORT_STATES = ("oper_up", "admin_up", "speed")
+_PORT_STATES = ("oper_up", "admin_up", "link_speed")
 
 
 class FabricState(msgspec.Struct):
@@ -33,6 +35,8 @@ class FabricState(msgspec.Struct):
     jobs: JobBook = msgspec.field(default_factory=JobBook)
     ports: PortBook = msgspec.field(default_factory=PortBook)
     sessions: SessionBook = msgspec.field(default_factory=SessionBook)
+    paces: Paces = msgspec.field(default_factory=Paces)
+    first_tick: int = 0
     # When each active anomaly began, by metric.
     anomalies: dict[str, dict[Place, int]] = {}
     # Recent log events, by signature and then device.
@@ -53,16 +57,31 @@ class Fabric:
         self._state = state
         self.levels = LevelStore(state.series)
         self.records, self.presence, self.jobs = state.records, state.presence, state.jobs
-        self.ports, self.sessions = state.ports, state.sessions
+        self.ports, self.sessions, self.paces = state.ports, state.sessions, state.paces
+        # Collectors that this tick was closed without.
+        self.absent_shards: list[int] = []
+        self._groups: PortGroups | None = None
         self.graph = Graph(self.records)
         state.series = SavedSeries()
 
     def saved(self) -> FabricState:
         return msgspec.structs.replace(self._state, series=self.levels.table.saved())
 
+    @property
+    def watched_for(self) -> int:
+        return self.tick - self._state.first_tick
+
+    @property
+    def groups(self) -> PortGroups:
+        if self._groups is None or not self._groups.fits(self.graph, self.levels):
+            self._groups = PortGroups(self.graph, self.levels)
+        return self._groups
+
     def advance(self, tick: int, digests: Sequence[Digest]) -> Changes:
         """Takes in a tick. Its parts are put in a fixed order first, so that partitioning leaves no trace."""
         self.tick = self.levels.tick = tick
+        self._state.first_tick = self._state.first_tick or tick
+        self.absent_shards = sorted({shard for digest in digests for shard in digest.absent_shards})
         if tick % SWEEP_EVERY == 0:
             self._sweep()
         facts = Facts()
@@ -77,8 +96,13 @@ class Fabric:
         self._read_logs(logs)
         for session in facts.sessions:
             self.sessions.polled(session)
+        steps: list[Level] = []
         if updates := [self.levels.store(digest.levels) for digest in digests if digest.levels]:
-            changes.devices.update(self._read_levels(Update(*map(np.concatenate, zip(*updates, strict=True)))))
+            update = Update(*map(np.concatenate, zip(*updates, strict=True)))
+            changes.devices.update(self._read_levels(update))
+            steps = [
+                self.levels.level_at(slot) for slot in update.slots[self.levels.among(update.slots, "step_seconds")]
+            ]
         for anomaly in (anomaly for digest in digests for anomaly in digest.anomalies):
             active = self._state.anomalies.setdefault(anomaly.metric, {})
             place = Place(anomaly.device, anomaly.component or None)
@@ -90,10 +114,12 @@ class Fabric:
         self.sessions.age(tick)
         if self.graph.version != self.records.version:
             self.graph = Graph(self.records)
+        self.paces.advance(self.jobs, self.levels, self.groups, steps)
         return changes
 
     def _sweep(self) -> None:
         self.levels.sweep()
+        self._groups = None
         for by_device in self._state.logs.values():
             for device in [name for name, events in by_device.items() if events[-1].time < self.tick - LOG_MEMORY]:
                 del by_device[device]
@@ -133,7 +159,7 @@ class Fabric:
         watched = [slot for port in self.ports.ports if (slot := levels.table.find(port, "oper_up")) is not None]
         for level, was in self._levels_among(update, changed | np.isin(slots, watched), ("oper_up",)):
             self.ports.polled(level, was)
-        for level, _ in self._levels_among(update, values > 0, ("link_transitions", "link_downs")):
+        for level, _ in self._levels_among(update, values > 0, ("link_transitions", "link_downs", "rdma_link_downs")):
             self.ports.count(level, levels)
         touched = {port.device for port, history in self.ports.ports.items() if history.changed_at > self.tick - MINUTE}
         return touched | {level.place.device for level, _ in self._levels_among(update, changed, _PORT_STATES)}
@@ -176,6 +202,14 @@ class Fabric:
             return history.up
         level = self.levels.last(port, "oper_up")
         return None if level is None else level.value == 1
+
+    def link_is_up(self, port: Place) -> bool:
+        """True unless an end is known to be down."""
+        return all(self.is_up(end) is not False for end in self.graph.ends(port))
+
+    def utilisation(self, port: Place) -> float | None:
+        rate, speed = self.levels.value(port, "tx_bytes"), self.levels.value(port, "link_speed")
+        return None if rate is None or not speed else rate * 8 / speed
 
     def is_fabric_port(self, port: Place) -> bool:
         """False for management ports, and for a host's ordinary NICs when it has RDMA ones."""

@@ -1,7 +1,7 @@
 """The cabling and each device's place in it, resolved from the records."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from grayline.model.facts import Neighbour
 from grayline.model.names import Place
@@ -9,6 +9,8 @@ from grayline.processor.correlate.records import Records
 
 _MAC_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}", re.IGNORECASE)
 _MANAGEMENT_PORT = re.compile(r"eth\d$|mgmt|management|ma\d$|me\d$|fxp\d$|lo\d*$|loopback|null\d", re.IGNORECASE)
+# A NIC name is rare on a leaf where another is this many times as common.
+RARE = 3
 _ROLE_TIERS = {"host": 0, "leaf": 1, "spine": 2, "superspine": 3}
 _TIER_ROLES = {tier: role for role, tier in _ROLE_TIERS.items()}
 
@@ -50,7 +52,20 @@ class Graph:
         return self._records.attribute(device, "role") or _TIER_ROLES.get(self._tiers.get(device, -1), "")
 
     def rail_at(self, place: Place) -> str:
-        return self._records.attribute(place.device, "rail")
+        """The inventory's rail for a leaf; else the NIC that nearly all of its hosts cable to it."""
+        peer = self._peers.get(place)
+        leaf = peer.device if place.device in self.hosts and peer is not None else place.device
+        nics = self.usual_nics(leaf)
+        return self._records.attribute(leaf, "rail") or (nics[0] if len(nics) == 1 else "")
+
+    def usual_nics(self, leaf: str) -> list[str]:
+        """The names of the NICs that hosts cable to `leaf`, less any that is rare there."""
+        names = Counter(far.component for _, far in self.cables(leaf) if far.device in self.hosts and far.component)
+        top = max(names.values(), default=0)
+        return sorted(name for name, count in names.items() if count * RARE > top)
+
+    def switch_names(self) -> list[str]:
+        return sorted(name for name, tier in self._tiers.items() if tier)
 
     def uplinks(self, device: str) -> list[Place]:
         return [port for port, peer in self.cables(device) if self.is_above(peer.device, device)]

@@ -1,6 +1,6 @@
 """The recent levels of every series in the site."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from grayline.model.clock import MINUTE, SECOND
 from grayline.model.digests import Levels
 from grayline.model.names import Place
 from grayline.model.polls import CELL, SEPARATOR
-from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, place_of
+from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
 
 DEPTH = 16
 FIELDS = {
@@ -48,39 +48,15 @@ class LevelStore:
     def __init__(self, saved: SavedSeries) -> None:
         self.table = SeriesTable(FIELDS, saved)
         self.tick = 0
-        self._reindex()
-
-    def _reindex(self) -> None:
-        self.devices: list[str] = []
-        self._device_numbers: dict[str, int] = {}
-        self._rows_of: dict[str, list[int]] = {}
-        self._rows_named: dict[str | None, list[int]] = {}
-        self.device_of_row = np.empty(0, np.int32)
-        self._index_new_rows()
-
-    def _index_new_rows(self) -> None:
-        numbers = []
-        for row in range(len(self.device_of_row), len(self.table.row_names)):
-            place = place_of(self.table.row_names[row])
-            if place.device not in self._device_numbers:
-                self._device_numbers[place.device] = len(self.devices)
-                self.devices.append(place.device)
-            numbers.append(self._device_numbers[place.device])
-            self._rows_of.setdefault(place.device, []).append(row)
-            self._rows_named.setdefault(place.component, []).append(row)
-        if numbers:
-            self.device_of_row = np.append(self.device_of_row, np.array(numbers, np.int32))
 
     def sweep(self) -> None:
         self.table.keep_only(self.table["time"][: self.table.size] > self.tick - FORGET_AFTER)
-        self._reindex()
 
     def store(self, levels: Levels) -> Update:
         table = self.table
         cells = np.frombuffer(levels.layout.cells, CELL)
         rows = table.add_rows(levels.layout.components.split(SEPARATOR))
         columns = table.add_columns(levels.layout.metrics.split(SEPARATOR))
-        self._index_new_rows()
         slots = table.slots(rows[cells["component"]], columns[cells["metric"]])
         values = np.frombuffer(levels.values, "<f4")
         times = self.tick - np.frombuffer(levels.ages, "<i4").astype(np.int64)
@@ -137,11 +113,31 @@ class LevelStore:
 
     def places(self, device: str, metric: str) -> list[Place]:
         """The components of `device` that have ever reported `metric`."""
-        return sorted(self._with(self._rows_of.get(device, []), metric))
+        slots = self.table.existing(np.array(self.table.rows_of_device.get(device, []), np.intp), metric)
+        return sorted(self.table.place(slot) for slot in slots[slots != NO_SLOT].tolist())
 
-    def places_named(self, component: str, metric: str) -> list[Place]:
-        return sorted(self._with(self._rows_named.get(component, []), metric))
+    def rows(self, places: Iterable[Place]) -> Array:
+        """For `values`; NO_SLOT for a place that has reported nothing. Valid until the next sweep."""
+        rows = self.table.rows
+        return np.array([rows.get(row_name(each.device, each.component), NO_SLOT) for each in places], np.intp)
 
-    def _with(self, rows: list[int], metric: str) -> Iterator[Place]:
-        slots = self.table.existing(np.array(rows, np.intp), metric)
-        return (self.table.place(slot) for slot in slots[slots != NO_SLOT].tolist())
+    def slots(self, rows: Array, metric: str) -> Array:
+        """The slot of each row's current level, or NO_SLOT."""
+        table = self.table
+        if metric not in table.columns:
+            return np.full(len(rows), NO_SLOT)
+        slots = table.existing(rows, metric)
+        freshness = np.clip(3 * table["interval"][slots], MIN_FRESHNESS, MAX_FRESHNESS)
+        return np.where((rows != NO_SLOT) & (table["time"][slots] + freshness >= self.tick), slots, NO_SLOT)
+
+    def values(self, rows: Array, metric: str) -> Array:
+        """Current levels; NaN where there is none."""
+        slots = self.slots(rows, metric)
+        if metric not in self.table.columns:
+            return np.full(len(rows), np.nan)
+        return np.where(slots == NO_SLOT, np.nan, self.table["value"][slots].astype(np.float64))
+
+    def recent(self, slots: Array, samples: int) -> Array:
+        """Each slot's last values, oldest first; NaN before it has had that many."""
+        numbers = self.table["count"][slots, None].astype(np.int64) + np.arange(-samples, 0)
+        return np.where(numbers >= 0, self.table["ring_values"][slots[:, None], numbers % DEPTH], np.nan)

@@ -24,9 +24,9 @@ class PortHistory(msgspec.Struct):
     events: int = 0
 
     def drop_count(self) -> int:
-        transitions = sum(count for _, count in self.counted.get("link_transitions", ()))
-        downs = sum(count for _, count in self.counted.get("link_downs", ()))
-        return max(len(self.drops), (transitions + self.lost) // 2, downs)
+        totals = {metric: sum(count for _, count in counts) for metric, counts in self.counted.items()}
+        transitions = totals.pop("link_transitions", 0)
+        return max(len(self.drops), (transitions + self.lost) // 2, *totals.values())
 
     def activity(self) -> list[int]:
         return [*self.drops, *(time for counts in self.counted.values() for time, _ in counts)]

@@ -28,12 +28,12 @@ class Presence(msgspec.Struct):
     def note(self, levels: LevelStore, slots: Array) -> list[str]:
         """Takes in one tick's fresh slots, and returns the devices that were never heard before."""
         table = levels.table
-        numbers = levels.device_of_row[table["row"][slots]]
-        latest = np.zeros(len(levels.devices), np.int64)
+        numbers = table.device_of_row[table["row"][slots]]
+        latest = np.zeros(len(table.devices), np.int64)
         np.maximum.at(latest, numbers, table["time"][slots])
         newcomers = []
         for number in np.flatnonzero(latest).tolist():
-            name, time = levels.devices[number], int(latest[number])
+            name, time = table.devices[number], int(latest[number])
             heard = self.devices.get(name)
             if heard is None:
                 self.devices[name] = Heard(time)

@@ -1,12 +1,13 @@
 """Turns what was measured into evidence that a person can read and check."""
 
-from statistics import median
+import re
 
-from grayline.model.clock import MINUTE, SECOND, to_datetime
+import msgspec
+
+from grayline.model.clock import MINUTE, to_datetime
 from grayline.model.digests import LogEvent
 from grayline.model.evidence import Evidence, JobImpact, Point
 from grayline.model.metrics import catalogue
-from grayline.model.names import Place
 from grayline.model.units import quantity
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.jobs import Run
@@ -24,7 +25,7 @@ def of_level(fabric: Fabric, level: Level) -> Evidence:
     has_baseline = level.baseline is not None and metric.unit not in ("state", "code", "mask") and not metric.tally
     baseline = level.baseline if has_baseline else None
     if metric.unit == "state" and level.value in (0, 1) and "(" not in metric.text:
-        text = f"{level.place} {metric.text}: {'yes' if level.value else 'no'}"
+        text = f"{level.place} {metric.text if level.value else _negated(metric.text)}"
     else:
         text = f"{level.place} {metric.text}: {quantity(level.value, metric.level_unit)}"
     if baseline is not None and quantity(baseline, metric.level_unit) != quantity(level.value, metric.level_unit):
@@ -44,6 +45,10 @@ def of_level(fabric: Fabric, level: Level) -> Evidence:
     )
 
 
+def _negated(state: str) -> str:
+    return re.sub(r"\b(is|has)\b", r"\1 not", state, count=1)
+
+
 def of_log(event: LogEvent, component: str | None = None) -> Evidence:
     moment = to_datetime(event.time)
     return Evidence(
@@ -56,28 +61,23 @@ def of_log(event: LogEvent, component: str | None = None) -> Evidence:
     )
 
 
-def step_series(fabric: Fabric, job: str) -> Place | None:
-    """Where a job reports its step time."""
-    places = fabric.levels.places_named(job, "step_seconds")
-    return next((place for place in places if fabric.levels.value(place, "step_seconds") is not None), None)
+def of_steps(fabric: Fabric, job: str) -> Evidence | None:
+    """A job's step time against its usual one, which unlike a plain baseline ignores checkpoints."""
+    pace = fabric.paces.jobs.get(job)
+    level = fabric.levels.current(pace.reporter, "step_seconds") if pace and pace.reporter else None
+    if pace is None or level is None:
+        return None
+    evidence = of_level(fabric, level._replace(baseline=pace.usual_step))
+    return msgspec.structs.replace(evidence, text=evidence.text.replace(str(level.place), f"job {job}", 1))
 
 
 def impact_on(fabric: Fabric, run: Run, since: int) -> JobImpact:
     job = run.job
     gpus = sum(map(len, job.gpus)) or None
-    slowdown = _slowdown(fabric, job.id, since)
+    pace = fabric.paces.jobs.get(job.id)
+    slowdown = pace.slowdown_since(since) if pace else None
     lost = None
     if slowdown is not None and gpus is not None:
         hours = ((run.ended_at or fabric.tick) - max(since, run.started_at)) / (60 * MINUTE)
         lost = round(gpus * max(hours, 0) * slowdown / (1 + slowdown), 3)
     return JobImpact(job.id, job.name, job.user, gpus, slowdown, lost)
-
-
-def _slowdown(fabric: Fabric, job: str, since: int) -> float | None:
-    """By the median step since the fault began, which a checkpoint does not move."""
-    place = step_series(fabric, job)
-    level = fabric.levels.current(place, "step_seconds") if place else None
-    if level is None or not level.baseline:
-        return None
-    steps = [value for time, value in fabric.levels.history(level.place, level.metric) if time >= since - SECOND]
-    return round(max(median(steps) / level.baseline - 1, 0), 3) if steps else None

@@ -24,6 +24,7 @@ class SessionState(msgspec.Struct):
     peer_name: str = ""
     peer_asn: int | None = None
     polled: bool = False
+    changes: int = 0
     logged_at: int = 0
     # When it last went from up to down, while that is recent or it is still down.
     dropped_at: int | None = None
@@ -68,6 +69,7 @@ class SessionBook(msgspec.Struct):
     def _set(self, session: SessionState, up: bool, time: int) -> None:
         if session.up != up:
             session.up, session.changed_at = up, time
+            session.changes += 1
             if not up:
                 session.dropped_at, session.blamed_on, session.last_log = time, None, None
                 session.drops += 1

@@ -45,13 +45,17 @@ def _device_view(fabric: Fabric, device: str, reporting: bool) -> DeviceView:
         role=fabric.graph.role(device),
         tier=fabric.graph.tier(device),
         reporting=reporting,
+        rail=fabric.graph.rail_at(Place(device)),
         ports=[_port_view(fabric, port, sessions.get(port)) for port in ports],
-        **{name: fabric.records.attribute(device, name) for name in ("os", "site", "plane", "rack", "rail")},
+        **{name: fabric.records.attribute(device, name) for name in ("os", "site", "plane", "rack")},
     )
 
 
 def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView:
-    enabled, speed = fabric.levels.last(port, "admin_up"), fabric.levels.last(port, "speed")
+    enabled, speed = (
+        fabric.levels.last(port, "admin_up"),
+        fabric.levels.last(port, "link_speed") or fabric.levels.last(port, "speed"),
+    )
     return PortView(
         name=port.component or "",
         peer=fabric.graph.peer(port),

@@ -8,6 +8,7 @@ from grayline.processor.series import Array, Field, SeriesTable
 FIELDS = {
     "baseline": Field("<f4", np.nan),
     "learnt": Field("<u2"),
+    "pinned": Field("?"),
     # One bit for each recent sample, the newest lowest: set where it was out of line.
     "verdicts": Field("u1"),
     "out_since": Field("<i8"),
@@ -39,8 +40,16 @@ def judge(table: SeriesTable, slots: Array, limits: Array) -> list[Anomaly]:
     anomalous = persists | (was_anomalous & (verdicts & _LAST_THREE != 0))
     table["verdicts"][slots], table["anomalous"][slots] = verdicts, anomalous
 
-    _learn(table, slots[~out & ~anomalous])
+    _learn(table, slots[~out & ~anomalous & ~table["pinned"][slots]])
     return [_anomaly(table, slot) for slot in slots[anomalous != was_anomalous].tolist()]
+
+
+def relearn(table: SeriesTable, slots: Array) -> list[Anomaly]:
+    """Forgets these series' past, unless it is pinned, and returns the anomalies that end with it."""
+    slots = np.unique(slots[~table["pinned"][slots]])
+    ended = slots[table["anomalous"][slots]]
+    table["learnt"][slots] = table["verdicts"][slots] = table["anomalous"][slots] = 0
+    return [_anomaly(table, slot) for slot in ended.tolist()]
 
 
 def _learn(table: SeriesTable, slots: Array) -> None:

@@ -4,66 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from grayline.model.clock import SECOND
 from grayline.model.metrics import WHOLE, describe, family
+from grayline.processor.detect import siblings
+from grayline.processor.detect.deriver import Deriver
 from grayline.processor.series import NO_SLOT, Array, SeriesTable
 
-# Inputs measured further apart than this do not describe the same moment.
-MAX_SKEW = 45 * SECOND
 # Below this a port is idle, and shares of its packets mean nothing.
 MIN_PACKET_RATE = 1000.0
+MIN_BYTE_RATE = 1e8
 _FOLDS: dict[str, np.ufunc] = {"max": np.fmax, "min": np.fmin}
-
-
-class Deriver:
-    """Extends one tick's fresh slots with what follows from them."""
-
-    def __init__(self, table: SeriesTable, fresh: Array, tick: int) -> None:
-        self.table = table
-        self._tick = tick
-        self._fresh = [fresh]
-        columns, rows = table["column"][fresh], table["row"][fresh]
-        order = np.argsort(columns, kind="stable")
-        present, starts = np.unique(columns[order], return_index=True)
-        groups = np.split(rows[order], starts[1:]) if len(fresh) else []
-        self._rows = {table.column_names[column]: group for column, group in zip(present, groups, strict=True)}
-
-    def fresh(self) -> Array:
-        return np.concatenate(self._fresh)
-
-    def fresh_metrics(self) -> list[str]:
-        return sorted(self._rows)
-
-    def rows_with(self, metrics: Sequence[str]) -> Array:
-        """The rows on which any of `metrics` was measured in this tick."""
-        groups = [self._rows[metric] for metric in metrics if metric in self._rows]
-        if len(groups) == 1:
-            return groups[0]
-        return np.unique(np.concatenate(groups)) if groups else np.empty(0, np.intp)
-
-    def levels(self, rows: Array, metric: str) -> Array:
-        """NaN where the metric is missing or old."""
-        slots = self.table.existing(rows, metric)
-        recent = (slots != NO_SLOT) & (self.table["level_at"][slots] >= self._tick - MAX_SKEW)
-        return np.where(recent, self.table["level"][slots], np.nan)
-
-    def parts(self, metric: str) -> list[str]:
-        return sorted(name for name in self.table.column_names if name != metric and family(name) == metric)
-
-    def publish(self, metric: str, rows: Array, values: Array, inputs: Sequence[str]) -> None:
-        """Stores `values` as measured when the latest of `inputs` was."""
-        known = np.isfinite(values)
-        rows, values = rows[known], values[known]
-        if not len(rows):
-            return
-        table = self.table
-        sources = np.stack([table.existing(rows, name) for name in inputs])
-        measured_at = np.where(sources == NO_SLOT, 0, table["level_at"][sources]).max(axis=0)
-        slots = table.slots(rows, np.repeat(table.add_columns([metric]), len(rows)))
-        table["level"][slots] = values
-        table["level_at"][slots] = table["received"][slots] = measured_at
-        self._fresh.append(slots)
-        self._rows[metric] = rows
 
 
 def fold_parts(deriver: Deriver) -> None:
@@ -92,7 +41,46 @@ def ecn_share(deriver: Deriver) -> None:
         deriver.publish("ecn_share", rows, np.minimum(share, 1), ["ecn_marked"])
 
 
-STEPS: Sequence[Callable[[Deriver], None]] = (fold_parts, ecn_share)
+def link_state(deriver: Deriver) -> None:
+    """An InfiniBand port may have no netdev: then its RDMA state is its link state."""
+    rows = deriver.rows_with(["rdma_up"])
+    if len(rows):
+        slots = deriver.table.existing(rows, "oper_up")
+        rows = rows[(slots == NO_SLOT) | np.isnan(deriver.table["reading"][slots])]
+        deriver.publish("oper_up", rows, deriver.levels(rows, "rdma_up"), ["rdma_up"])
+
+
+def link_speed(deriver: Deriver) -> None:
+    """A port that is down reports a speed that means nothing."""
+    sources = ["speed", "rdma_speed"]
+    rows = deriver.rows_with(sources)
+    if len(rows):
+        speed = np.fmin(*(deriver.levels(rows, source) for source in sources))
+        up = (deriver.levels(rows, "oper_up") != 0) & (deriver.levels(rows, "rdma_up") != 0)
+        deriver.publish("link_speed", rows, np.where(up & (speed > 0), speed, np.nan), sources)
+
+
+def main_priority(deriver: Deriver) -> None:
+    """The priority that carries over half of what a busy port sends."""
+    parts = [part for part in deriver.parts("tx_priority_bytes") if part.rpartition(":")[2].isdigit()]
+    rows = deriver.rows_with(parts)
+    if len(rows):
+        rates = np.nan_to_num(np.stack([deriver.levels(rows, part) for part in parts]))
+        priorities = np.array([float(part.rpartition(":")[2]) for part in parts])
+        clear = rates.max(axis=0) > np.maximum(MIN_BYTE_RATE, rates.sum(axis=0) / 2)
+        deriver.publish("tx_main_priority", rows, np.where(clear, priorities[rates.argmax(axis=0)], np.nan), parts)
+
+
+STEPS: Sequence[Callable[[Deriver], None]] = (
+    fold_parts,
+    ecn_share,
+    link_state,
+    link_speed,
+    main_priority,
+    siblings.gpu_heat,
+    siblings.gpu_links,
+    siblings.drive_latency,
+)
 
 
 def derive(table: SeriesTable, fresh: Array, tick: int) -> Array:

@@ -5,16 +5,17 @@ import numpy as np
 
 from grayline.model import snapshots
 from grayline.model.clock import MINUTE, TICK
-from grayline.model.digests import Digest
+from grayline.model.digests import Anomaly, Digest
 from grayline.model.facts import Facts
 from grayline.model.polls import Poll
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
-from grayline.processor.detect import baselines, rates
+from grayline.processor.detect import baselines, rates, renewal
 from grayline.processor.detect.derived import derive
 from grayline.processor.detect.intake import Intake, Names
 from grayline.processor.detect.logs import recognise
 from grayline.processor.detect.packing import pack_levels, split
+from grayline.processor.detect.pins import Pins, learnt_baselines, pin
 from grayline.processor.detect.ticks import ClosedTick, TickGate
 from grayline.processor.detect.traits import limits_of, traits_of
 from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries, SeriesTable
@@ -30,16 +31,25 @@ class DetectorState(msgspec.Struct):
 
 
 class Detector:
-    def __init__(self, partition: int, partitions: int, tuning: Tuning, snapshot: bytes | None = None) -> None:
+    def __init__(
+        self, partition: int, partitions: int, tuning: Tuning, snapshot: bytes | None = None, pins: Pins | None = None
+    ) -> None:
         self._partition, self._partitions, self._tuning = partition, partitions, tuning
         state = DetectorState() if snapshot is None else snapshots.load(snapshot, DetectorState)
         self._gate, self._names = state.gate, state.names
         self._table = SeriesTable(rates.FIELDS | baselines.FIELDS, state.series)
         self._intake = Intake(self._table, self._names)
         self._traits, self._limits = traits_of([]), limits_of([], tuning)
+        self._describe_new_columns()
+        self._pins = pins or {}
+        self._table["pinned"][:] = False
+        self._pin_from(0)
 
     def snapshot(self) -> bytes:
         return snapshots.save(DetectorState(self._gate, self._names, self._table.saved()))
+
+    def baselines(self) -> Pins:
+        return learnt_baselines(self._table, self._limits)
 
     def accept(self, batch: TelemetryBatch, appended_at: int) -> list[Digest]:
         """The digests of the ticks that `batch` closes. A malformed batch raises ValueError and changes nothing."""
@@ -61,28 +71,37 @@ class Detector:
             self._table.keep_only(self._table["received"][: self._table.size] > closed.tick - FORGET_AFTER)
             self._intake.forget_slots()
 
-        fresh = self._measure([poll for batch in closed.batches for poll in batch.polls], closed.tick)
+        attributes = sorted(facts.attributes, key=msgspec.structs.astuple)
+        ended = baselines.relearn(self._table, renewal.upgraded(self._table, self._names, attributes))
+        fresh, anomalies = self._measure([poll for batch in closed.batches for poll in batch.polls], closed.tick)
         whole = Digest(
             partition=self._partition,
             partitions=self._partitions,
             tick=closed.tick,
-            anomalies=baselines.judge(self._table, fresh, self._limits) if len(fresh) else [],
-            logs=recognise(line for batch in closed.batches for line in batch.logs),
+            anomalies=ended + anomalies,
+            logs=recognise((line for batch in closed.batches for line in batch.logs), self._tuning.signatures),
             facts=facts,
             absent_shards=closed.absent_shards,
         )
         return split(whole, list(pack_levels(self._table, fresh, closed.tick)))
 
-    def _measure(self, polls: list[Poll], tick: int) -> Array:
-        """The slots with a new level that the correlator cares about."""
+    def _measure(self, polls: list[Poll], tick: int) -> tuple[Array, list[Anomaly]]:
+        """The slots with a new level that the correlator cares about, and the anomalies that began or ended."""
         if not polls:
-            return np.empty(0, np.intp)
+            return np.empty(0, np.intp), []
+        table, known = self._table, self._table.size
         readings = self._intake.read(polls)
         self._describe_new_columns()
-        fresh = derive(self._table, rates.measure(self._table, readings, self._traits), tick)
+        ended = baselines.relearn(table, renewal.relinked(table, readings))
+        fresh = derive(table, rates.measure(table, readings, self._traits), tick)
         self._describe_new_columns()
-        digested: Array = fresh[self._traits["digested"][self._table["column"][fresh]]]
-        return digested
+        self._pin_from(known)
+        fresh = fresh[self._traits["digested"][table["column"][fresh]]]
+        return fresh, ended + baselines.judge(table, fresh, self._limits)
+
+    def _pin_from(self, first_slot: int) -> None:
+        if self._pins:
+            pin(self._table, self._pins, range(first_slot, self._table.size))
 
     def _describe_new_columns(self) -> None:
         metrics = self._table.column_names

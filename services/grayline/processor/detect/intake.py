@@ -26,10 +26,11 @@ class Readings(NamedTuple):
 
 
 class Names(msgspec.Struct):
-    """One device's other names for its components."""
+    """One device's other names for its components, and the versions that they last ran."""
 
     aliases: dict[str, str] = {}
     components: set[str] = set()
+    versions: dict[str, str] = {}
 
     def resolve(self, name: str) -> str:
         return name if name in self.components else self.aliases.get(name, name)

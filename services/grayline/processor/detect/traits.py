@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from grayline.model.metrics import describe, family
-from grayline.model.tuning import Tuning
+from grayline.model.tuning import Limit, Tuning
 from grayline.processor.series import Array
 
 TRAITS = np.dtype(
@@ -25,21 +25,17 @@ TRAITS = np.dtype(
 LIMITS = np.dtype([(name, "f4") for name in ("sign", "floor", "times", "margin", "limit", "persist")])
 
 
-class Limit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """limits.yaml explains the fields."""
-
-    floor: float | str | None = None
-    times: float | None = None
-    margin: float | None = None
-    limit: float | None = None
-    falls: bool = False
-    persist: int = 2
-
-
 @cache
-def _limits() -> dict[str, Limit]:
-    text = resources.files("grayline.processor.detect").joinpath("limits.yaml").read_bytes()
-    return msgspec.yaml.decode(text, type=dict[str, Limit])
+def _built_in_limits() -> dict[str, Limit]:
+    files = resources.files("grayline.processor.detect").joinpath("limits").iterdir()
+    parts = (msgspec.yaml.decode(file.read_bytes(), type=dict[str, Limit]) for file in files)
+    return {metric: limit for part in parts for metric, limit in part.items()}
+
+
+def _limit(metric: str, tuning: Tuning) -> Limit:
+    own = msgspec.structs.asdict(tuning.limits.get(metric, Limit()))
+    changes = {name: value for name, value in own.items() if value is not None}
+    return msgspec.structs.replace(_built_in_limits().get(metric, Limit()), **changes)
 
 
 def traits_of(metrics: Sequence[str]) -> Array:
@@ -55,9 +51,9 @@ def limits_of(metrics: Sequence[str], tuning: Tuning) -> Array:
     """Signed so that higher is always worse. A metric with no limit has an infinite floor."""
     limits = np.zeros(len(metrics), LIMITS)
     for column, name in enumerate(metrics):
-        rule = _limits().get(name, Limit())
+        rule = _limit(name, tuning)
         sign = -1 if rule.falls else 1
-        floor = getattr(tuning, rule.floor) if isinstance(rule.floor, str) else rule.floor
+        floor = rule.floor
         if rule.times is None and rule.margin is None:
             signed_floor = np.inf
         else:
@@ -65,5 +61,5 @@ def limits_of(metrics: Sequence[str], tuning: Tuning) -> Array:
         limit = np.inf if rule.limit is None else sign * rule.limit
         if floor is not None:
             limit = max(limit, sign * floor)
-        limits[column] = sign, signed_floor, rule.times or 1, rule.margin or 0, limit, rule.persist
+        limits[column] = sign, signed_floor, rule.times or 1, rule.margin or 0, limit, rule.persist or 2
     return limits

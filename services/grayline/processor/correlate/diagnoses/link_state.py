@@ -7,7 +7,7 @@ from grayline.model.evidence import Action
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.units import counted, duration
-from grayline.processor.correlate.case import Case, Docket, link_subjects, name_of, subject
+from grayline.processor.correlate.case import Case, Docket, device_subjects, link_subjects, name_of
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.ports import POLL_LAG, PortHistory
 
@@ -20,15 +20,23 @@ BOUNCE_NOTED_FOR = 30 * SECOND
 
 
 def diagnose_link_state(fabric: Fabric, docket: Docket) -> None:
+    _file(fabric, docket, bounces=False)
+
+
+def note_bounces(fabric: Fabric, docket: Docket) -> None:
+    """Runs late, so that a link which came back slower or with errors is diagnosed as that instead."""
+    _file(fabric, docket, bounces=True)
+
+
+def _file(fabric: Fabric, docket: Docket, *, bounces: bool) -> None:
     for ends, histories in _changed_links(fabric):
         case = _judge(fabric, ends, histories)
-        if case is None:
+        if case is None or (case.severity is Severity.INFO) != bounces:
             continue
-        case.events = sum(history.events for history in histories.values())
-        if docket.owner(*case.subjects, *(subject("device", Place(end.device)) for end in ends)):
-            continue
-        _support(case, histories)
-        docket.file(case)
+        if docket.owner(*case.subjects, *device_subjects(ends)) is None:
+            case.events = sum(history.events for history in histories.values())
+            _support(case, histories)
+            docket.file(case)
 
 
 def _changed_links(fabric: Fabric) -> Iterator[tuple[list[Place], dict[Place, PortHistory]]]:
@@ -55,7 +63,7 @@ def _judge(fabric: Fabric, ends: list[Place], histories: dict[Place, PortHistory
             return None
         case = Case(fabric, Kind.LINK_DOWN, ends, min(lost), subjects)
         shut = [end for end in ends if fabric.levels.value(end, "admin_up") == 0]
-        case.summary = f"{link} is down" + (f": {shut[0]} was shut" if shut else "")
+        case.summary = f"{link} is down" + (f": it was shut on {shut[0].device}" if shut else "")
         return case
     if drops and fabric.tick - max(activity) < BOUNCE_NOTED_FOR:
         case = Case(fabric, Kind.LINK_DOWN, ends, min(activity), subjects)

@@ -72,7 +72,7 @@ def _is_most_of(fabric: Fabric, device: str, links: list[tuple[Place, ...]]) -> 
         return False
     if fabric.presence.heard_since(device, max(fabric.ports.changed_at(end) for link in links for end in link)):
         own = fabric.levels.places(device, "oper_up")
-        still_up = [port for port in own if fabric.is_fabric_port(port) and _link_is_up(fabric, port)]
+        still_up = [port for port in own if fabric.is_fabric_port(port) and fabric.link_is_up(port)]
     else:
         still_up = [
             far for near, far in fabric.graph.cables(device) if fabric.is_up(far) and fabric.is_up(near) is not False
@@ -80,10 +80,6 @@ def _is_most_of(fabric: Fabric, device: str, links: list[tuple[Place, ...]]) -> 
         if not fabric.graph.cables(device):
             return False
     return len(links) >= MOST * (len(links) + len(still_up))
-
-
-def _link_is_up(fabric: Fabric, port: Place) -> bool:
-    return all(fabric.is_up(end) is not False for end in fabric.graph.ends(port))
 
 
 def _follow(fabric: Fabric, device: str, outage: Outage) -> None:

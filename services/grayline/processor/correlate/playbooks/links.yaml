@@ -57,6 +57,35 @@ kinds:
       - Read `show reboot-cause` on SONiC or `nv show system reboot` on Cumulus, and save the support bundle.
       - When it is back, confirm that every link and session has returned.
 
+  link_degraded:
+    team: network
+    recommendations:
+      relieve:
+        - Take {cause} out of service if there is capacity to spare; every lost packet makes RoCE resend a whole window.
+      fix:
+        - Clean both ends of the fibre; if the errors stay, replace the optic that faces the erring port, then the cable.
+      investigate:
+        - Compare the light level and temperature of each lane with the module's own alarm thresholds.
+    runbook:
+      - The port that counts the errors is the receiver. The fault is in its optic, the fibre or the far transmitter.
+      - Shut the link, or drain the host if it is a host's link.
+      - Clean and reseat, then replace one part at a time.
+      - Soak the link under load and confirm that the error counters stay flat.
+
+  speed_degraded:
+    team: network
+    recommendations:
+      relieve:
+        - Bounce {cause} once so that it trains again; until it is at full speed, every collective that crosses it runs at its pace.
+      fix:
+        - Replace the cable or optic if it comes back slow again, or correct the speed if it was configured so.
+      investigate:
+        - Read the per-lane light levels and error rates to find the lane that failed.
+    runbook:
+      - Compare the configured and the negotiated speed and width at both ends of {cause}.
+      - If they differ, reseat the cable and bounce the link.
+      - Confirm the speed at both ends before returning it to service.
+
 look_alikes:
   packet_loss:
     metrics: [out_of_sequence, sequence_naks_received, rx_discards]
@@ -65,7 +94,7 @@ look_alikes:
     missing: No sequence-error or discard counters, so packet loss cannot be excluded.
 
   bad_optic:
-    metrics: [crc_errors, fec_uncorrectable_blocks, symbol_errors, rx_power]
+    metrics: [crc_errors, fec_uncorrectable_blocks, symbol_errors, rdma_symbol_errors, rx_power]
     clear: The link shows no rising errors and no fading light.
     suspect: The link shows errors or fading light, so an optic or cable may be failing.
     missing: No error counters or light levels for this link, so a bad optic cannot be excluded.

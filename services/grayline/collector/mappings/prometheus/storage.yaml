@@ -1,0 +1,5 @@
+# A storage system's management plane, by a page that the site provides: 0 OK, 1 warning, 2 critical.
+
+- component: "{component}"
+  metrics:
+    storage_system_health: storage_health

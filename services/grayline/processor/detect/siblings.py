@@ -1,0 +1,59 @@
+"""Compares each GPU and drive with the others of its host, allowing for load."""
+
+import numpy as np
+
+from grayline.processor.detect.deriver import Deriver
+from grayline.processor.series import Array, group_medians
+
+# With fewer than this many at work, there is no telling which one is odd.
+MIN_GROUP = 3
+BUSY = 0.5
+# A data-centre GPU runs about 30 degrees hotter at 600 W than at idle.
+DEGREES_PER_WATT = 0.05
+MIN_LINK_TRAFFIC = 1e9
+MIN_DRIVE_OPERATIONS = 20
+
+
+def _sibling_median(deriver: Deriver, rows: Array, values: Array) -> Array:
+    return group_medians(deriver.table.device_of_row[rows], values, MIN_GROUP)
+
+
+def _busy_gpus(deriver: Deriver, metrics: list[str]) -> Array:
+    rows = deriver.rows_with(metrics)
+    busy: Array = rows[deriver.levels(rows, "gpu_utilisation") >= BUSY] if len(rows) else rows
+    return busy
+
+
+def gpu_heat(deriver: Deriver) -> None:
+    """Temperature less what the GPU's own power draw accounts for, and its clock, against its busy siblings'."""
+    rows = _busy_gpus(deriver, ["gpu_temperature"])
+    if len(rows):
+        power = np.nan_to_num(deriver.levels(rows, "gpu_power"))
+        heat = deriver.levels(rows, "gpu_temperature") - DEGREES_PER_WATT * power
+        deriver.publish("gpu_heat_excess", rows, heat - _sibling_median(deriver, rows, heat), ["gpu_temperature"])
+        clock = deriver.levels(rows, "gpu_clock")
+        ratio = clock / np.maximum(_sibling_median(deriver, rows, clock), 1)
+        deriver.publish("gpu_clock_ratio", rows, ratio, ["gpu_clock"])
+
+
+def gpu_links(deriver: Deriver) -> None:
+    sources = ["gpu_link_bandwidth", "gpu_link_bytes"]
+    rows = _busy_gpus(deriver, sources)
+    if len(rows):
+        traffic = np.fmax(*(deriver.levels(rows, source) for source in sources))
+        usual = _sibling_median(deriver, rows, traffic)
+        deriver.publish("gpu_link_ratio", rows, traffic / np.where(usual >= MIN_LINK_TRAFFIC, usual, np.nan), sources)
+
+
+def drive_latency(deriver: Deriver) -> None:
+    """Measured only under load. A drive that is given more than its siblings may be slower in proportion."""
+    rows = deriver.rows_with(["drive_wait_seconds"])
+    if len(rows):
+        rows = rows[deriver.levels(rows, "drive_operations") >= MIN_DRIVE_OPERATIONS]
+        operations = deriver.levels(rows, "drive_operations")
+        latency = deriver.levels(rows, "drive_wait_seconds") / operations
+        deriver.publish("drive_latency", rows, latency, ["drive_wait_seconds"])
+        loads = [operations, deriver.levels(rows, "drive_bytes")]
+        busier = np.fmax.reduce([load / np.maximum(_sibling_median(deriver, rows, load), 1) for load in loads])
+        allowed = np.maximum(_sibling_median(deriver, rows, latency), 1e-6) * np.maximum(busier, 1)
+        deriver.publish("drive_latency_ratio", rows, latency / allowed, ["drive_wait_seconds"])
