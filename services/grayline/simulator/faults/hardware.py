@@ -180,4 +180,4 @@ class StorageHealth(Fault):
         conditions.storage_health[STORAGE_COMPONENTS[self.target]] = 1 + (self.strength >= 1)
 
     def state_truth(self, simulation: Simulation) -> Truth:
-        return Truth([Place(self.fabric.shape.naming.storage, [None, STORAGE_COMPONENTS[self.target]])], [], [])
+        return Truth([Place(self.fabric.shape.naming.storage, [STORAGE_COMPONENTS[self.target], None])], [], [])
