@@ -15,7 +15,7 @@ def places_of(truth: Truth) -> list[Place]:
 
 def is_about(incident: Incident, truth: Truth) -> bool:
     accepted = {Place(place.device, name) for place in truth.root_cause for name in place.components}
-    return bool(incident.root_cause) and accepted.issuperset(incident.root_cause)
+    return bool(incident.root_cause) == bool(accepted) and accepted.issuperset(incident.root_cause)
 
 
 def shortfall(incident: Incident, fault: Fault) -> str | None:
@@ -36,16 +36,16 @@ def inject_clear_of(fabric: LiveFabric, kind: str, taken: Sequence[Place]) -> Fa
     """Starts a fault away from `taken`, where it would join an open incident. None if there is no room."""
     simulation = fabric.simulation
     probe = fault_class(kind)(simulation.fabric, None, None, 1.0, simulation.now, None)
-    free = []
-    for target in probe.candidates(simulation):
+    candidates, free = probe.candidates(simulation), []
+    for target in candidates:
         probe.target = target
         truth = probe.state_truth(simulation)
         if not _overlap(places_of(truth), taken):
             free.append(truth)
+    if len(free) == len(candidates):
+        return fabric.inject(kind)
     if not free:
         return None
-    if not taken:
-        return fabric.inject(kind)
     place = places_of(max(free, key=lambda truth: bool(truth.jobs)))[0]
     return fabric.inject(kind, place.device, place.component)
 
