@@ -15,9 +15,7 @@ class _SwitchCase(Case):
 
 
 def is_switch(fabric: Fabric, device: str) -> bool:
-    return device not in fabric.graph.hosts and bool(
-        fabric.graph.tier(device) or fabric.sessions.of(device) or fabric.levels.places(device, "oper_up")
-    )
+    return device not in fabric.graph.hosts and bool(fabric.graph.tier(device) or fabric.sessions.of(device))
 
 
 def device_case(fabric: Fabric, kind: Kind, aspect: str, device: str, since: int) -> Case:

@@ -24,6 +24,7 @@ WAIT_FOR_CAUSE = 25 * SECOND
 WAIT_AFTER_CRASH = 90 * SECOND
 REPORTED_FOR = 5 * MINUTE
 NEAR = MINUTE
+SAME_REPORT = 5 * SECOND
 # A fault goes on producing new lines for this long, as retries time out and file systems give up.
 AFTERMATH = 10 * MINUTE
 SETTLING_AFTER_BOOT = 5 * MINUTE
@@ -56,6 +57,11 @@ class Notice(msgspec.Struct):
     @property
     def first(self) -> LogEvent:
         return next(iter(self.lines.values()))
+
+    @property
+    def aspect(self) -> str:
+        """A device's next novelty is another matter, not a relapse."""
+        return f"log@{self.first.time}"
 
 
 class RareLogs(msgspec.Struct):
@@ -108,7 +114,7 @@ def _matters(template: str, event: LogEvent) -> bool:
 
 def _judge(fabric: Fabric, docket: Docket, notice: Notice) -> None:
     first = notice.first
-    subjects = [subject("log", Place(first.device))]
+    subjects = [subject(notice.aspect, Place(first.device))]
     wait = WAIT_AFTER_CRASH if first.signature == "kernel_crash" else WAIT_FOR_CAUSE
     witnesses = notice.devices if fabric.tick <= first.time + wait else notice.devices[:1]
     cause = next((case for case in docket.cases if any(_explains(case, each, notice) for each in witnesses)), None)
@@ -130,13 +136,18 @@ def _explains(case: Case, device: str, notice: Notice) -> bool:
     if case.kind is Kind.RARE_LOG or not -NEAR - WAIT_FOR_CAUSE <= delay <= AFTERMATH:
         return False
     if any(place.device == device for place in case.cause):
-        return abs(delay) <= NEAR or (case.disrupts and case.severity is not Severity.INFO)
+        if case.severity is Severity.INFO:
+            return abs(delay) <= SAME_REPORT
+        return case.disrupts or abs(delay) <= NEAR
     if abs(delay) <= NEAR and any(each.startswith(f"link/{device}:") for each in (*case.subjects, *case.explains)):
         return True
-    # The daemons on every host of a job complain when it dies.
-    from_kernel = next(iter(notice.lines)).startswith("kernel ")
+    if next(iter(notice.lines)).startswith("kernel "):
+        return False
+    # Daemons complain when a routing peer goes away, and on every host of a job when it dies.
+    if case.kind is Kind.SESSION_DOWN and abs(delay) <= NEAR:
+        return any(Place(peer.device) in case.cause for _, peer in case.fabric.graph.cables(device))
     ended = (run for run in case.jobs if run.ended_at is not None and abs(run.ended_at - notice.first.time) <= NEAR)
-    return not from_kernel and any(device in run.job.nodes for run in ended)
+    return any(device in run.job.nodes for run in ended)
 
 
 def _in_transition(fabric: Fabric, device: str, time: int) -> bool:
@@ -149,7 +160,7 @@ def _in_transition(fabric: Fabric, device: str, time: int) -> bool:
 
 def _case(fabric: Fabric, notice: Notice) -> Case:
     first, place = notice.first, Place(notice.first.device)
-    case = device_case(fabric, Kind.RARE_LOG, "log", first.device, first.time)
+    case = device_case(fabric, Kind.RARE_LOG, notice.aspect, first.device, first.time)
     text = " ".join("".join(each if each.isprintable() else " " for each in first.message).split())
     case.summary = f"{place} logged an error never seen before: {text[:MAX_QUOTED]}" + "…" * (len(text) > MAX_QUOTED)
     case.events, case.disrupts = notice.count, False
