@@ -18,14 +18,31 @@ from grayline.model.tuning import Tuning
 START = 1_800_000_000_000
 LOAD = 2e10
 PORT = {
-    **{"oper_up": 1, "admin_up": 1, "speed": 4e11, "mtu": 9216, "crc_errors": 0, "rx_power:1": 0.5, "rx_discards": 0},
-    **{"tx_bytes": LOAD, "rx_bytes": LOAD, "tx_packets": 5e6, "ecn_marked:3": 1e4, "queue_drops:3": 0},
-    **{"pfc_rx_seconds:3": 0, "pfc_tx_seconds:3": 0, "tx_priority_bytes:3": LOAD, "tx_priority_bytes:0": 0},
+    "oper_up": 1,
+    "admin_up": 1,
+    "speed": 4e11,
+    "mtu": 9216,
+    "crc_errors": 0,
+    "rx_power:1": 0.5,
+    "rx_discards": 0,
+    "tx_bytes": LOAD,
+    "rx_bytes": LOAD,
+    "tx_packets": 5e6,
+    "ecn_marked:3": 1e4,
+    "queue_drops:3": 0,
+    "pfc_rx_seconds:3": 0,
+    "pfc_tx_seconds:3": 0,
+    "tx_priority_bytes:3": LOAD,
+    "tx_priority_bytes:0": 0,
 }
 NIC = {
     **{name: value for name, value in PORT.items() if name not in ("ecn_marked:3", "queue_drops:3", "rx_power:1")},
-    **{"mtu": 9000, "rdma_tx_bytes": LOAD, "rdma_rx_bytes": LOAD},
-    **{"out_of_buffer": 0, "rnr_naks_received": 0, "out_of_sequence": 0},
+    "mtu": 9000,
+    "rdma_tx_bytes": LOAD,
+    "rdma_rx_bytes": LOAD,
+    "out_of_buffer": 0,
+    "rnr_naks_received": 0,
+    "out_of_sequence": 0,
 }
 GPU = {"gpu_temperature": 60, "gpu_power": 600, "gpu_clock": 2e9, "gpu_utilisation": 1, "gpu_link_bandwidth": 2e11}
 
