@@ -45,10 +45,15 @@ def test_a_platform_that_is_not_simulated_is_refused_before_anything_starts(tmp_
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_keeps_clear_of_open_incidents(kind):
     first = places_of(inject_clear_of(LiveFabric(), kind, []).truth)
-    second = places_of(inject_clear_of(LiveFabric(), kind, first).truth)
-    assert set(first).isdisjoint(second)
+    second = inject_clear_of(LiveFabric(), kind, first)
+    assert second is None or set(first).isdisjoint(places_of(second.truth))
+
+
+def test_a_fault_takes_the_last_free_place_and_then_waits():
     fabric = LiveFabric()
-    assert inject_clear_of(fabric, kind, [Place(device.name) for device in fabric.simulation.fabric.devices]) is None
+    *taken, last = [Place(switch.name) for switch in fabric.simulation.fabric.switches]
+    assert inject_clear_of(fabric, "switch_restart", [*taken, last]) is None
+    assert places_of(inject_clear_of(fabric, "switch_restart", taken).truth) == [last]
 
 
 def test_an_incident_must_match_the_truth():
