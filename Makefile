@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# More than the cores of a small machine, since the end-to-end tests spend most of their time waiting for ticks.
+WORKERS ?= 4
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
@@ -25,7 +27,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 demo: $(INSTALLED)
 	@$(BIN)/grayline demo $(ARGS)
