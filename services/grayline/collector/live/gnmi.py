@@ -13,7 +13,7 @@ from grayline.collector.live.trouble import Trouble
 from grayline.model.errors import InputError
 from grayline.protocols.gnmi import Endpoint, open_channel, subscribe
 from grayline.runtime.lifetime import run_together
-from grayline.runtime.settings.collector import GnmiTarget
+from grayline.runtime.settings.receivers import GnmiTarget
 
 # A sampled stream that is silent for this many intervals, and for a minute, is opened again.
 _SILENT_INTERVALS = 6

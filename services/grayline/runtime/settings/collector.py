@@ -1,38 +1,18 @@
 """The `collector` section."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 import msgspec
 
 from grayline.model.names import device_name
+from grayline.runtime.settings.receivers import GnmiTarget, SyslogListener
 from grayline.runtime.settings.secret import Secret
-from grayline.runtime.settings.section import Address, Section
+from grayline.runtime.settings.section import Megabytes, Seconds, Section
 from grayline.runtime.settings.tls import ClientTls
 
 DeviceName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]{0,252}\Z")]
-Seconds = Annotated[float, msgspec.Meta(ge=0.1, le=3600)]
-Megabytes = Annotated[int, msgspec.Meta(ge=1, le=65_536)]
-
-
-class GnmiTarget(Section, frozen=True, kw_only=True):
-    address: Address
-    profile: Literal["sonic", "cumulus", "openconfig"]
-    # `collector.interval_seconds` when unset.
-    interval_seconds: Seconds | None = None
-    plaintext: bool = False
-    tls: ClientTls = ClientTls()
-    # The name to expect in the device's certificate, when it is not the host in `address`.
-    server_name: str | None = None
-    username: str | None = None
-    password: Secret | None = None
-
-    def __post_init__(self) -> None:
-        if self.plaintext and self.tls != ClientTls():
-            raise ValueError("plaintext and tls exclude each other")
-        if self.password is not None and self.username is None:
-            raise ValueError("a password needs a username")
 
 
 class HttpTarget(Section, frozen=True, kw_only=True):
@@ -60,11 +40,6 @@ class SlurmTarget(HttpTarget, frozen=True, kw_only=True):
     max_megabytes: Megabytes = 128
     api_version: Annotated[str, msgspec.Meta(pattern=r"\Av\d+\.\d+\.\d+\Z")] = "v0.0.41"
     user: Annotated[str, msgspec.Meta(pattern=r"\A[\w.@-]+\Z")] | None = None
-
-
-class SyslogListener(Section, frozen=True, kw_only=True):
-    # For both UDP and TCP. Senders are not authenticated.
-    listen: Address
 
 
 class CollectorSettings(Section, frozen=True, kw_only=True):

@@ -6,6 +6,8 @@ import msgspec
 
 # `host:port` or `[v6]:port`.
 Address = Annotated[str, msgspec.Meta(pattern=r"\A(\[[0-9A-Fa-f:.]+\]|[\w.-]+):\d{1,5}\Z")]
+Seconds = Annotated[float, msgspec.Meta(ge=0.1, le=3600)]
+Megabytes = Annotated[int, msgspec.Meta(ge=1, le=65_536)]
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
