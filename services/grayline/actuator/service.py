@@ -75,7 +75,7 @@ async def serve(settings: Settings) -> None:
     drivers = drivers_for(own)
     async with serve_health(settings.health) as health, open_database(settings.postgres) as pool:
         pusher = Pusher(pool, drivers, lambda: time.time_ns() // 1_000_000, 2 * own.write_timeout_seconds * SECOND)
-        register = partial(add_ActuatorServicer_to_server, ActuatorApi(verifier, pusher))
+        register = partial(add_ActuatorServicer_to_server, ActuatorApi(verifier, pusher))  # type: ignore[abstract]
         async with serve_rpc(settings.rpc, settings.rpc.actuator, register, {"Apply": tokens, "Settle": tokens}):
             health.ready = True
             heartbeat = health.watch("journal", 4 * own.write_timeout_seconds + 60)

@@ -15,6 +15,8 @@ from grayline.local.processes import Supervisor
 OPENJDK = "openjdk==21.0.10"
 MAVEN = "maven==3.9.16"
 HELM = "kubernetes-helm==4.2.0"
+KUBERNETES_SERVER = "kubernetes-server==1.34.3"
+ETCD = "etcd==3.4.16"
 
 _OLDEST_JAVA = 17
 _FETCH_SECONDS = 1800
@@ -27,6 +29,14 @@ def to_stderr(message: str) -> None:
 
 def helm(progress: Progress = to_stderr) -> Path:
     return installed("helm") or from_conda_forge(HELM, progress) / "bin/helm"
+
+
+def kube_apiserver(progress: Progress = to_stderr) -> Path:
+    return from_conda_forge(KUBERNETES_SERVER, progress, alone=True) / "bin/kube-apiserver"
+
+
+def etcd(progress: Progress = to_stderr) -> Path:
+    return from_conda_forge(ETCD, progress, alone=True) / "bin/etcd"
 
 
 def maven(progress: Progress = to_stderr) -> Path:

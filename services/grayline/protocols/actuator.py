@@ -1,6 +1,6 @@
 """The client of the actuator."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -8,8 +8,10 @@ import grpc
 import msgspec
 
 from grayline.model.changes import Plan
+from grayline.model.edits import Target
+from grayline.model.errors import GraylineError
 from grayline.model.permits import PermitError
-from grayline.model.pushes import Outcome, PushResult
+from grayline.model.pushes import NotChangeableError, Outcome, PushResult, Reading
 from grayline.protocols.generated import actuator_pb2, actuator_pb2_grpc
 from grayline.runtime.rpc import call_metadata, explain, open_channel
 from grayline.runtime.settings import Secret
@@ -17,11 +19,14 @@ from grayline.runtime.settings.rpc import Endpoint, RpcSettings
 
 # Longer than the slowest push that the actuator can be set to wait for.
 TIMEOUT_SECONDS = 180
+_READ_SECONDS = 30
 WIRE_OUTCOMES = {
     Outcome.APPLIED: actuator_pb2.PushResponse.OUTCOME_APPLIED,
     Outcome.NOT_APPLIED: actuator_pb2.PushResponse.OUTCOME_NOT_APPLIED,
     Outcome.NOT_STARTED: actuator_pb2.PushResponse.OUTCOME_NOT_STARTED,
     Outcome.PENDING: actuator_pb2.PushResponse.OUTCOME_PENDING,
+    Outcome.UNDONE: actuator_pb2.PushResponse.OUTCOME_UNDONE,
+    Outcome.STRANDED: actuator_pb2.PushResponse.OUTCOME_STRANDED,
 }
 _OUTCOMES = {number: outcome for outcome, number in WIRE_OUTCOMES.items()}
 
@@ -34,12 +39,41 @@ class ActuatorClient:
         self._endpoint = endpoint
         self._token = token
 
+    async def read(self, device: str, targets: Sequence[Target] = ()) -> Reading:
+        """With no targets, it only tells the platform. NotChangeableError is final; other errors may pass."""
+        request = actuator_pb2.ReadRequest(device=device)
+        for component, setting in targets:
+            request.targets.add(component=component, setting=setting)
+        try:
+            reply = await self._stub.Read(request, metadata=call_metadata(self._token), timeout=_READ_SECONDS)
+        except grpc.aio.AioRpcError as error:
+            raise explain(error, "the actuator", self._endpoint) from None
+        if reply.failure:
+            refused = reply.failure == actuator_pb2.ReadResponse.FAILURE_REFUSED
+            raise (NotChangeableError if refused else GraylineError)(reply.detail)
+        return Reading(platform=reply.platform, native_name=reply.native_name, values=list(reply.values))
+
     async def apply(self, plan: Plan, permit: bytes, signature: bytes) -> PushResult:
+        """Runs the edits in order. If one fails, those before it are taken back: NOT_APPLIED, or else STRANDED."""
         return await self._call(self._stub.Apply, plan, permit, signature)
 
     async def settle(self, plan: Plan, permit: bytes, signature: bytes) -> PushResult:
-        """How an earlier `apply` went. Never writes to a device."""
+        """Where the change stands after any earlier call. It begins nothing, and its permit may have expired."""
         return await self._call(self._stub.Settle, plan, permit, signature)
+
+    async def confirm(self, plan: Plan, permit: bytes, signature: bytes) -> PushResult:
+        """Keeps a verified change: APPLIED, or UNDONE if the device's timer ran out first. Repeat while PENDING.
+
+        Sign a fresh permit for it: an expired one gives NOT_STARTED.
+        """
+        return await self._call(self._stub.Confirm, plan, permit, signature)
+
+    async def undo(self, plan: Plan, permit: bytes, signature: bytes) -> PushResult:
+        """UNDONE, or STRANDED if a value is now someone else's or the device refuses. Repeat while PENDING.
+
+        Sign a fresh permit for it: an expired one gives NOT_STARTED. NOT_APPLIED means there was nothing to undo.
+        """
+        return await self._call(self._stub.Undo, plan, permit, signature)
 
     async def _call(self, method: Any, plan: Plan, permit: bytes, signature: bytes) -> PushResult:
         plan_json = msgspec.json.encode(plan).decode()
@@ -50,7 +84,8 @@ class ActuatorClient:
             if error.code() in (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNAUTHENTICATED):
                 raise PermitError(f"the actuator refused: {error.details()}") from None
             raise explain(error, "the actuator", self._endpoint) from None
-        return PushResult(_OUTCOMES.get(reply.outcome, Outcome.PENDING), reply.detail)
+        outcome = _OUTCOMES.get(reply.outcome, Outcome.PENDING)
+        return PushResult(outcome, reply.detail, list(reply.replies), reply.confirm_by or None)
 
 
 @asynccontextmanager

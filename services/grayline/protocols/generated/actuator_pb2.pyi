@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -16,6 +18,103 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class ReadRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Target(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        COMPONENT_FIELD_NUMBER: _builtins.int
+        SETTING_FIELD_NUMBER: _builtins.int
+        component: _builtins.str
+        setting: _builtins.str
+        def __init__(
+            self,
+            *,
+            component: _builtins.str = ...,
+            setting: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["component", b"component", "setting", b"setting"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DEVICE_FIELD_NUMBER: _builtins.int
+    TARGETS_FIELD_NUMBER: _builtins.int
+    device: _builtins.str
+    @_builtins.property
+    def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReadRequest.Target]: ...
+    def __init__(
+        self,
+        *,
+        device: _builtins.str = ...,
+        targets: _abc.Iterable[Global___ReadRequest.Target] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["device", b"device", "targets", b"targets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadRequest: _TypeAlias = ReadRequest  # noqa: Y015
+
+@_typing.final
+class ReadResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Failure:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _FailureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[ReadResponse._Failure.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        FAILURE_UNSPECIFIED: ReadResponse._Failure.ValueType  # 0
+        FAILURE_REFUSED: ReadResponse._Failure.ValueType  # 1
+        """The actuator may not change this device, or the device has no such setting."""
+        FAILURE_UNREACHABLE: ReadResponse._Failure.ValueType  # 2
+        """The device could not be read; it may be later."""
+
+    class Failure(_Failure, metaclass=_FailureEnumTypeWrapper): ...
+    FAILURE_UNSPECIFIED: ReadResponse.Failure.ValueType  # 0
+    FAILURE_REFUSED: ReadResponse.Failure.ValueType  # 1
+    """The actuator may not change this device, or the device has no such setting."""
+    FAILURE_UNREACHABLE: ReadResponse.Failure.ValueType  # 2
+    """The device could not be read; it may be later."""
+
+    PLATFORM_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    NATIVE_NAME_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    platform: _builtins.str
+    native_name: _builtins.str
+    """The device's name on its platform: a scheduler may know a node by its full name."""
+    failure: Global___ReadResponse.Failure.ValueType
+    detail: _builtins.str
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """One for each target."""
+
+    def __init__(
+        self,
+        *,
+        platform: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.str] | None = ...,
+        native_name: _builtins.str = ...,
+        failure: Global___ReadResponse.Failure.ValueType = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "failure", b"failure", "native_name", b"native_name", "platform", b"platform", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadResponse: _TypeAlias = ReadResponse  # noqa: Y015
 
 @_typing.final
 class PushRequest(_message.Message):
@@ -61,9 +160,13 @@ class PushResponse(_message.Message):
         OUTCOME_NOT_APPLIED: PushResponse._Outcome.ValueType  # 2
         """The device does not hold them, and this change will never be pushed again."""
         OUTCOME_NOT_STARTED: PushResponse._Outcome.ValueType  # 3
-        """Nothing was changed and the permit has run out. A new permit may try again."""
+        """The call did nothing, as the permit has run out. A new permit may try again."""
         OUTCOME_PENDING: PushResponse._Outcome.ValueType  # 4
-        """Not known yet: call Settle."""
+        """Not known yet: ask again."""
+        OUTCOME_UNDONE: PushResponse._Outcome.ValueType  # 5
+        """It was applied, and the device holds the old values again."""
+        OUTCOME_STRANDED: PushResponse._Outcome.ValueType  # 6
+        """The old values could not all be put back; `detail` says what the device holds. Nothing more will be written."""
 
     class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper): ...
     OUTCOME_UNSPECIFIED: PushResponse.Outcome.ValueType  # 0
@@ -72,23 +175,37 @@ class PushResponse(_message.Message):
     OUTCOME_NOT_APPLIED: PushResponse.Outcome.ValueType  # 2
     """The device does not hold them, and this change will never be pushed again."""
     OUTCOME_NOT_STARTED: PushResponse.Outcome.ValueType  # 3
-    """Nothing was changed and the permit has run out. A new permit may try again."""
+    """The call did nothing, as the permit has run out. A new permit may try again."""
     OUTCOME_PENDING: PushResponse.Outcome.ValueType  # 4
-    """Not known yet: call Settle."""
+    """Not known yet: ask again."""
+    OUTCOME_UNDONE: PushResponse.Outcome.ValueType  # 5
+    """It was applied, and the device holds the old values again."""
+    OUTCOME_STRANDED: PushResponse.Outcome.ValueType  # 6
+    """The old values could not all be put back; `detail` says what the device holds. Nothing more will be written."""
 
     OUTCOME_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    REPLIES_FIELD_NUMBER: _builtins.int
+    CONFIRM_BY_FIELD_NUMBER: _builtins.int
     outcome: Global___PushResponse.Outcome.ValueType
     detail: _builtins.str
+    confirm_by: _builtins.int
+    """Epoch milliseconds at which the device rolls back unless Confirm is called; 0 if it will not."""
+    @_builtins.property
+    def replies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the device answered to each write so far, oldest first."""
+
     def __init__(
         self,
         *,
         outcome: Global___PushResponse.Outcome.ValueType = ...,
         detail: _builtins.str = ...,
+        replies: _abc.Iterable[_builtins.str] | None = ...,
+        confirm_by: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirm_by", b"confirm_by", "detail", b"detail", "outcome", b"outcome", "replies", b"replies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

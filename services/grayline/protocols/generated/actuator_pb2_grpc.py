@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class ActuatorStub:
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
 
     def __init__(self, channel):
@@ -36,6 +36,11 @@ class ActuatorStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Read = channel.unary_unary(
+                '/grayline.actuator.v1.Actuator/Read',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadResponse.FromString,
+                _registered_method=True)
         self.Apply = channel.unary_unary(
                 '/grayline.actuator.v1.Actuator/Apply',
                 request_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
@@ -46,12 +51,29 @@ class ActuatorStub:
                 request_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
                 response_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
                 _registered_method=True)
+        self.Confirm = channel.unary_unary(
+                '/grayline.actuator.v1.Actuator/Confirm',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
+                _registered_method=True)
+        self.Undo = channel.unary_unary(
+                '/grayline.actuator.v1.Actuator/Undo',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
+                _registered_method=True)
 
 
 class ActuatorServicer:
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
+
+    def Read(self, request, context):
+        """The values that one device holds now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Apply(self, request, context):
         """Pushes the plan, unless this change was pushed or refused before; then it reports how that went.
@@ -61,7 +83,21 @@ class ActuatorServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Settle(self, request, context):
-        """Reports how an earlier Apply went, reading the device back if that is still open. Never writes to a device.
+        """Reports where a change stands. It begins nothing, but takes back a plan that was cut off halfway.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Confirm(self, request, context):
+        """Keeps an applied change by answering the device's confirm timer, if it has one. Needs an unexpired permit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Undo(self, request, context):
+        """Carries out the plan's undo, once, leaving alone what someone else has changed. Needs an unexpired permit.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -70,6 +106,11 @@ class ActuatorServicer:
 
 def add_ActuatorServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Read': grpc.unary_unary_rpc_method_handler(
+                    servicer.Read,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadResponse.SerializeToString,
+            ),
             'Apply': grpc.unary_unary_rpc_method_handler(
                     servicer.Apply,
                     request_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.FromString,
@@ -77,6 +118,16 @@ def add_ActuatorServicer_to_server(servicer, server):
             ),
             'Settle': grpc.unary_unary_rpc_method_handler(
                     servicer.Settle,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.SerializeToString,
+            ),
+            'Confirm': grpc.unary_unary_rpc_method_handler(
+                    servicer.Confirm,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.SerializeToString,
+            ),
+            'Undo': grpc.unary_unary_rpc_method_handler(
+                    servicer.Undo,
                     request_deserializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.FromString,
                     response_serializer=grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.SerializeToString,
             ),
@@ -89,9 +140,36 @@ def add_ActuatorServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Actuator:
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
+
+    @staticmethod
+    def Read(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.actuator.v1.Actuator/Read',
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.ReadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Apply(request,
@@ -135,6 +213,60 @@ class Actuator:
             request,
             target,
             '/grayline.actuator.v1.Actuator/Settle',
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Confirm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.actuator.v1.Actuator/Confirm',
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Undo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.actuator.v1.Actuator/Undo',
             grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushRequest.SerializeToString,
             grayline_dot_protocols_dot_generated_dot_actuator__pb2.PushResponse.FromString,
             options,

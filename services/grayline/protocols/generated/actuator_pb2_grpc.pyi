@@ -27,35 +27,55 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ActuatorStub:
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ActuatorAsyncStub: ...
+    Read: _grpc.UnaryUnaryMultiCallable[_actuator_pb2.ReadRequest, _actuator_pb2.ReadResponse]
+    """The values that one device holds now."""
     Apply: _grpc.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]
     """Pushes the plan, unless this change was pushed or refused before; then it reports how that went."""
     Settle: _grpc.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]
-    """Reports how an earlier Apply went, reading the device back if that is still open. Never writes to a device."""
+    """Reports where a change stands. It begins nothing, but takes back a plan that was cut off halfway."""
+    Confirm: _grpc.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]
+    """Keeps an applied change by answering the device's confirm timer, if it has one. Needs an unexpired permit."""
+    Undo: _grpc.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]
+    """Carries out the plan's undo, once, leaving alone what someone else has changed. Needs an unexpired permit."""
 
 @_typing.type_check_only
 class ActuatorAsyncStub(ActuatorStub):
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Read: _aio.UnaryUnaryMultiCallable[_actuator_pb2.ReadRequest, _actuator_pb2.ReadResponse]  # type: ignore[assignment]
+    """The values that one device holds now."""
     Apply: _aio.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]  # type: ignore[assignment]
     """Pushes the plan, unless this change was pushed or refused before; then it reports how that went."""
     Settle: _aio.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]  # type: ignore[assignment]
-    """Reports how an earlier Apply went, reading the device back if that is still open. Never writes to a device."""
+    """Reports where a change stands. It begins nothing, but takes back a plan that was cut off halfway."""
+    Confirm: _aio.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]  # type: ignore[assignment]
+    """Keeps an applied change by answering the device's confirm timer, if it has one. Needs an unexpired permit."""
+    Undo: _aio.UnaryUnaryMultiCallable[_actuator_pb2.PushRequest, _actuator_pb2.PushResponse]  # type: ignore[assignment]
+    """Carries out the plan's undo, once, leaving alone what someone else has changed. Needs an unexpired permit."""
 
 class ActuatorServicer(metaclass=_abc_1.ABCMeta):
-    """Every call needs the header `authorization: Bearer TOKEN`, and a permit that remediation signed for exactly this
-    plan. Any other permit is PERMISSION_DENIED.
+    """Every call needs the header `authorization: Bearer TOKEN`. All but Read also need a permit that remediation signed
+    for exactly this plan; any other permit is PERMISSION_DENIED. Every call can safely be repeated.
     """
+
+    @_abc_1.abstractmethod
+    def Read(
+        self,
+        request: _actuator_pb2.ReadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_actuator_pb2.ReadResponse, _abc.Awaitable[_actuator_pb2.ReadResponse]]:
+        """The values that one device holds now."""
 
     @_abc_1.abstractmethod
     def Apply(
@@ -71,6 +91,22 @@ class ActuatorServicer(metaclass=_abc_1.ABCMeta):
         request: _actuator_pb2.PushRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_actuator_pb2.PushResponse, _abc.Awaitable[_actuator_pb2.PushResponse]]:
-        """Reports how an earlier Apply went, reading the device back if that is still open. Never writes to a device."""
+        """Reports where a change stands. It begins nothing, but takes back a plan that was cut off halfway."""
+
+    @_abc_1.abstractmethod
+    def Confirm(
+        self,
+        request: _actuator_pb2.PushRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_actuator_pb2.PushResponse, _abc.Awaitable[_actuator_pb2.PushResponse]]:
+        """Keeps an applied change by answering the device's confirm timer, if it has one. Needs an unexpired permit."""
+
+    @_abc_1.abstractmethod
+    def Undo(
+        self,
+        request: _actuator_pb2.PushRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_actuator_pb2.PushResponse, _abc.Awaitable[_actuator_pb2.PushResponse]]:
+        """Carries out the plan's undo, once, leaving alone what someone else has changed. Needs an unexpired permit."""
 
 def add_ActuatorServicer_to_server(servicer: ActuatorServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
