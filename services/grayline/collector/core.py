@@ -9,10 +9,11 @@ import msgspec
 from grayline.collector.batches import Batcher
 from grayline.collector.columns import ColumnPacker
 from grayline.collector.sources import DECODERS
-from grayline.collector.sources.base import DecodeError, Fact, Shape
+from grayline.collector.sources.base import DecodeError, Fact, JobStart, Shape
 from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
 from grayline.model.names import device_name
+from grayline.model.polls import Poll
 from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
 
 # A little under a minute, so that a source polled once a minute is never passed over.
@@ -21,6 +22,7 @@ _REPEAT_AFTER = 55 * SECOND
 _LONGEST_SILENCE = 10 * MINUTE
 _SWEEP_EVERY = 10 * MINUTE
 _FORGET_TARGET_AFTER = 60 * MINUTE
+_MAX_DEVICES_PER_TARGET = 200_000
 
 # What a fact is about: a later fact with the same subject replaces it.
 _SUBJECTS: dict[type, Callable[[Fact], Hashable]] = {
@@ -43,6 +45,7 @@ class _Stream:
     def __init__(self, source: str, device: str, batcher: Batcher) -> None:
         self.decoder = DECODERS[source](device)
         self.packer = ColumnPacker(device)
+        self.others: dict[str, _OtherDevice] = {}
         self.time = 0
         self.oversized = False
         self._batcher = batcher
@@ -62,8 +65,48 @@ class _Stream:
     def log(self, line: LogLine) -> None:
         self.oversized |= not self._batcher.add(line)
 
+    def about(self, device: str) -> "_OtherDevice":
+        if device not in self.others:
+            if len(self.others) >= _MAX_DEVICES_PER_TARGET:
+                raise DecodeError(f"it speaks of more than {_MAX_DEVICES_PER_TARGET} devices", partial=True)
+            self.others[device] = _OtherDevice(device, self)
+        self.others[device].time = self.time
+        return self.others[device]
+
+    def aside(self, item: LogLine | JobStart) -> None:
+        pass
+
+    def take(self, tick: int) -> list[Poll]:
+        packers = [self.packer, *(other.packer for other in self.others.values())]
+        return [poll for packer in packers for poll in packer.take(tick)]
+
     def sweep(self, now: int) -> None:
         self._sent = {subject: sent for subject, sent in self._sent.items() if now - sent[1] < _SWEEP_EVERY}
+        self.others = {name: other for name, other in self.others.items() if now - other.time < _FORGET_TARGET_AFTER}
+
+
+class _OtherDevice:
+    """A stream's sink for a device other than its target. Facts and logs name their device themselves."""
+
+    def __init__(self, device: str, stream: _Stream) -> None:
+        self.packer = ColumnPacker(device)
+        self.time = 0
+        self._stream = stream
+
+    def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
+        self.packer.add(shape, values, self.time, stamp)
+
+    def facts(self, facts: Iterable[Fact]) -> None:
+        self._stream.facts(facts)
+
+    def log(self, line: LogLine) -> None:
+        self._stream.log(line)
+
+    def about(self, device: str) -> "_OtherDevice":
+        return self._stream.about(device)
+
+    def aside(self, item: LogLine | JobStart) -> None:
+        pass
 
 
 class Collector:
@@ -100,7 +143,7 @@ class Collector:
     def close_tick(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
         """(partition, batch) for all that was received since the last call, ending `tick` on every partition."""
         for stream in self._active:
-            for poll in stream.packer.take(tick):
+            for poll in stream.take(tick):
                 self._batcher.add(poll)
         self._active.clear()
         if tick >= self._sweep_at:

@@ -38,8 +38,8 @@ ecn_marked: {scope: port, type: counter, unit: packets, direction: tx, fold: sum
 
 # RDMA counters of a NIC, kept apart from its wire counters because they count different traffic.
 rdma_up: {scope: port, type: gauge, unit: state, text: RDMA port is active}
-rdma_rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: RDMA bytes received}
-rdma_tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: RDMA bytes sent}
+rdma_rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, ceiling: 17179869180, text: RDMA bytes received}
+rdma_tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, ceiling: 17179869180, text: RDMA bytes sent}
 rdma_rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: RDMA packets received}
 rdma_tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: RDMA packets sent}
 out_of_buffer: {scope: port, type: counter, unit: packets, direction: rx, text: packets that found no receive buffer}
@@ -55,6 +55,13 @@ rdma_link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally:
 rdma_symbol_errors: {scope: port, type: counter, unit: symbols, direction: rx, ceiling: 65535, text: RDMA port symbol errors}
 rdma_rx_errors: {scope: port, type: counter, unit: packets, direction: rx, ceiling: 65535, text: RDMA port receive errors}
 rdma_tx_discards: {scope: port, type: counter, unit: packets, direction: tx, ceiling: 65535, text: outgoing RDMA packets discarded}
+rdma_link_recoveries: {scope: port, type: counter, unit: recoveries, max_rate: 100, tally: true, ceiling: 255, text: RDMA port link error recoveries}
+rdma_remote_errors: {scope: port, type: counter, unit: packets, direction: rx, ceiling: 65535, text: packets that an earlier hop marked as corrupt}
+rdma_integrity_errors: {scope: port, type: counter, unit: errors, direction: rx, ceiling: 15, text: local link integrity errors}
+rdma_buffer_overruns: {scope: port, type: counter, unit: errors, direction: rx, ceiling: 15, text: excessive buffer overruns}
+rdma_rx_error_causes: {scope: port, type: counter, unit: packets, direction: rx, fold: sum, ceiling: 65535, text: RDMA port receive errors by cause}
+rdma_retries_exceeded: {scope: port, type: counter, unit: failures, direction: tx, fold: sum, tally: true, text: requests whose retries were used up}
+cnp_ignored: {scope: port, type: counter, unit: packets, direction: tx, text: CNPs ignored}
 
 # GPUs: `gpu3`.
 gpu_temperature: {scope: gpu, type: gauge, unit: celsius, text: GPU temperature}
@@ -66,6 +73,7 @@ gpu_throttle_reasons: {scope: gpu, type: gauge, unit: mask, text: GPU throttle r
 gpu_link_bandwidth: {scope: gpu, type: gauge, unit: bytes/s, text: NVLink traffic}
 gpu_link_bytes: {scope: gpu, type: counter, unit: bytes, fold: sum, text: xGMI traffic}
 gpu_link_errors: {scope: gpu, type: counter, unit: errors, fold: sum, text: NVLink or xGMI errors}
+gpu_link_speed: {scope: gpu, type: gauge, unit: bytes/s, fold: sum, text: rate of its active NVLinks}
 gpu_pcie_replays: {scope: gpu, type: counter, unit: replays, text: GPU PCIe replays}
 gpu_ecc_uncorrectable: {scope: gpu, type: counter, unit: errors, tally: true, text: uncorrectable ECC errors}
 gpu_remap_failed: {scope: gpu, type: gauge, unit: state, text: row remapping has failed}
@@ -78,6 +86,7 @@ drive_wear: {scope: drive, type: gauge, unit: ratio, text: rated life used}
 drive_spare: {scope: drive, type: gauge, unit: ratio, text: spare capacity left}
 drive_spare_threshold: {scope: drive, type: gauge, unit: ratio, text: lowest safe spare capacity}
 drive_media_errors: {scope: drive, type: counter, unit: errors, tally: true, text: media errors}
+drive_error_log_entries: {scope: drive, type: counter, unit: entries, tally: true, text: error log entries}
 drive_temperature: {scope: drive, type: gauge, unit: celsius, text: drive temperature}
 drive_bytes: {scope: drive, type: counter, unit: bytes, fold: sum, text: bytes read and written}
 drive_operations: {scope: drive, type: counter, unit: operations, fold: sum, text: reads and writes}
@@ -87,11 +96,22 @@ drive_wait_seconds: {scope: drive, type: counter, unit: seconds, fold: sum, text
 sensor_health: {scope: sensor, type: gauge, unit: state, text: "health (0 OK, 1 warning, 2 critical)"}
 storage_health: {scope: sensor, type: gauge, unit: state, text: "storage system health (0 OK, 1 warning, 2 critical)"}
 sensor_temperature: {scope: sensor, type: gauge, unit: celsius, text: temperature}
+sensor_temperature_limit: {scope: sensor, type: gauge, unit: celsius, text: critical temperature}
+sensor_temperature_headroom: {scope: sensor, type: gauge, unit: celsius, text: degrees left before throttling}
+sensor_fan_speed: {scope: sensor, type: gauge, unit: RPM, text: fan speed}
+sensor_fan_duty: {scope: sensor, type: gauge, unit: ratio, text: fan speed as a share of its highest}
+sensor_power: {scope: sensor, type: gauge, unit: watts, text: power drawn}
+sensor_power_capacity: {scope: sensor, type: gauge, unit: watts, text: rated power}
+
+# Collective operations of a host: the component is the operation and its size, `allreduce/1048576`.
+collective_seconds: {scope: device, type: gauge, unit: seconds, text: time that a collective operation took}
+collective_bandwidth: {scope: device, type: gauge, unit: bytes/s, text: bus bandwidth of a collective operation}
 
 # Jobs: the component is the job id.
 step_seconds: {scope: job, type: gauge, unit: seconds, text: step time}
 
 # The whole device: the component is empty.
+node_schedulable: {scope: device, type: gauge, unit: state, text: the scheduler may place jobs on it}
 boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last boot}
 
 # Derived by the processor; no collector publishes these.

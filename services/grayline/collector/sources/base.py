@@ -41,6 +41,11 @@ class Shape:
         self.columns = tuple(columns)
 
 
+class JobStart(NamedTuple):
+    id: str
+    time: int
+
+
 class Sink(Protocol):
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
         """Raw values, one a column, with the device's own time if it gave one."""
@@ -48,6 +53,12 @@ class Sink(Protocol):
     def facts(self, facts: Iterable[Fact]) -> None: ...
 
     def log(self, line: LogLine) -> None: ...
+
+    def about(self, device: str) -> "Sink":
+        """The sink for samples of another device, for a payload that speaks of many."""
+
+    def aside(self, item: LogLine | JobStart) -> None:
+        """What `grayline inspect` shows but is not published, such as the old entries of an event log."""
 
 
 class Decoder(Protocol):

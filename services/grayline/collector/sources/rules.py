@@ -1,17 +1,26 @@
 """The part that all mapping files share: how one raw series becomes a metric of the catalogue."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import resources
+from importlib.resources.abc import Traversable
 from math import nan
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from grayline.collector.sources.base import Column
-from grayline.model.errors import GraylineError
+from grayline.model.errors import InputError
 from grayline.model.metrics import describe
 
 Section = TypeVar("Section")
+
+# Floats hold every integer below this.
+EXACT_BELOW = 2.0**53
+
+# Mappings are read once in a process and shared by all its decoders, so the site's folder is too.
+_site_folders: list[Path] = []
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,11 +50,21 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 word = self.words.get(raw.rpartition(":")[2].lower())
                 if word is not None:
                     return word
-            raw = raw.replace(",", "")
-        try:
-            return float(raw)  # type: ignore[arg-type]
-        except (TypeError, ValueError, OverflowError):
-            return nan
+        return number(raw)
+
+
+def number(raw: object) -> float:
+    """NaN for what is no number. An integer that a float would round stays an integer."""
+    if isinstance(raw, str):
+        raw = raw.replace(",", "")
+    try:
+        value = float(raw)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return nan
+    if EXACT_BELOW <= value <= 2**64 and isinstance(raw, str | bytes | int):
+        with suppress(ValueError):
+            return int(raw)
+    return value
 
 
 def as_rule(entry: str | Rule) -> Rule:
@@ -53,12 +72,20 @@ def as_rule(entry: str | Rule) -> Rule:
     return Rule(entry) if isinstance(entry, str) else entry
 
 
+def use_site_mappings(folder: Path | None) -> None:
+    """Puts a site's own mapping files ahead of the built-in ones. Call it before anything is decoded."""
+    if folder is not None and not folder.is_dir():
+        raise InputError(f"collector.mappings_dir: {folder} is not a folder")
+    _site_folders[:] = [folder] if folder else []
+
+
 def load_sections(family: str, section: type[Section]) -> Iterator[Section]:
-    """The sections of every file in mappings/`family`, in the order of file names."""
-    folder = resources.files("grayline.collector").joinpath("mappings", family)
-    for file in sorted(folder.iterdir(), key=lambda file: file.name):
-        if file.name.endswith(".yaml"):
-            try:
-                yield from msgspec.yaml.decode(file.read_bytes(), type=list[section])  # type: ignore[valid-type]
-            except msgspec.DecodeError as error:
-                raise GraylineError(f"mapping {family}/{file.name}: {error}") from error
+    """The sections of every file in mappings/`family`, the site's first, in the order of file names."""
+    roots: list[Traversable] = [*_site_folders, resources.files("grayline.collector").joinpath("mappings")]
+    for folder in (root / family for root in roots if (root / family).is_dir()):
+        for file in sorted(folder.iterdir(), key=lambda file: file.name):
+            if file.name.endswith((".yaml", ".yml")):
+                try:
+                    yield from msgspec.yaml.decode(file.read_bytes(), type=list[section])  # type: ignore[valid-type]
+                except (msgspec.DecodeError, OSError) as error:
+                    raise InputError(f"mapping {file}: {error}") from error
