@@ -85,7 +85,7 @@ def _start(config):
         --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"""
     apiserver = f"""--etcd-servers={store} --bind-address={LOOPBACK} --advertise-address={LOOPBACK} --secure-port={port}
         --tls-cert-file=server.pem --tls-private-key-file=server.key --token-auth-file=tokens.csv
-        --service-account-key-file=server.key --service-account-signing-key-file=server.key
+        --service-account-key-file=server.pem --service-account-signing-key-file=server.key
         --service-account-issuer={server.url} --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=RBAC
         --watch-cache=false --endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount"""
     processes = stack.enter_context(Supervisor(folder))
