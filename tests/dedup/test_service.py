@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import asyncpg
 import pytest
-from grayline.dedup.lifecycle import Deduplicator
 from msgspec.structs import replace
 
 from grayline.cli.main import main
 from grayline.dedup import queries, rpc, store
+from grayline.dedup.lifecycle import Deduplicator
 from grayline.local.deployment import loopback_address, running_deployment
 from grayline.local.folders import default_data_dir
 from grayline.model.clock import MINUTE

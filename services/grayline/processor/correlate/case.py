@@ -1,6 +1,8 @@
 """Builds one finding, and keeps track of which symptoms are already accounted for."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 from grayline.model.clock import MINUTE, to_datetime
@@ -65,6 +67,7 @@ class Case:
         self.fabric, self.kind, self.cause, self.since, self.subjects = fabric, kind, list(cause), since, subjects
         self.summary = ""
         self.severity = Severity.WARNING
+        self.team: str = playbook().kinds[kind].team
         self.events = 0
         self.explains: list[str] = []
         self.jobs: list[Run] = []
@@ -165,18 +168,19 @@ class Case:
     def propose(self, text: str, action: Action) -> None:
         self._actions.append(Recommendation("relieve", text, action))
 
-    def finding(self) -> Finding:
+    def finding(self, costs: Mapping[str, "Case"]) -> Finding:
+        """`costs` says which case each job's lost time is put down to."""
         fabric, words, cause = self.fabric, playbook().kinds[self.kind], name_of(self.cause) or "the cause"
-        impact = [proof.impact_on(fabric, run, self.since) for run in self.jobs]
+        impact = [proof.impact_on(fabric, run, self.since, to_blame=costs.get(run.job.id) is self) for run in self.jobs]
         paces = fabric.paces.jobs
-        slowed = [run.job.id for run in self.jobs if run.job.id in paces and paces[run.job.id].slowed_by(self.since)]
+        charged = (run.job.id for run in self.jobs if costs.get(run.job.id) is self)
+        slowed = [job for job in charged if job in paces and paces[job].slowed_by(self.since)]
         steps = [each for job in slowed[:MAX_JOBS_WITH_STEPS] if (each := proof.of_steps(fabric, job))]
-        hurts = bool(slowed) and self.disrupts
         return Finding(
             kind=self.kind,
-            severity=Severity.CRITICAL if hurts and self.severity is Severity.WARNING else self.severity,
+            severity=Severity.CRITICAL if slowed and self.severity is Severity.WARNING else self.severity,
             summary=self.summary,
-            team=words.team,
+            team=self.team,
             started_at=to_datetime(self.since),
             root_cause=self.cause,
             event_count=max(self.events, 1),
@@ -205,6 +209,17 @@ class Case:
         return list(dict.fromkeys(Cable(*sorted(cable)) for cable in cables))[:MAX_CABLES]
 
 
+def _unlikeliness(job: str, case: Case) -> tuple[bool, bool, bool]:
+    """The likeliest cause of a job's lost time began when it slowed, and has no other path to route around it."""
+    fabric = case.fabric
+    pace = fabric.paces.jobs.get(job)
+    out_of_step = pace is not None and pace.slow_since is not None and abs(pace.slow_since - case.since) > 2 * MINUTE
+    redundant = case.kind in (Kind.SESSION_DOWN, Kind.LINK_DOWN) and fabric.graph.hosts.isdisjoint(
+        place.device for place in case.cause
+    )
+    return case.severity is Severity.INFO, out_of_step, redundant
+
+
 class Docket:
     """One tick's cases. Diagnoses run from the most to the least fundamental, and skip what is accounted for."""
 
@@ -216,6 +231,15 @@ class Docket:
         self.cases.append(case)
         for each in (*case.subjects, *case.explains):
             self._owners.setdefault(each, case)
+
+    def findings(self) -> list[Finding]:
+        """A job's lost time is put down to one fault only, or the sum over incidents would count it twice."""
+        suspects: dict[str, list[Case]] = defaultdict(list)
+        for case in self.cases:
+            for run in case.jobs if case.disrupts else ():
+                suspects[run.job.id].append(case)
+        costs = {job: min(cases, key=partial(_unlikeliness, job)) for job, cases in suspects.items()}
+        return [case.finding(costs) for case in self.cases]
 
     def disrupting(self, jobs: Iterable[Run], kinds: Iterable[Kind]) -> Case | None:
         """A case of one of `kinds` that one of `jobs` suffers from."""

@@ -64,7 +64,7 @@ class Correlator:
         docket = Docket()
         for diagnose in self._state.diagnoses.in_order():
             diagnose(self.fabric, docket)
-        findings = [case.finding() for case in docket.cases]
+        findings = docket.findings()
         starts = range(0, max(len(findings), 1), FINDINGS_PER_PART)
         batches = [
             FindingBatch(tick=tick, part=part, last=False, findings=findings[start : start + FINDINGS_PER_PART])

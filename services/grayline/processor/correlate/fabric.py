@@ -89,13 +89,12 @@ class Fabric:
             facts.extend(digest.facts)
         for kind in msgspec.structs.astuple(facts):
             kind.sort(key=lambda fact: (fact.time, msgspec.msgpack.encode(fact)))
-        changes = Changes({session.device for session in facts.sessions}, self._learn(facts))
+        changes = Changes(jobs=self._learn(facts))
 
         logs = sorted((event for digest in digests for event in digest.logs), key=lambda each: (each.time, each.device))
         changes.devices.update(event.device for event in logs if "state" in event.fields)
         self._read_logs(logs)
-        for session in facts.sessions:
-            self.sessions.polled(session)
+        changes.devices.update([session.device for session in facts.sessions if self.sessions.polled(session)])
         steps: list[Level] = []
         if updates := [self.levels.store(digest.levels) for digest in digests if digest.levels]:
             update = Update(*map(np.concatenate, zip(*updates, strict=True)))
@@ -196,6 +195,9 @@ class Fabric:
     def jobs_crossing(self, place: Place, since: int) -> list[Run]:
         return self.jobs.crossing(self.graph, place, since)
 
+    def is_switch(self, device: str) -> bool:
+        return device not in self.graph.hosts and bool(self.graph.tier(device) or device in self.sessions.devices)
+
     def is_up(self, port: Place) -> bool | None:
         history = self.ports.ports.get(port)
         if history is not None:
@@ -221,8 +223,8 @@ class Fabric:
 
     def session_port(self, session: SessionState) -> Place | None:
         """The port that a session runs over, where that can be told."""
-        siblings = (each for each in self.sessions.of(session.device) if each.peer == session.peer and each.port)
-        if port := session.port or next((each.port for each in siblings), ""):
+        bfd = self.sessions.devices[session.device].get(f"bfd {session.peer}")
+        if port := session.port or (bfd.port if bfd else ""):
             return self.place(session.device, port)
         peer = self._named_peer(session)
         cables = [port for port, far in self.graph.cables(session.device) if far.device == peer]

@@ -10,6 +10,7 @@ from grayline.processor.series import Array
 MIN_SILENCE = 45 * SECOND
 MAX_SILENCE = 15 * MINUTE
 MISSED_POLLS = 3
+ASSUMED_INTERVAL = MINUTE
 
 
 class Heard(msgspec.Struct, array_like=True):
@@ -19,7 +20,8 @@ class Heard(msgspec.Struct, array_like=True):
 
     @property
     def silent_at(self) -> int:
-        return self.at + min(max(MIN_SILENCE, (2 * MISSED_POLLS + 1) * self.interval // 2), MAX_SILENCE)
+        interval = self.interval or ASSUMED_INTERVAL
+        return self.at + min(max(MIN_SILENCE, (2 * MISSED_POLLS + 1) * interval // 2), MAX_SILENCE)
 
 
 class Presence(msgspec.Struct):

@@ -71,13 +71,13 @@ def of_steps(fabric: Fabric, job: str) -> Evidence | None:
     return msgspec.structs.replace(evidence, text=evidence.text.replace(str(level.place), f"job {job}", 1))
 
 
-def impact_on(fabric: Fabric, run: Run, since: int) -> JobImpact:
+def impact_on(fabric: Fabric, run: Run, since: int, *, to_blame: bool) -> JobImpact:
     job = run.job
     gpus = sum(map(len, job.gpus)) or None
     pace = fabric.paces.jobs.get(job.id)
     slowdown = pace.slowdown_since(since) if pace else None
     lost = None
-    if slowdown is not None and gpus is not None:
+    if to_blame and slowdown is not None and gpus is not None:
         hours = ((run.ended_at or fabric.tick) - max(since, run.started_at)) / (60 * MINUTE)
         lost = round(gpus * max(hours, 0) * slowdown / (1 + slowdown), 3)
     return JobImpact(job.id, job.name, job.user, gpus, slowdown, lost)

@@ -39,12 +39,15 @@ class SessionBook(msgspec.Struct):
     devices: dict[str, dict[str, SessionState]] = {}
     dropped: set[tuple[str, str]] = set()
 
-    def polled(self, fact: Session) -> None:
+    def polled(self, fact: Session) -> bool:
+        """Returns whether it was news."""
         session = self._session(fact.device, fact.protocol, fact.peer, fact.up, fact.time)
+        before = session.polled, session.up, session.port, session.peer_asn
         session.polled = True
         session.port, session.peer_asn = fact.port or session.port, fact.peer_asn or session.peer_asn
         if fact.time > session.logged_at + POLL_LAG:
             self._set(session, fact.up, fact.time)
+        return before != (session.polled, session.up, session.port, session.peer_asn)
 
     def logged(self, event: LogEvent) -> None:
         fields, up = event.fields, event.fields["state"].lower() == "up"

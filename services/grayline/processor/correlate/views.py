@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from grayline.model.clock import MINUTE
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyEvent
 from grayline.processor.correlate.fabric import Changes, Fabric
@@ -18,7 +19,9 @@ class Publisher(msgspec.Struct):
     def events(self, fabric: Fabric, changes: Changes) -> Iterator[TopologyEvent]:
         tick = fabric.tick
         reporting = {device for device in fabric.presence.devices if fabric.presence.reporting(device, tick)}
-        stale = changes.devices | (reporting ^ self.reporting)
+        # A diagnosis may have worked out which port a lost session runs over.
+        unrouted = {each.device for each in fabric.sessions.recent_drops() if each.changed_at > tick - MINUTE}
+        stale = changes.devices | unrouted | (reporting ^ self.reporting)
         if self.version != fabric.records.version:
             stale |= fabric.records.devices.keys()
         self.version, self.reporting = fabric.records.version, reporting

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from grayline.processor.correlate.case import Docket
-from grayline.processor.correlate.diagnoses.congestion import Imbalances, diagnose_buffers, diagnose_hotspots
+from grayline.processor.correlate.diagnoses.balance import Imbalances
+from grayline.processor.correlate.diagnoses.congestion import diagnose_buffers, diagnose_hotspots
 from grayline.processor.correlate.diagnoses.drift import Drift
 from grayline.processor.correlate.diagnoses.flow_control import diagnose_flow_control
 from grayline.processor.correlate.diagnoses.gaps import Gaps
@@ -18,7 +19,7 @@ from grayline.processor.correlate.diagnoses.mismatches import Mtus, Priorities
 from grayline.processor.correlate.diagnoses.outages import Outages
 from grayline.processor.correlate.diagnoses.routing import Resets
 from grayline.processor.correlate.diagnoses.side_effects import count_side_effects
-from grayline.processor.correlate.diagnoses.traffic import Shifts
+from grayline.processor.correlate.diagnoses.traffic import BlackHoles, Shifts
 from grayline.processor.correlate.fabric import Fabric
 
 Diagnose = Callable[[Fabric, Docket], None]
@@ -33,6 +34,7 @@ class Diagnoses(msgspec.Struct):
     hosts: HostDiagnoses = msgspec.field(default_factory=HostDiagnoses)
     mtus: Mtus = msgspec.field(default_factory=Mtus)
     priorities: Priorities = msgspec.field(default_factory=Priorities)
+    black_holes: BlackHoles = msgspec.field(default_factory=BlackHoles)
     imbalances: Imbalances = msgspec.field(default_factory=Imbalances)
     shifts: Shifts = msgspec.field(default_factory=Shifts)
     drift: Drift = msgspec.field(default_factory=Drift)
@@ -52,6 +54,7 @@ class Diagnoses(msgspec.Struct):
             self.mtus.diagnose,
             self.priorities.diagnose,
             diagnose_flow_control,
+            self.black_holes.diagnose,
             self.imbalances.diagnose,
             diagnose_hotspots,
             diagnose_buffers,

@@ -59,9 +59,7 @@ class Outages(msgspec.Struct):
 
     def _notice_boots(self, fabric: Fabric) -> None:
         for event in fabric.logged("boot", fabric.tick - TICK):
-            record = fabric.records.devices.get(event.device)
-            is_switch = bool(fabric.graph.tier(event.device) or fabric.sessions.of(event.device))
-            if record is not None and is_switch and event.device not in fabric.graph.hosts:
+            if fabric.is_switch(event.device):
                 self.devices.setdefault(event.device, Outage(event.time))
 
 

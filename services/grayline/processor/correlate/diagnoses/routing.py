@@ -23,6 +23,8 @@ RESET_NOTED_FOR = 40 * SECOND
 ESTABLISHING = MINUTE
 WAIT_FOR_LINK_STATE = 30 * SECOND
 BOUNCES = 3
+WAIT_FOR_PORT = 45 * SECOND
+MIN_TRAFFIC = 1e7
 
 
 class Resets(msgspec.Struct):
@@ -47,6 +49,7 @@ class Resets(msgspec.Struct):
         )
         links: dict[tuple[Place, ...], list[SessionState]] = defaultdict(list)
         for session in leftovers:
+            _locate(fabric, session)
             links[_link_of(fabric, session)].append(session)
         for ends, sessions in sorted(links.items()):
             if case := _link_case(fabric, list(ends), sessions):
@@ -127,6 +130,31 @@ def _goes_with_link(fabric: Fabric, docket: Docket, session: SessionState) -> bo
     return goes or (session.up and session.drops == 0)
 
 
+def _parallel_ports(fabric: Fabric, session: SessionState) -> list[Place]:
+    peer = fabric.session_peer(session)
+    return [port for port, far in fabric.graph.cables(session.device) if far.device == peer and port.component]
+
+
+def _locate(fabric: Fabric, session: SessionState) -> None:
+    """A numbered session names no port. Among parallel links it is the one that fell silent when it dropped."""
+    overdue = fabric.tick > _dropped_at(session) + WAIT_FOR_PORT
+    if session.up or overdue or fabric.session_port(session) is not None:
+        return
+    taken = {each.port for each in fabric.sessions.of(session.device) if not each.up}
+    free = [port for port in _parallel_ports(fabric, session) if port.component not in taken]
+    silenced = [
+        port for port in free if any(_fell_silent(fabric, end, _dropped_at(session)) for end in fabric.graph.ends(port))
+    ]
+    if silenced and len(silenced) < len(free) + (len(free) == 1):
+        session.port = silenced[0].component or ""
+
+
+def _fell_silent(fabric: Fabric, port: Place, when: int) -> bool:
+    history = fabric.levels.history(port, "tx_bytes")
+    before = max((rate for time, rate in history if time <= when), default=0)
+    return before >= MIN_TRAFFIC and history[-1][0] > when and history[-1][1] < before / 1000
+
+
 def _link_of(fabric: Fabric, session: SessionState) -> tuple[Place, ...]:
     """Its link's ends; failing that the two devices, or the one device and the peer's address."""
     if port := fabric.session_port(session):
@@ -176,12 +204,15 @@ def _link_case(fabric: Fabric, ends: list[Place], sessions: list[SessionState]) 
     polled = [level for end in ends if (level := fabric.levels.current(end, "oper_up"))]
     if polled and all(level.time < since for level in polled) and fabric.tick < since + WAIT_FOR_LINK_STATE:
         return None
+    parallel = [] if ends[0].component else _parallel_ports(fabric, sessions[0])
+    if parallel and fabric.tick < since + WAIT_FOR_PORT:
+        return None
     case = Case(fabric, Kind.SESSION_DOWN, ends, since, _subjects(ends))
     protocols = " and ".join(sorted({session.protocol.upper() for session in down or sessions}))
     state = "keeps dropping" if bouncing else "is down" if down else "dropped once and came back"
     case.summary = f"{protocols} on {name_of(ends)} {state}" + (" while the link is up" if polled and down else "")
     case.severity = Severity.WARNING if down or bouncing else Severity.INFO
-    case.jobs = fabric.jobs_crossing(ends[0], since) if ends[0].component else []
+    case.jobs = fabric.jobs_crossing((parallel or ends)[0], since) if parallel or ends[0].component else []
     _describe(case, sessions)
     for end in ends:
         case.measure(end, "tx_bytes")

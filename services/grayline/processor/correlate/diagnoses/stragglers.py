@@ -26,9 +26,11 @@ def straggler(fabric: Fabric, hosts: tuple[str, ...]) -> tuple[Place, str] | Non
     """
     for metric in ("gpu_clock", "gpu_utilisation", "gpu_power"):
         by_host = {host: found for host in hosts if (found := _recent_levels(fabric, host, metric))}
-        if len(by_host) < MIN_HOSTS:
+        if len(by_host) < (2 if metric == "gpu_utilisation" else MIN_HOSTS):
             continue
-        usual = median(value for found in by_host.values() for value, _ in found)
+        middles = [median(value for value, _ in found) for found in by_host.values()]
+        # Of two hosts, only idleness tells which is the odd one.
+        usual = median(middles) if len(middles) >= MIN_HOSTS else max(middles)
         furthest = (
             max((abs(value - usual) / max(usual, 1e-9), gpu) for value, gpu in each) for each in by_host.values()
         )

@@ -1,4 +1,4 @@
-"""Load that moved lastingly on many ports, with no job and no change of state to account for it."""
+"""Load that moved lastingly with no job and no change of state to account for it, or that a switch swallows."""
 
 from collections import Counter
 
@@ -8,9 +8,10 @@ import numpy as np
 from grayline.model.clock import MINUTE, SECOND
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
-from grayline.model.units import counted
+from grayline.model.units import counted, quantity
 from grayline.processor.correlate.case import Case, Docket
 from grayline.processor.correlate.fabric import Fabric
+from grayline.processor.series import Array
 
 LOOK_EVERY = 10 * SECOND
 # Polls compared: a steady stretch, a gap in which the change may fall, and a steady stretch after it.
@@ -22,6 +23,61 @@ MIN_PORTS = 6
 # Then the new load is the new normal.
 NOTED_FOR = 3 * MINUTE
 CAUSE_WINDOW = 3 * MINUTE
+# A switch that forwards less than this share of what it used to, for this long, is swallowing traffic.
+FORWARDED, SWALLOWING_FOR = 0.8, 30 * SECOND
+MIN_THROUGHPUT = 1e9
+_BOTH_WAYS = ("rx_bytes", "tx_bytes")
+
+
+def shift_case(fabric: Fabric, device: str, since: int) -> Case:
+    case = Case(fabric, Kind.TRAFFIC_SHIFT, [Place(device)], since, ["traffic"])
+    case.jobs = fabric.jobs_crossing(Place(device), since)
+    return case
+
+
+class BlackHoles(msgspec.Struct):
+    """What enters a switch must leave it, whatever the jobs are doing."""
+
+    # When each suspect began to lose traffic, and the share that it forwarded until then.
+    losing: dict[str, tuple[int, float]] = {}
+
+    def diagnose(self, fabric: Fabric, docket: Docket) -> None:
+        if fabric.tick % LOOK_EVERY == 0:
+            self._look(fabric)
+        for switch, (since, _) in sorted(self.losing.items()):
+            lossy = any(switch == place.device for case in docket.cases if case.disrupts for place in case.cause)
+            if fabric.tick < since + SWALLOWING_FOR or lossy or docket.owner("traffic"):
+                continue
+            ports = fabric.levels.places(switch, "tx_bytes")
+            received, sent = (sum(fabric.levels.value(port, metric) or 0 for port in ports) for metric in _BOTH_WAYS)
+            case = shift_case(fabric, switch, since)
+            case.summary, case.watch = f"{switch} is swallowing traffic", [(ports[0], "tx_bytes")]
+            text = f"{switch} receives {quantity(received, 'bytes/s')} but sends only {quantity(sent, 'bytes/s')}"
+            case.state(text, Place(switch), "counters", round(sent / max(received, 1), 3))
+            case.suspect("It holds a null route, or its forwarding table no longer matches its routes.")
+            case.check("bad_optic", ports)
+            docket.file(case)
+
+    def _look(self, fabric: Fabric) -> None:
+        levels, table = fabric.levels, fabric.levels.table
+        rows = np.arange(len(table.row_names))
+        rx, tx = (levels.slots(rows, metric) for metric in _BOTH_WAYS)
+        both = (rx >= 0) & (tx >= 0)
+
+        def total(field: str, slots: Array) -> Array:
+            # Whole numbers add up to the same in any order.
+            rates = np.rint(table[field][slots[both]].astype(np.float64))
+            return np.bincount(table.device_of_row[rows[both]], rates, len(table.devices))
+
+        received = total("value", rx)
+        forwarded = total("value", tx) / np.maximum(received, 1)
+        usual = np.minimum(total("baseline", tx) / np.maximum(total("baseline", rx), 1), 1)
+        known, self.losing = self.losing, {}
+        for number in np.flatnonzero((received >= MIN_THROUGHPUT) & (forwarded < FORWARDED)).tolist():
+            switch = table.devices[number]
+            since, before = known.get(switch, (fabric.tick, float(usual[number])))
+            if fabric.graph.tier(switch) and forwarded[number] < FORWARDED * before:
+                self.losing[switch] = since, before
 
 
 class Move(msgspec.Struct):
@@ -43,7 +99,7 @@ class Shifts(msgspec.Struct):
                 since = min(fabric.levels.history(move.port, "tx_bytes")[-AFTER - 1][0] for move in moves)
                 if not _something_changed(fabric, docket, since):
                     self.since, self.moves = since, moves
-        if self.moves:
+        if self.moves and docket.owner("traffic") is None:
             docket.file(_case(fabric, self.since, self.moves))
 
 
@@ -122,9 +178,9 @@ def _case(fabric: Fabric, since: int, moves: list[Move]) -> Case:
     for move in moves:
         lost[(fabric.graph.peer(move.port) or move.port).device] += round(move.before - move.after)
     guess = max(sorted(lost), key=lambda device: abs(lost[device]))
-    case = Case(fabric, Kind.TRAFFIC_SHIFT, [Place(guess)], since, ["traffic"])
+    case = shift_case(fabric, guess, since)
     case.summary = f"Load moved on {counted(len(moves), 'port')} with nothing to explain it, most of it towards {guess}"
-    case.events, case.jobs = len(moves), fabric.jobs_crossing(Place(guess), since)
+    case.events = len(moves)
     for move in sorted(moves, key=lambda move: -abs(move.after - move.before))[:6]:
         if level := fabric.levels.current(move.port, "tx_bytes"):
             case.show(level._replace(baseline=move.before))

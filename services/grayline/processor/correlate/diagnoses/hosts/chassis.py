@@ -17,7 +17,7 @@ from grayline.processor.correlate.diagnoses.hosts.ledger import (
     Repeats,
     Sign,
 )
-from grayline.processor.correlate.diagnoses.hosts.ownership import device_case, is_switch
+from grayline.processor.correlate.diagnoses.hosts.ownership import device_case
 from grayline.processor.correlate.fabric import Fabric
 
 CRITICAL_HEALTH = 2
@@ -112,7 +112,7 @@ def _case(fabric: Fabric, device: str, sensors: dict[Place, int], alarms: list[L
             case.measure(sensor, "sensor_health")
         for alarm in alarms[:MAX_QUOTES]:
             case.quote(alarm, alarm.fields.get("part"))
-        if not is_switch(fabric, device):
+        if not fabric.is_switch(device):
             case.check("host_overheating", [place])
     return case
 
