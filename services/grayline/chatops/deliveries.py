@@ -46,8 +46,13 @@ async def enqueue(pool: Pool, endpoints: Iterable[str], notice: Notice, now: int
     """A notice that an endpoint has had, or is waiting for, is not queued again."""
     await pool.executemany(
         """INSERT INTO deliveries (endpoint, notice_id, subject, type, body, created_at, next_attempt_at)
-           VALUES ($1, $2, $3, $4, $5, $6, $6) ON CONFLICT DO NOTHING""",
-        [(name, notice.id, notice.subject, notice.type, notice.body, to_datetime(now)) for name in endpoints],
+           SELECT $1, $2, $3, $4, $5, $6, $6
+           WHERE $7::text IS NULL OR EXISTS (SELECT FROM deliveries WHERE endpoint = $1 AND notice_id = $7)
+           ON CONFLICT DO NOTHING""",
+        [
+            (name, notice.id, notice.subject, notice.type, notice.body, to_datetime(now), notice.follows)
+            for name in endpoints
+        ],
     )
 
 

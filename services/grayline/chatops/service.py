@@ -11,7 +11,7 @@ from aiohttp import web
 
 from grayline.chatops.approvals import ApprovalWebhook, people_keys
 from grayline.chatops.deliveries import deliver, enqueue
-from grayline.chatops.notices import Notice, change_notice, incident_notice
+from grayline.chatops.notices import Notice, change_notice, incident_notice, recipients
 from grayline.chatops.webhook_sender import WebhookSender
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.remediation import CHANGES, open_remediation
@@ -75,7 +75,7 @@ async def serve(settings: Settings) -> None:
         async def announce(topic: Topic[T], group: str, notice_of: Callable[[T], Notice | None]) -> None:
             async def handle(received: Received[T]) -> None:
                 if (notice := notice_of(received.record)) is not None:
-                    await enqueue(pool, own.endpoints, notice, _now())
+                    await enqueue(pool, recipients(own.endpoints, notice), notice, _now())
 
             await consume(settings.kafka, topic, handle, group=group, producer=producer, heartbeat=health.watch(group))
 

@@ -1,24 +1,24 @@
 """Incidents on a terminal: the cause first, then the proof, then what to do."""
 
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from grayline.cli import terminal
+from grayline.cli import moments, terminal
 from grayline.cli.terminal import plain
 from grayline.model.evidence import Evidence, JobImpact
-from grayline.model.incidents import Incident
+from grayline.model.incidents import Incident, Similar
 from grayline.model.kinds import Severity
-from grayline.model.units import counted, quantity
+from grayline.model.units import counted, duration, quantity
+from grayline.model.verdicts import Signoff
 
 _STYLES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "cyan"}
 _BARS = "▁▂▃▄▅▆▇█"
 SHORT_ID = 8
 MAX_JOBS_SHOWN = 8
+_TITLE_WIDTH = 15
 # More incidents than this are listed, not spelled out.
 MAX_DETAILED = 3
 
@@ -43,17 +43,25 @@ def print_table(incidents: Sequence[Incident]) -> None:
         return
     console = terminal.console()
     for incident in incidents:
-        console.print(_headline(incident))
+        console.print(_headline(incident), soft_wrap=True)
         jobs = f"  [{_job_list(incident.jobs)}]" if incident.jobs else ""
-        console.print(Padding(Text(plain(incident.summary + jobs)), (0, 0, 0, SHORT_ID + 2), expand=False))
+        for line in _wrapped(console, incident.summary + jobs, SHORT_ID + 2):
+            console.print(" " * (SHORT_ID + 2) + line, soft_wrap=True)
 
 
 def print_details(incident: Incident, *, brief: bool = False) -> None:
     console = terminal.console()
-    console.print(_headline(incident))
-    console.print(Text(plain(incident.summary), "bold"))
+    console.print(_headline(incident), soft_wrap=True)
+    for line in _wrapped(console, incident.summary, 0):
+        console.print(Text(line, "bold"), soft_wrap=True)
+    _section(console, "Muted", _muted(incident))
     _section(console, "Cause", [str(place) for place in incident.root_cause] or ["not located"])
-    _section(console, "When", [_timeline(incident)])
+    if offender := incident.repeat_offender:
+        _section(console, "Repeats", [f"{offender.incidents} incidents at {offender.place} in {offender.days} days"])
+    _section(console, "When", [_timeline(incident), *_timings(incident)])
+    if not brief:
+        _section(console, "Owner", _ownership(incident))
+        _section(console, "Handled", _handling(incident))
     jobs = [_impact(job) for job in incident.job_impact[:MAX_JOBS_SHOWN]]
     more = len(incident.job_impact) - len(jobs)
     _section(console, "Jobs", jobs + [f"and {more} more"] * bool(more))
@@ -64,6 +72,7 @@ def print_details(incident: Incident, *, brief: bool = False) -> None:
     for tier, title in (("relieve", "Do now"), ("fix", "Fix"), ("investigate", "Investigate"))[: 1 if brief else None]:
         _section(console, title, (each.text for each in incident.recommendations if each.tier == tier))
     if not brief:
+        _section(console, "Seen before", map(_similar, incident.similar))
         _section(console, "Runbook", (f"{number}. {step}" for number, step in enumerate(incident.runbook, 1)))
 
 
@@ -74,28 +83,75 @@ def _headline(incident: Incident) -> Text:
         (f"{incident.severity.upper():8}", _STYLES[incident.severity] if incident.status.live else "dim"),
         "  ",
         (incident.kind, "bold"),
-        f"  {incident.status}  {_moment(incident.opened_at)}",
+        f"  {incident.status}  {moments.shown(incident.opened_at)}",
+        (plain("".join(f"  [{mark}]" for mark in _marks(incident))), "magenta"),
     )
 
 
-def _section(console: Console, title: str, lines: Iterable[str]) -> None:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(width=14, style="dim")
-    grid.add_column(overflow="fold")
+def _marks(incident: Incident) -> Iterator[str]:
+    if incident.muted:
+        yield "silenced" if incident.muted.cause == "silence" else "shadow"
+    if incident.repeat_offender:
+        yield "repeat offender"
+    if incident.verdict:
+        yield incident.verdict.judgement.replace("_", " ")
+
+
+def _wrapped(console: Console, text: str, indent: int) -> list[str]:
+    """Wrapped here because rich pads its cells, and keeps the space at which it breaks a line."""
+    return textwrap.wrap(plain(text), max(console.width - indent, 20), break_on_hyphens=False)
+
+
+def _section(console: Console, title: str, texts: Iterable[str]) -> None:
+    lines = (line for text in texts for line in _wrapped(console, text, _TITLE_WIDTH))
     for number, line in enumerate(lines):
-        grid.add_row(Text("" if number else f"  {title}"), Text(plain(line)))
-    if grid.row_count:
-        console.print(grid)
+        margin = ("" if number else f"  {title}").ljust(_TITLE_WIDTH)
+        console.print(Text.assemble((margin, "dim"), line), soft_wrap=True)
 
 
-def _moment(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%SZ")
+def _muted(incident: Incident) -> Iterator[str]:
+    if (mute := incident.muted) and mute.until:
+        yield f"does not page: silence {mute.silence_id} by {mute.by} until {moments.shown(mute.until)}: {mute.reason}"
+    elif mute:
+        yield f"does not page: {mute.reason}"
+
+
+def _timings(incident: Incident) -> Iterator[str]:
+    detect, know = incident.time_to_detect_seconds, incident.time_to_know_seconds
+    if detect is not None and know is not None:
+        yield f"detected after {duration(detect)}, cause known after {duration(know)}"
+
+
+def _ownership(incident: Incident) -> Iterator[str]:
+    reopened = f", reopened {counted(incident.reopenings, 'time')}" if incident.reopenings else ""
+    yield f"{incident.team or 'no team'}, {counted(incident.pages, 'page')}{reopened}"
+    yield ", ".join(f"{part} {'/'.join(names)}" for part, names in incident.domain.items())
+
+
+def _handling(incident: Incident) -> Iterator[str]:
+    done: list[tuple[str, Signoff | None]] = [
+        ("acknowledged", incident.acknowledged),
+        ("resolved", incident.resolved_by),
+    ]
+    if incident.verdict:
+        done.append((f"judged {incident.verdict.judgement.replace('_', ' ')}", incident.verdict))
+    for what, signoff in done:
+        if signoff is not None:
+            yield f"{what} by {signoff.by} at {moments.shown(signoff.at)}" + (
+                f": {signoff.note}" if signoff.note else ""
+            )
+
+
+def _similar(past: Similar) -> str:
+    where = "same cause" if past.relation == "same_cause" else f"nearby at {', '.join(map(str, past.root_cause[:2]))}"
+    verdict = f"judged {past.verdict.replace('_', ' ')}" if past.verdict else "no verdict"
+    return f"{past.id[:SHORT_ID]}  {moments.shown(past.opened_at)}  {past.kind}, {where}, {verdict}"
 
 
 def _timeline(incident: Incident) -> str:
-    parts = [f"began {_moment(incident.started_at)}"]
+    parts = [f"began {moments.shown(incident.started_at)}"]
     if incident.resolved_at:
-        parts.append(f"resolved {_moment(incident.resolved_at)}")
+        parts.append(f"resolved {moments.shown(incident.resolved_at)}")
     if incident.merged_into:
         parts.append(f"merged into {incident.merged_into[:SHORT_ID]}")
     return ", ".join([*parts, f"{counted(incident.event_count, 'event')} collapsed"])
@@ -108,7 +164,7 @@ def _job_list(jobs: Sequence[str]) -> str:
 
 
 def _impact(job: JobImpact) -> str:
-    about = ", ".join(filter(None, [job.name, job.user, job.gpus and counted(job.gpus, "GPU")]))
+    about = ", ".join(filter(None, [job.name, job.user, counted(job.gpus, "GPU") if job.gpus else ""]))
     text = f"{job.id} ({about})" if about else job.id
     if job.slowdown is None:
         return f"{text}: step time not measured"

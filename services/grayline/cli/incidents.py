@@ -1,61 +1,100 @@
-"""`grayline incidents list` and `grayline incidents show ID`."""
+"""`grayline incidents`: list, show, acknowledge, resolve and judge."""
 
 import argparse
-import asyncio
+from collections.abc import Callable
 
-from grayline.cli import incident_view, terminal
-from grayline.cli.connection import add_config_argument, client_settings
+from msgspec.structs import replace
+
+from grayline.cli import incident_view, moments, terminal
+from grayline.cli.dedup_access import add_common_arguments, add_scope_arguments, call_dedup, scope_of
 from grayline.model.errors import InputError
-from grayline.protocols.dedup import DedupClient, open_dedup
-from grayline.runtime.settings import required
+from grayline.model.incidents import Incident, Status
+from grayline.model.kinds import Severity
+from grayline.model.verdicts import Judgement
 
 DEFAULT_LIMIT = 100
+_JUDGEMENTS = {each.replace("_", "-"): each for each in Judgement}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     listing = actions.add_parser("list", help="list incidents, oldest first")
     listing.add_argument("--live", action="store_true", help="leave out resolved and merged incidents")
+    listing.add_argument("--status", action="append", choices=[each.value for each in Status])
+    listing.add_argument("--severity", action="append", choices=[each.value for each in Severity])
+    listing.add_argument("--since", type=moments.moment_or_ago, metavar="WHEN", help="opened since: a time, or 7d")
+    listing.add_argument("--muted", action="store_true", help="only silenced and shadowed incidents")
+    listing.add_argument("--no-verdict", action="store_true", help="only those that `report` still needs a verdict on")
     listing.add_argument(
         "--limit", type=int, default=DEFAULT_LIMIT, metavar="N", help="only the N newest (default: %(default)s)"
     )
+    add_scope_arguments(listing, "by fault", "an affected job")
+    add_common_arguments(listing)
     listing.set_defaults(action=_list)
-    showing = actions.add_parser("show", help="show one incident with its evidence")
-    showing.add_argument("id", metavar="ID", help="an incident's id, or the start of it")
-    showing.set_defaults(action=_show)
-    for action in (listing, showing):
-        action.add_argument("--json", action="store_true", help="print JSON, for programs")
-        add_config_argument(action)
+
+    def on_one(name: str, summary: str, action: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=summary)
+        added.add_argument("id", metavar="ID", help="an incident's id, or the start of it")
+        if action is not _show:
+            added.add_argument("--note", default="", metavar="TEXT", help="recorded with your name")
+        add_common_arguments(added, as_operator=action is not _show)
+        added.set_defaults(action=action)
+        return added
+
+    on_one("show", "show one incident with its evidence", _show)
+    on_one("ack", "say that you are working on an incident", _acknowledge)
+    on_one("resolve", "resolve an incident by hand", _resolve)
+    on_one("verdict", "say whether an incident was right", _judge).add_argument("judgement", choices=_JUDGEMENTS)
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = client_settings(args.config)
-    token = required(settings.dedup.read_token, "dedup.read_token")
-
-    async def act() -> None:
-        async with open_dedup(settings.rpc, token) as dedup:
-            await args.action(dedup, args)
-
-    asyncio.run(act())
+    args.action(args)
     return 0
 
 
-async def _list(dedup: DedupClient, args: argparse.Namespace) -> None:
+def _list(args: argparse.Namespace) -> None:
     if args.limit < 1:
         raise InputError("--limit must be at least 1")
-    found = await dedup.incidents(live_only=args.live, limit=args.limit + 1)
-    shown = found[: args.limit][::-1]
-    if args.json:
-        incident_view.print_json(shown)
-    else:
-        incident_view.print_table(shown)
+    scope = replace(scope_of(args), jobs=())
+
+    def wanted(incident: Incident) -> bool:
+        judgeable = incident.severity is not Severity.INFO and incident.status is not Status.MERGED
+        return (
+            scope.covers(incident)
+            and (not args.jobs or any(job in args.jobs for job in incident.jobs))
+            and (not args.status or incident.status in args.status)
+            and (not args.severity or incident.severity in args.severity)
+            and (not args.muted or incident.muted is not None)
+            and (not args.no_verdict or (judgeable and incident.verdict is None))
+        )
+
+    found = call_dedup(
+        args, lambda dedup: dedup.incidents(live_only=args.live, since=args.since, where=wanted, limit=args.limit + 1)
+    )
+    (incident_view.print_json if args.json else incident_view.print_table)(found[: args.limit][::-1])
     if len(found) > args.limit:
         terminal.warn(f"only the {args.limit} newest incidents are shown; raise --limit for more")
 
 
-async def _show(dedup: DedupClient, args: argparse.Namespace) -> None:
-    incident = await dedup.incident(args.id)
+def _show(args: argparse.Namespace) -> None:
+    incident = call_dedup(args, lambda dedup: dedup.incident(args.id))
+    (terminal.print_json if args.json else incident_view.print_details)(incident)
+
+
+def _acknowledge(args: argparse.Namespace) -> None:
+    _confirm(call_dedup(args, lambda dedup: dedup.acknowledge(args.id, args.note)), args)
+
+
+def _resolve(args: argparse.Namespace) -> None:
+    _confirm(call_dedup(args, lambda dedup: dedup.resolve(args.id, args.note)), args)
+
+
+def _judge(args: argparse.Namespace) -> None:
+    _confirm(call_dedup(args, lambda dedup: dedup.judge(args.id, _JUDGEMENTS[args.judgement], args.note)), args)
+
+
+def _confirm(incident: Incident, args: argparse.Namespace) -> None:
     if args.json:
         terminal.print_json(incident)
     else:
-        incident_view.print_details(incident)
+        incident_view.print_table([incident])

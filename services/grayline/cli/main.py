@@ -17,7 +17,9 @@ COMMANDS = {
     "analyze": "find the incidents in captures, with no broker or database",
     "replay": "feed a capture through Kafka and show its incidents",
     "baselines": "print the baselines of a known-good capture, to pin them",
-    "incidents": "list and show incidents",
+    "incidents": "list, show, acknowledge, resolve and judge incidents",
+    "silences": "keep incidents from paging, now or in a maintenance window",
+    "report": "show precision, pages and times to detect and repair",
     "changes": "list, show, approve and reject changes",
 }
 INTERRUPTED = 130

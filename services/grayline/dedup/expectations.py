@@ -1,28 +1,60 @@
 """Recognises the effects of grayline's own changes."""
 
-from collections.abc import Iterable
+from collections.abc import Container
 
 import msgspec
 
-from grayline.model.clock import to_millis
+from grayline.model.clock import MINUTE, to_millis
 from grayline.model.findings import Finding
 from grayline.model.incidents import Expectation
 from grayline.model.kinds import Kind, Severity
 
+KEEP_FOR = 60 * MINUTE
+LINK_LOST = (Kind.LINK_DOWN, Kind.LINK_FLAP)
 
-def expecting(expectations: Iterable[Expectation], finding: Finding, tick: int) -> str | None:
-    """The change that accounts for `finding`, if one does."""
-    started = to_millis(finding.started_at)
-    for expected in expectations:
-        # A link that was already flapping began before the change, but its last drop is the change's doing.
-        began = started >= expected.since or finding.kind is Kind.LINK_FLAP
-        during = began and started <= expected.until and tick >= expected.since
-        # A shut link stays down by design. Anything else must be over when the change is.
-        lasts = tick <= expected.until or finding.kind is Kind.LINK_DOWN
-        covered = bool(finding.root_cause) and set(finding.root_cause) <= set(expected.places)
-        if during and lasts and covered and finding.kind in expected.kinds:
-            return expected.change_id
-    return None
+
+class Expectations:
+    def __init__(self, by_change: dict[str, Expectation]) -> None:
+        self._by_change = by_change
+
+    def change_behind(self, finding: Finding, tick: int, ours: str | None) -> str | None:
+        """The change that accounts for `finding`. `ours` is the one behind its live incident, if any."""
+        covering = (each for each in self._by_change.values() if each.since <= tick and _covers(each, finding))
+        latest = max(covering, key=lambda each: (each.since, each.change_id), default=None)
+        if latest is None:
+            return None
+        started = to_millis(finding.started_at)
+        if tick <= latest.until:
+            if ours is not None and latest.transient:
+                return ours
+            # A link that was already flapping began before the change, but its last drop is the change's doing.
+            began = started >= latest.since or finding.kind is Kind.LINK_FLAP or ours is not None
+            return latest.change_id if began else None
+        # Only a shut link outlasts its change, and only while it has not been up since.
+        if latest.transient or started > latest.until:
+            return None
+        if ours == latest.change_id and finding.kind in LINK_LOST:
+            return ours
+        return latest.change_id if finding.kind is Kind.LINK_DOWN and started >= latest.since else None
+
+    def spend(self, change_id: str) -> None:
+        """The link that this change shut is back in service, so it no longer accounts for staying down."""
+        if (expected := self._by_change.get(change_id)) and not expected.transient:
+            self._by_change[change_id] = msgspec.structs.replace(expected, transient=True)
+
+    def age(self, tick: int, in_use: Container[str | None]) -> None:
+        for old in [each for each in self._by_change.values() if each.until <= tick - KEEP_FOR]:
+            if old.transient or old.change_id not in in_use:
+                del self._by_change[old.change_id]
+                # Otherwise an earlier change to the link would become the latest again.
+                for earlier in list(self._by_change.values()):
+                    if earlier.since < old.since and not set(earlier.places).isdisjoint(old.places):
+                        self.spend(earlier.change_id)
+
+
+def _covers(expected: Expectation, finding: Finding) -> bool:
+    cause = finding.root_cause
+    return finding.kind in expected.kinds and bool(cause) and all(place in expected.places for place in cause)
 
 
 def as_expected(finding: Finding, change_id: str) -> Finding:

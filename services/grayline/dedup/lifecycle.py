@@ -1,49 +1,54 @@
-"""Collapses each tick's findings into incidents, on event time alone."""
+"""The pure core of dedup: findings and commands in, incident revisions out."""
+
+from collections.abc import Callable
+from typing import TypeVar
 
 import msgspec
 
-from grayline.dedup.expectations import as_expected, expecting
-from grayline.dedup.revisions import next_revision, opened, revised
+from grayline.dedup import commands
+from grayline.dedup.book import Book, Tracked
+from grayline.dedup.causes import distinct_causes
+from grayline.dedup.expectations import Expectations
+from grayline.dedup.history import History, Past
+from grayline.dedup.paging import Pager
+from grayline.dedup.placement import Placement
+from grayline.dedup.recovery import recover
 from grayline.model import snapshots
-from grayline.model.clock import MINUTE, SECOND, TICK, to_datetime, to_millis
-from grayline.model.findings import Finding, FindingBatch
-from grayline.model.incidents import Expectation, Incident, Status
-from grayline.model.kinds import Kind
+from grayline.model.clock import SECOND, to_datetime, to_millis
+from grayline.model.errors import InputError
+from grayline.model.findings import FindingBatch
+from grayline.model.incidents import Expectation, Incident
+from grayline.model.routing import Routing
+from grayline.model.silences import Silence
 from grayline.model.tuning import Tuning
+from grayline.model.verdicts import Signoff, Verdict
 
-# Each relapse doubles the healthy spell that an incident needs in order to resolve, this many times at most.
-MAX_DOUBLINGS = 2
-# An incident that began this long before the fault that would explain it is a fault of its own.
-MERGE_SLACK = MINUTE
-KEEP_EXPECTATIONS = 60 * MINUTE
-
-
-class Tracked(msgspec.Struct):
-    """An incident that is live, or could still reopen."""
-
-    incident: Incident
-    subjects: list[str]
-    healthy_for: int = 0
-    relapses: int = 0
-    # Another kind that its findings have had since this tick.
-    turning: tuple[Kind, int] | None = None
+MAX_SILENCES = 1000
+S = TypeVar("S", bound=Signoff)
 
 
 class DedupState(msgspec.Struct):
     tick: int = 0
+    # The latest wall-clock time that it was told. Silences go by this or the tick, whichever is later.
+    wall_clock: int = 0
     parts: list[FindingBatch] = []
-    # The tick since which each subject has had a finding but no incident.
     held: dict[str, int] = {}
     tracked: dict[str, Tracked] = {}
     expectations: dict[str, Expectation] = {}
+    silences: dict[str, Silence] = {}
+    past: dict[str, Past] = {}
 
 
 class Deduplicator:
-    def __init__(self, tuning: Tuning, snapshot: bytes | None = None) -> None:
-        self._tuning = tuning
+    """Each method that can change incidents returns the revisions to publish."""
+
+    def __init__(self, tuning: Tuning, snapshot: bytes | None = None, routing: Routing | None = None) -> None:
+        self._tuning, self._routing = tuning, routing or Routing()
         self._state = DedupState() if snapshot is None else snapshots.load(snapshot, DedupState)
-        self._owners = {subject: each for each in self._state.tracked.values() for subject in each.subjects}
-        self._changed: dict[str, Incident] = {}
+        self._book = Book(self._state.tracked)
+        self._expectations = Expectations(self._state.expectations)
+        self._history = History(self._state.past)
+        self._pager = Pager(self._routing)
 
     @property
     def tick(self) -> int:
@@ -60,125 +65,73 @@ class Deduplicator:
         self._state.expectations.pop(change_id, None)
 
     def accept(self, batch: FindingBatch) -> list[Incident]:
-        """The incident revisions to publish."""
         state = self._state
-        if batch.tick <= state.tick or any((batch.tick, batch.part) <= (each.tick, each.part) for each in state.parts):
+        latest = state.parts[-1] if state.parts else None
+        if batch.tick <= state.tick or (latest and (batch.tick, batch.part) <= (latest.tick, latest.part)):
             return []
-        state.parts = [*(each for each in state.parts if each.tick == batch.tick), batch]
+        if latest and latest.tick != batch.tick:
+            state.parts = []
+        state.parts.append(batch)
         if not batch.last:
             return []
         parts, state.parts, state.tick = state.parts, [], batch.tick
-        held, state.held = state.held, {}
-        self._changed = {}
-        confirmed = {self._place(finding, held) for part in parts for finding in part.findings}
-        self._age(confirmed, {subject for part in parts for subject in part.healthy})
-        return list(self._changed.values())
+        findings = distinct_causes([finding for part in parts for finding in part.findings])
+        for finding in findings:
+            finding.team = self._routing.team_of(finding)
+        hold_down = self._tuning.hold_down_seconds * SECOND
+        placement = Placement(self._book, self._expectations, state.tick, hold_down, state.held)
+        placement.place(findings)
+        state.held = placement.held
+        healthy = {subject for part in parts for subject in part.healthy}
+        recover(self._book, self._expectations, self._tuning, state.tick, placement.confirmed, healthy)
+        return self._publish()
 
-    def _place(self, finding: Finding, held: dict[str, int]) -> str | None:
-        """Opens or revises the finding's incident, and returns its id; None while the finding is held down."""
-        owners = [self._owners[subject] for subject in finding.subjects if subject in self._owners]
-        tracked = min(owners, key=lambda each: (not each.incident.status.live, each.incident.opened_at), default=None)
-        change_id = self._change_behind(finding, tracked)
-        if change_id is not None:
-            finding = as_expected(finding, change_id)
-        if tracked is not None and tracked.incident.change_id == change_id and tracked.incident.status.live:
-            self._revise(tracked, finding)
-        elif not self._has_waited(finding, held):
-            return None
-        elif tracked is not None and self._is_relapse(tracked, finding, change_id):
-            tracked.relapses += 1
-            tracked.turning = (finding.kind, 0)
-            self._revise(tracked, finding)
-        else:
-            if tracked is not None:
-                self._supersede(tracked)
-            tracked = Tracked(opened(finding, self.tick, change_id), [])
-            self._state.tracked[tracked.incident.id] = tracked
-            self._publish(tracked, tracked.incident)
-        self._merge_into(tracked, finding)
-        return tracked.incident.id
+    def acknowledge(self, incident: Incident, signoff: Signoff) -> list[Incident]:
+        return self._command(commands.acknowledge, incident, signoff)
 
-    def _change_behind(self, finding: Finding, tracked: Tracked | None) -> str | None:
-        """A port that we shut stays our doing for as long as it stays down."""
-        ours = tracked.incident if tracked and tracked.incident.change_id and tracked.incident.status.live else None
-        if ours and finding.kind in (Kind.LINK_DOWN, Kind.LINK_FLAP):
-            expected = self._state.expectations.get(ours.change_id or "")
-            began_by = expected.until if expected else to_millis(ours.opened_at)
-            if to_millis(finding.started_at) <= began_by:
-                return ours.change_id
-        return expecting(self._state.expectations.values(), finding, self.tick)
+    def resolve(self, incident: Incident, signoff: Signoff) -> list[Incident]:
+        return self._command(commands.resolve, incident, signoff)
 
-    def _has_waited(self, finding: Finding, held: dict[str, int]) -> bool:
-        since = min(held.get(subject, self.tick) for subject in finding.subjects)
-        self._state.held |= dict.fromkeys(finding.subjects, since)
-        return self._outlasted_hold_down(since)
+    def judge(self, incident: Incident, verdict: Verdict) -> list[Incident]:
+        return self._command(commands.judge, incident, verdict)
 
-    def _outlasted_hold_down(self, since: int) -> bool:
-        return self.tick - since >= self._tuning.hold_down_seconds * SECOND
+    def silence(self, silence: Silence) -> list[Incident]:
+        """Adds a silence, or replaces it with its ended form."""
+        silences = self._state.silences
+        if silence.ended is None and len(silences) >= MAX_SILENCES:
+            raise InputError(f"there are already {MAX_SILENCES} silences that have not ended")
+        silences[silence.id] = silence
+        return self.pass_time(to_millis((silence.ended or silence.created).at))
 
-    def _is_relapse(self, tracked: Tracked, finding: Finding, change_id: str | None) -> bool:
-        """Something that pages nobody does not reopen an incident that did."""
-        incident = tracked.incident
-        return incident.change_id == change_id and (finding.severity.rank > 0 or incident.severity.rank == 0)
+    def pass_time(self, now: int) -> list[Incident]:
+        """Starts and ends silences by the wall clock, for when no findings arrive to do so."""
+        if self._state.silences:
+            self._state.wall_clock = max(self._state.wall_clock, now)
+        return self._publish()
 
-    def _revise(self, tracked: Tracked, finding: Finding) -> None:
-        incident = tracked.incident
-        tracked.healthy_for = 0
-        if finding.severity.rank == 0 < incident.severity.rank:
-            return
-        if finding.kind is not incident.kind:
-            # A fault on its way in or out passes through other kinds; a new one must last before it is taken up.
-            if tracked.turning is None or tracked.turning[0] is not finding.kind:
-                tracked.turning = (finding.kind, self.tick)
-            if not self._outlasted_hold_down(tracked.turning[1]):
-                return
-        tracked.turning = None
-        if update := revised(incident, finding, self.tick):
-            self._publish(tracked, update)
+    def _command(self, command: Callable[[Book, Tracked, S], None], incident: Incident, signoff: S) -> list[Incident]:
+        """`incident` is the latest stored revision; it serves for one that is no longer tracked."""
+        tracked = self._book.tracked.get(incident.id)
+        if tracked is not None:
+            command(self._book, tracked, signoff)
+            return self._publish()
+        command(self._book, Tracked(incident), signoff)
+        revisions = self._book.drain()
+        for revision in revisions:
+            if self._history.knows(revision.id):
+                self._history.note(revision)
+        return revisions
 
-    def _merge_into(self, tracked: Tracked, finding: Finding) -> None:
-        earliest = to_millis(finding.started_at) - MERGE_SLACK
-        for subject in (*finding.subjects, *finding.explains):
-            other = self._owners.get(subject)
-            if other is None or other is tracked:
-                continue
-            own = subject in finding.subjects
-            if other.incident.status.live and (own or to_millis(other.incident.started_at) >= earliest):
-                merged = next_revision(other.incident, self.tick, status=Status.MERGED, merged_into=tracked.incident.id)
-                self._publish(other, merged)
-                self._forget(other)
-            elif own:
-                self._forget(other)
-        tracked.subjects = sorted({*tracked.subjects, *finding.subjects})
-        self._owners |= dict.fromkeys(tracked.subjects, tracked)
-
-    def _supersede(self, tracked: Tracked) -> None:
-        if tracked.incident.status.live:
-            self._resolve(tracked)
-        self._forget(tracked)
-
-    def _age(self, confirmed: set[str | None], healthy: set[str]) -> None:
-        state, tuning = self._state, self._tuning
-        for tracked in list(state.tracked.values()):
-            incident = tracked.incident
-            if incident.resolved_at is not None:
-                if self.tick - to_millis(incident.resolved_at) > tuning.reopen_seconds * SECOND:
-                    self._forget(tracked)
-            elif incident.id not in confirmed and not healthy.isdisjoint(tracked.subjects):
-                tracked.healthy_for += TICK
-                if tracked.healthy_for >= tuning.resolve_seconds * SECOND * 2 ** min(tracked.relapses, MAX_DOUBLINGS):
-                    self._resolve(tracked)
-        horizon = self.tick - KEEP_EXPECTATIONS
-        state.expectations = {key: each for key, each in state.expectations.items() if each.until > horizon}
-
-    def _resolve(self, tracked: Tracked) -> None:
-        now = to_datetime(self.tick)
-        self._publish(tracked, next_revision(tracked.incident, self.tick, status=Status.RESOLVED, resolved_at=now))
-
-    def _publish(self, tracked: Tracked, incident: Incident) -> None:
-        tracked.incident = self._changed[incident.id] = incident
-
-    def _forget(self, tracked: Tracked) -> None:
-        del self._state.tracked[tracked.incident.id]
-        for subject in tracked.subjects:
-            del self._owners[subject]
+    def _publish(self) -> list[Incident]:
+        state, book, history = self._state, self._book, self._history
+        now = max(state.tick, state.wall_clock)
+        self._pager.review(book, state.silences.values(), now)
+        state.silences = {id_: each for id_, each in state.silences.items() if each.state(to_datetime(now)) != "ended"}
+        for tracked in book.changed.values():
+            history.note(tracked.incident)
+        history.age(to_datetime(state.tick))
+        for tracked in book.changed.values():
+            if (incident := tracked.incident).status.live:
+                similar, offender = history.similar(incident), history.repeat_offender(incident)
+                book.update(tracked, now, similar=similar, repeat_offender=offender)
+        return book.drain()

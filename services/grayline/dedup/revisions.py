@@ -1,6 +1,8 @@
 """How a finding becomes an incident, and how later findings revise it."""
 
 import hashlib
+from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -11,67 +13,74 @@ from grayline.model.incidents import Incident, Status
 
 # Figures that merely drift, such as evidence and GPU-hours, are published no more often than this.
 REFRESH_EVERY = MINUTE
+_HEADLINE = ("kind", "severity", "root_cause", "jobs", "summary", "team", "domain")
 
 
-def incident_id(finding: Finding, tick: int) -> str:
+def incident_id(finding: Finding, tick: int, *, by_subjects: bool = False) -> str:
+    """`by_subjects` tells apart two faults of one kind and cause that open in the same tick."""
     cause = " ".join(map(str, finding.root_cause)) or " ".join(finding.subjects)
-    return hashlib.sha256(f"{finding.kind} {cause} {tick}".encode()).hexdigest()[:16]
+    subjects = f" {finding.subjects}" if by_subjects else ""
+    return hashlib.sha256(f"{finding.kind} {cause} {tick}{subjects}".encode()).hexdigest()[:16]
 
 
-def opened(finding: Finding, tick: int, change_id: str | None) -> Incident:
+def opened(id_: str, finding: Finding, tick: int, change_id: str | None) -> Incident:
     now = to_datetime(tick)
     return Incident(
-        **{name: getattr(finding, name) for name in Diagnosis.__struct_fields__},
-        id=incident_id(finding, tick),
+        **_diagnosis(finding),
+        **_timings(finding.started_at, now, now),
+        id=id_,
         revision=1,
         status=Status.OPEN,
         opened_at=now,
         updated_at=now,
-        jobs=[job.id for job in finding.job_impact],
+        jobs=sorted(job.id for job in finding.job_impact),
         change_id=change_id,
     )
 
 
-def next_revision(incident: Incident, tick: int, **changes: object) -> Incident:
-    return msgspec.structs.replace(incident, revision=incident.revision + 1, updated_at=to_datetime(tick), **changes)
-
-
-def revised(incident: Incident, finding: Finding, tick: int) -> Incident | None:
-    """The incident brought up to date, or None if nothing is worth publishing yet.
+def revised(incident: Incident, finding: Finding, tick: int) -> dict[str, Any]:
+    """The fields of the incident, brought up to date.
 
     Severity, the start, the jobs and the event count never shrink: they tell the worst of the whole incident.
     """
     impact = {job.id: job for job in incident.job_impact}
     impact |= {job.id: _worse(job, impact.get(job.id, job)) for job in finding.job_impact}
-    changes = {name: getattr(finding, name) for name in Diagnosis.__struct_fields__} | {
+    started_at = min(incident.started_at, finding.started_at)
+    renamed = finding.kind is not incident.kind or set(finding.root_cause) != set(incident.root_cause)
+    known_at = to_datetime(tick) if renamed else incident.known_at or incident.opened_at
+    return {
+        **_diagnosis(finding),
+        **_timings(started_at, incident.opened_at, known_at),
         "severity": max(incident.severity, finding.severity, key=lambda severity: severity.rank),
-        "started_at": min(incident.started_at, finding.started_at),
+        "started_at": started_at,
         "event_count": max(incident.event_count, finding.event_count),
         "job_impact": [impact[job] for job in sorted(impact)],
         "jobs": sorted(impact),
-        "status": incident.status if incident.status.live else Status.OPEN,
-        "resolved_at": None,
     }
-    update = next_revision(incident, tick, **changes)
-    if _headline(update) != _headline(incident):
-        return update
+
+
+def worth_publishing(incident: Incident, fields: dict[str, Any], tick: int) -> bool:
+    if any(fields[name] != getattr(incident, name) for name in _HEADLINE):
+        return True
+    before, after = incident.recommendations, fields["recommendations"]
+    if [each.action for each in before if each.action] != [each.action for each in after if each.action]:
+        return True
     age, quiet_for = tick - to_millis(incident.opened_at), tick - to_millis(incident.updated_at)
-    drifted = (update.event_count, update.job_impact) != (incident.event_count, incident.job_impact)
+    drifted = (fields["event_count"], fields["job_impact"]) != (incident.event_count, incident.job_impact)
     # The older an incident, the less often its figures are worth a revision.
-    return update if drifted and quiet_for >= max(REFRESH_EVERY, age // 10) else None
+    return drifted and quiet_for >= max(REFRESH_EVERY, age // 10)
 
 
-def _headline(incident: Incident) -> object:
-    actions = [each.action for each in incident.recommendations if each.action]
-    return (
-        incident.kind,
-        incident.severity,
-        incident.status,
-        incident.root_cause,
-        incident.jobs,
-        incident.summary,
-        actions,
-    )
+def _diagnosis(finding: Finding) -> dict[str, Any]:
+    return {name: getattr(finding, name) for name in Diagnosis.__struct_fields__}
+
+
+def _timings(started_at: datetime, opened_at: datetime, known_at: datetime) -> dict[str, Any]:
+    return {
+        "known_at": known_at,
+        "time_to_detect_seconds": max((opened_at - started_at).total_seconds(), 0.0),
+        "time_to_know_seconds": max((known_at - started_at).total_seconds(), 0.0),
+    }
 
 
 def _worse(new: JobImpact, old: JobImpact) -> JobImpact:

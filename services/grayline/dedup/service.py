@@ -1,5 +1,7 @@
 """The dedup service: findings in, incidents out."""
 
+import asyncio
+import time
 from functools import partial
 
 from grayline.dedup.rpc import DedupRpc, tokens_by_method
@@ -7,12 +9,30 @@ from grayline.dedup.store import OUTBOX, Store
 from grayline.model.findings import FindingBatch
 from grayline.protocols.generated.dedup_pb2_grpc import add_DedupServicer_to_server
 from grayline.runtime.bus import Received, consume, open_producer
-from grayline.runtime.database import open_database
+from grayline.runtime.database import Pool, open_database
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.rpc import serve_rpc
 from grayline.runtime.settings import Settings
 from grayline.runtime.topics import FINDINGS
+
+# Longer than a tick, so that the wall clock takes over only when findings have stopped.
+STALL_SECONDS = 12
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+async def _keep_time(pool: Pool, store: Store) -> None:
+    """Silences start and end on time even when no findings arrive."""
+    seen = None
+    while True:
+        tick = await pool.fetchval("SELECT tick FROM dedup_state")
+        if tick == seen:
+            await store.pass_time(_now())
+        seen = tick
+        await asyncio.sleep(STALL_SECONDS)
 
 
 async def serve(settings: Settings) -> None:
@@ -22,12 +42,12 @@ async def serve(settings: Settings) -> None:
         open_database(settings.postgres) as pool,
         open_producer(settings.kafka) as producer,
     ):
-        store = Store(pool, settings.detection)
+        store = Store(pool, settings.detection, settings.dedup.routing)
 
         async def accept(received: Received[FindingBatch]) -> None:
             await store.accept(received.record, received.offset)
 
-        register = partial(add_DedupServicer_to_server, DedupRpc(pool, store))
+        register = partial(add_DedupServicer_to_server, DedupRpc(pool, store, settings.dedup.operators, _now))
         async with serve_rpc(settings.rpc, settings.rpc.dedup, register, tokens):
             health.ready = True
             await run_together(
@@ -40,4 +60,5 @@ async def serve(settings: Settings) -> None:
                     heartbeat=health.watch("findings"),
                 ),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),
+                _keep_time(pool, store),
             )

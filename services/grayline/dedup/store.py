@@ -1,15 +1,21 @@
-"""The deduplicator's state, its incidents and their outbox, changed in one transaction."""
+"""The deduplicator's state, its incidents, its silences and the outbox, changed in one transaction."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import msgspec
 
 from grayline.dedup.lifecycle import Deduplicator
 from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Expectation, Incident
+from grayline.model.routing import Routing
+from grayline.model.silences import Silence
 from grayline.model.tuning import Tuning
+from grayline.model.verdicts import Signoff
 from grayline.runtime.database import Connection, Pool, transaction
 from grayline.runtime.outbox import Outbox
-from grayline.runtime.topics import INCIDENTS
+from grayline.runtime.topics import FINDINGS, INCIDENTS
 
 OUTBOX = Outbox("dedup")
 
@@ -17,21 +23,72 @@ OUTBOX = Outbox("dedup")
 class Store:
     """Any replica may write: it locks the state's row, and reloads its copy if another has written since."""
 
-    def __init__(self, pool: Pool, tuning: Tuning) -> None:
-        self._pool, self._tuning = pool, tuning
+    def __init__(self, pool: Pool, tuning: Tuning, routing: Routing | None = None) -> None:
+        self._pool, self._tuning, self._routing = pool, tuning, routing
         self._busy = asyncio.Lock()
         self._copy: tuple[int, Deduplicator] | None = None
 
     async def accept(self, batch: FindingBatch, offset: int) -> None:
-        await self._change(lambda deduplicator: deduplicator.accept(batch), offset + 1)
+        if not batch.last:
+            await self._set_aside(batch, offset)
+            return
+        async with self._locked() as (connection, deduplicator):
+            rows = await connection.fetch(
+                "SELECT record FROM finding_parts WHERE tick = $1 AND part < $2 ORDER BY part", batch.tick, batch.part
+            )
+            for row in rows:
+                deduplicator.accept(FINDINGS.codec.decode(row["record"]))
+            await _publish(connection, deduplicator.accept(batch))
+            await connection.execute("DELETE FROM finding_parts WHERE tick <= $1", deduplicator.tick)
+            await connection.execute("UPDATE dedup_state SET next_offset = $1", offset + 1)
 
     async def expect(self, expectation: Expectation) -> None:
-        await self._change(lambda deduplicator: deduplicator.expect(expectation))
+        async with self._locked() as (_, deduplicator):
+            deduplicator.expect(expectation)
 
     async def withdraw(self, change_id: str) -> None:
-        await self._change(lambda deduplicator: deduplicator.withdraw(change_id))
+        async with self._locked() as (_, deduplicator):
+            deduplicator.withdraw(change_id)
 
-    async def _change(self, step: Callable[[Deduplicator], list[Incident] | None], offset: int | None = None) -> None:
+    async def command(self, incident_id: str, act: Callable[[Deduplicator, Incident], list[Incident]]) -> Incident:
+        """Applies a person's command to a stored incident, and returns the incident as it then is."""
+        async with self._locked() as (connection, deduplicator):
+            record = await connection.fetchval("SELECT record FROM incidents WHERE id = $1", incident_id)
+            incident = INCIDENTS.codec.decode(record)
+            revisions = act(deduplicator, incident)
+            await _publish(connection, revisions)
+        return next((each for each in revisions if each.id == incident_id), incident)
+
+    async def add_silence(self, silence: Silence) -> None:
+        async with self._locked() as (connection, deduplicator):
+            await _save_silence(connection, deduplicator, silence)
+
+    async def end_silence(self, silence_id: str, signoff: Signoff) -> Silence:
+        async with self._locked() as (connection, deduplicator):
+            record = await connection.fetchval("SELECT record FROM silences WHERE id = $1", silence_id)
+            silence = msgspec.json.decode(record, type=Silence)
+            if silence.state(signoff.at) != "ended":
+                silence = msgspec.structs.replace(silence, ended=signoff)
+                await _save_silence(connection, deduplicator, silence)
+        return silence
+
+    async def pass_time(self, now: int) -> None:
+        async with self._locked() as (connection, deduplicator):
+            await _publish(connection, deduplicator.pass_time(now))
+
+    async def _set_aside(self, batch: FindingBatch, offset: int) -> None:
+        """The early parts of a tick wait in rows of their own: saving the state after each would be quadratic."""
+        async with transaction(self._pool) as connection:
+            await connection.execute("UPDATE dedup_state SET next_offset = $1", offset + 1)
+            await connection.execute(
+                "INSERT INTO finding_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                batch.tick,
+                batch.part,
+                FINDINGS.codec.encode(batch),
+            )
+
+    @asynccontextmanager
+    async def _locked(self) -> AsyncIterator[tuple[Connection, Deduplicator]]:
         async with self._busy:
             # Kept again only after the commit: a copy that is ahead of the database would lose incidents.
             copy, self._copy = self._copy, None
@@ -41,15 +98,12 @@ class Store:
                     deduplicator = copy[1]
                 else:
                     snapshot = await connection.fetchval("SELECT snapshot FROM dedup_state")
-                    deduplicator = Deduplicator(self._tuning, snapshot)
-                for incident in step(deduplicator) or ():
-                    await _publish(connection, incident)
+                    deduplicator = Deduplicator(self._tuning, snapshot, self._routing)
+                yield connection, deduplicator
                 await connection.execute(
-                    "UPDATE dedup_state SET version = version + 1, snapshot = $1, tick = $2,"
-                    " next_offset = coalesce($3, next_offset)",
+                    "UPDATE dedup_state SET version = version + 1, snapshot = $1, tick = $2",
                     deduplicator.snapshot(),
                     deduplicator.tick,
-                    offset,
                 )
             self._copy = (version + 1, deduplicator)
 
@@ -59,20 +113,31 @@ async def next_offset(pool: Pool) -> int:
     return int(await pool.fetchval("SELECT next_offset FROM dedup_state"))
 
 
-async def _publish(connection: Connection, incident: Incident) -> None:
-    event_id = f"{incident.id}/{incident.revision}"
-    message = INCIDENTS.event(incident, key=incident.id, event_id=event_id, time=incident.updated_at)
+async def _save_silence(connection: Connection, deduplicator: Deduplicator, silence: Silence) -> None:
+    await _publish(connection, deduplicator.silence(silence))
     await connection.execute(
+        "INSERT INTO silences (id, ends_at, record) VALUES ($1, $2, $3)"
+        " ON CONFLICT (id) DO UPDATE SET (ends_at, record) = ($2, $3)",
+        silence.id,
+        silence.ended.at if silence.ended else silence.ends_at,
+        msgspec.json.encode(silence),
+    )
+
+
+async def _publish(connection: Connection, incidents: list[Incident]) -> None:
+    if not incidents:
+        return
+    messages = [
+        INCIDENTS.event(each, key=each.id, event_id=f"{each.id}/{each.revision}", time=each.updated_at)
+        for each in incidents
+    ]
+    await connection.executemany(
         "INSERT INTO incidents (id, revision, kind, severity, status, opened_at, updated_at, record)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET"
         " (revision, kind, severity, status, opened_at, updated_at, record) = ($2, $3, $4, $5, $6, $7, $8)",
-        incident.id,
-        incident.revision,
-        incident.kind,
-        incident.severity,
-        incident.status,
-        incident.opened_at,
-        incident.updated_at,
-        message.value,
+        [
+            (each.id, each.revision, each.kind, each.severity, each.status, each.opened_at, each.updated_at, sent.value)
+            for each, sent in zip(incidents, messages, strict=True)
+        ],
     )
-    await OUTBOX.add(connection, [message])
+    await OUTBOX.add(connection, messages)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from grayline.dedup.lifecycle import Deduplicator
 from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Incident
+from grayline.model.routing import Routing
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
 from grayline.processor.baselines_file import read_pins
@@ -13,11 +14,11 @@ from grayline.processor.detect.detector import Detector
 
 
 class Analysis:
-    def __init__(self, tuning: Tuning, partitions: int = 1) -> None:
+    def __init__(self, tuning: Tuning, partitions: int = 1, routing: Routing | None = None) -> None:
         pins = read_pins(tuning)
         self.detectors = [Detector(partition, partitions, tuning, pins=pins) for partition in range(partitions)]
         self.correlator = Correlator(tuning)
-        self.deduplicator = Deduplicator(tuning)
+        self.deduplicator = Deduplicator(tuning, routing=routing)
         self._incidents: dict[str, Incident] = {}
 
     def feed(self, batches: Iterable[tuple[int, TelemetryBatch]]) -> None:

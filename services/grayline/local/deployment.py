@@ -18,6 +18,7 @@ from grayline.runtime.settings.environment import is_setting
 from grayline.runtime.settings.rpc import RpcSettings
 from grayline.runtime.settings.secret import variable_for
 
+LOCAL_OPERATOR = "oncall"
 _RPC_SERVERS = ("dedup", "remediation", "actuator")
 _TOKENS = (
     ("dedup", "read_token"),
@@ -43,6 +44,7 @@ def local_settings(base: Settings, stack: Stack | None = None) -> Settings:
             values["rpc"][server] = {"address": loopback_address()}
     for section, key in _TOKENS:
         values[section][key] = values[section][key] or secrets.token_urlsafe(32)
+    values["dedup"]["operators"] = values["dedup"]["operators"] or {LOCAL_OPERATOR: secrets.token_urlsafe(32)}
     return settings_from(values)
 
 

@@ -27,6 +27,7 @@ from grayline.runtime.bus.admin import delete_topics
 from grayline.runtime.bus.offsets import Offsets, open_offsets
 from grayline.runtime.database import Pool, drop_schema, open_database
 from grayline.runtime.settings import Settings, required
+from grayline.runtime.settings.dedup import DedupSettings
 from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.settings.processor import ProcessorSettings
 from grayline.runtime.topics import DEAD_LETTERS, DIGESTS, FINDINGS, TELEMETRY
@@ -60,12 +61,13 @@ def replay(paths: list[Path], base: Settings, progress: Progress) -> list[Incide
 
 
 def isolated(base: Settings) -> Settings:
-    """The servers and the detection of `base`, with a prefix and a schema that nothing else reads."""
+    """The servers, the detection and the routing of `base`, with a prefix and a schema that nothing else reads."""
     run = secrets.token_hex(4)
     return Settings(
         kafka=replace(base.kafka, prefix=f"{base.kafka.prefix[:80]}.replay-{run}"),
         postgres=replace(base.postgres, schema=f"{base.postgres.schema[:40]}_replay_{run}"),
         detection=base.detection,
+        dedup=DedupSettings(shadow=base.dedup.shadow, teams=base.dedup.teams),
         # Checkpoints are how the end of the work shows.
         processor=ProcessorSettings(checkpoint_seconds=1),
     )

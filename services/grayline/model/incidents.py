@@ -2,12 +2,19 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 import msgspec
 
 from grayline.model.findings import Diagnosis
 from grayline.model.kinds import Kind
 from grayline.model.names import Place
+from grayline.model.silences import Mute
+from grayline.model.verdicts import Judgement, Signoff, Verdict
+
+# A cause with this many incidents in this many days is a repeat offender.
+REPEAT_INCIDENTS = 3
+REPEAT_DAYS = 7
 
 
 class Status(StrEnum):
@@ -19,6 +26,32 @@ class Status(StrEnum):
     @property
     def live(self) -> bool:
         return self in (Status.OPEN, Status.ACKNOWLEDGED)
+
+
+class PageReason(StrEnum):
+    OPENED = "opened"
+    ESCALATED = "escalated"
+    REOPENED = "reopened"
+    UNMUTED = "unmuted"
+
+
+class Similar(msgspec.Struct, frozen=True, kw_only=True):
+    """An earlier incident that resolved."""
+
+    id: str
+    relation: Literal["same_cause", "nearby"]
+    kind: Kind
+    root_cause: list[Place]
+    opened_at: datetime
+    verdict: Judgement | None = None
+
+
+class RepeatOffender(msgspec.Struct, frozen=True):
+    """How many incidents, this one included, `place` has caused in `days`."""
+
+    place: Place
+    incidents: int
+    days: int
 
 
 class Incident(Diagnosis, kw_only=True):
@@ -34,6 +67,22 @@ class Incident(Diagnosis, kw_only=True):
     merged_into: str | None = None
     # Set when this is the expected effect of one of grayline's own changes.
     change_id: str | None = None
+    # While this is set the incident must not page, whatever its severity.
+    muted: Mute | None = None
+    # Rises by one each time that people should be paged; `page_reason` is that of the latest.
+    pages: int = 0
+    page_reason: PageReason | None = None
+    reopenings: int = 0
+    # When its present kind and cause were first named.
+    known_at: datetime | None = None
+    # From `started_at` to `opened_at`, and to `known_at`.
+    time_to_detect_seconds: float | None = None
+    time_to_know_seconds: float | None = None
+    acknowledged: Signoff | None = None
+    resolved_by: Signoff | None = None
+    verdict: Verdict | None = None
+    repeat_offender: RepeatOffender | None = None
+    similar: list[Similar] = []
 
 
 class Expectation(msgspec.Struct, frozen=True):
@@ -44,3 +93,5 @@ class Expectation(msgspec.Struct, frozen=True):
     kinds: list[Kind]
     since: int
     until: int
+    # False when the link stays down by design, as after a shut. True when every symptom must be over by `until`.
+    transient: bool = False

@@ -1,13 +1,17 @@
 """The client of the dedup service."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Any
 
 import grpc
 import msgspec
 
+from grayline.model.clock import to_millis
 from grayline.model.incidents import Expectation, Incident
+from grayline.model.silences import Scope, Silence
+from grayline.model.verdicts import Judgement
 from grayline.protocols.generated import dedup_pb2, dedup_pb2_grpc
 from grayline.runtime.rpc import call_metadata, explain, open_channel
 from grayline.runtime.settings import Secret
@@ -24,20 +28,57 @@ class DedupClient:
         self._endpoint = endpoint
         self._token = token
 
-    async def incidents(self, *, live_only: bool = False, limit: int | None = None) -> list[Incident]:
+    async def incidents(
+        self,
+        *,
+        live_only: bool = False,
+        since: datetime | None = None,
+        where: Callable[[Incident], bool] | None = None,
+        limit: int | None = None,
+    ) -> list[Incident]:
         """The most recently opened first."""
         found: list[Incident] = []
-        request = dedup_pb2.ListIncidentsRequest(live_only=live_only)
+        request = dedup_pb2.ListIncidentsRequest(live_only=live_only, opened_since=to_millis(since) if since else 0)
         while True:
             page = await self._call(self._stub.ListIncidents, request)
-            found += map(_incident, page.incidents)
+            found += filter(where, map(_incident, page.incidents))
             if not page.next_page_token or (limit is not None and len(found) >= limit):
                 return found[:limit]
             request.page_token = page.next_page_token
 
     async def incident(self, id_or_prefix: str) -> Incident:
-        request = dedup_pb2.GetIncidentRequest(id=id_or_prefix.encode(errors="replace").decode())
+        request = dedup_pb2.GetIncidentRequest(id=_text(id_or_prefix))
         return _incident((await self._call(self._stub.GetIncident, request)).incident)
+
+    async def acknowledge(self, id_or_prefix: str, note: str = "") -> Incident:
+        request = dedup_pb2.IncidentCommand(id=_text(id_or_prefix), note=_text(note))
+        return _incident(await self._call(self._stub.AcknowledgeIncident, request))
+
+    async def resolve(self, id_or_prefix: str, note: str = "") -> Incident:
+        request = dedup_pb2.IncidentCommand(id=_text(id_or_prefix), note=_text(note))
+        return _incident(await self._call(self._stub.ResolveIncident, request))
+
+    async def judge(self, id_or_prefix: str, judgement: Judgement, note: str = "") -> Incident:
+        request = dedup_pb2.JudgeIncidentRequest(id=_text(id_or_prefix), note=_text(note), judgement=judgement)
+        return _incident(await self._call(self._stub.JudgeIncident, request))
+
+    async def add_silence(self, scope: Scope, starts_at: datetime | None, ends_at: datetime, reason: str) -> Silence:
+        """With no start, it starts now."""
+        request = dedup_pb2.AddSilenceRequest(
+            scope=dedup_pb2.Scope(**{name: map(_text, getattr(scope, name)) for name in Scope.__struct_fields__}),
+            starts_at=to_millis(starts_at) if starts_at else 0,
+            ends_at=to_millis(ends_at),
+            reason=_text(reason),
+        )
+        return _silence(await self._call(self._stub.AddSilence, request))
+
+    async def end_silence(self, id_or_prefix: str, note: str = "") -> Silence:
+        request = dedup_pb2.EndSilenceRequest(id=_text(id_or_prefix), note=_text(note))
+        return _silence(await self._call(self._stub.EndSilence, request))
+
+    async def silences(self, *, with_ended: bool = False) -> list[Silence]:
+        reply = await self._call(self._stub.ListSilences, dedup_pb2.ListSilencesRequest(with_ended=with_ended))
+        return list(map(_silence, reply.silences))
 
     async def expect(self, expectation: Expectation) -> None:
         """Returns once the expectation is stored."""
@@ -47,6 +88,7 @@ class DedupClient:
             kinds=expectation.kinds,
             since=expectation.since,
             until=expectation.until,
+            transient=expectation.transient,
         )
         await self._call(self._stub.ExpectSymptoms, request)
 
@@ -64,6 +106,15 @@ class DedupClient:
 async def open_dedup(rpc: RpcSettings, token: Secret) -> AsyncIterator[DedupClient]:
     async with open_channel(rpc, rpc.dedup) as channel:
         yield DedupClient(channel, rpc.dedup, token)
+
+
+def _text(text: str) -> str:
+    """An argument that was not UTF-8 holds surrogates, which protobuf refuses."""
+    return text.encode(errors="replace").decode()
+
+
+def _silence(message: dedup_pb2.Silence) -> Silence:
+    return msgspec.json.decode(message.json, type=Silence)
 
 
 def _incident(message: dedup_pb2.Incident) -> Incident:

@@ -107,9 +107,10 @@ class Conductor:
                 if machine.recommended(incident) != change.action:
                     await self._desk.advance(change, lambda same, at: machine.follow_incident(same, incident, at.now))
                     return False
-            now, kinds = self._desk.clock(), list(ACTIONS[change.action.kind].symptoms)
+            now, action = self._desk.clock(), ACTIONS[change.action.kind]
+            kinds, transient = list(action.symptoms), not action.removes_link
             until = now + self._permit_life + _SYMPTOMS_WITHIN
-            await self._dedup.expect(Expectation(change.id, change.places, kinds, now - TICK, until))
+            await self._dedup.expect(Expectation(change.id, change.places, kinds, now - TICK, until, transient))
         except GraylineError as error:
             log.warning("%s waits for dedup: %s", change.id, error)
             cause = "dedup has not confirmed the incident and the symptoms to expect"

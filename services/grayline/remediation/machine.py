@@ -69,7 +69,8 @@ def recommended(incident: Incident) -> Action | None:
 
 
 def propose_for_incident(incident: Incident, now: int) -> Change | None:
-    if (action := recommended(incident)) is None:
+    """Nothing while the incident is muted. A change that was offered before a silence stays on offer."""
+    if incident.muted is not None or (action := recommended(incident)) is None:
         return None
     cause = Cause(
         incident_id=incident.id,

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(grayline/protocols/generated/dedup.proto\x12\x11grayline.dedup.v1\"6\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\"P\n\x14ListIncidentsRequest\x12\x11\n\tlive_only\x18\x01 \x01(\x08\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"`\n\x15ListIncidentsResponse\x12.\n\tincidents\x18\x01 \x03(\x0b\x32\x1b.grayline.dedup.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12GetIncidentRequest\x12\n\n\x02id\x18\x01 \x01(\t\"D\n\x13GetIncidentResponse\x12-\n\x08incident\x18\x01 \x01(\x0b\x32\x1b.grayline.dedup.v1.Incident\"=\n\x05Place\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x16\n\tcomponent\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_component\"\x81\x01\n\x15\x45xpectSymptomsRequest\x12\x11\n\tchange_id\x18\x01 \x01(\t\x12(\n\x06places\x18\x02 \x03(\x0b\x32\x18.grayline.dedup.v1.Place\x12\r\n\x05kinds\x18\x03 \x03(\t\x12\r\n\x05since\x18\x04 \x01(\x03\x12\r\n\x05until\x18\x05 \x01(\x03\"\x18\n\x16\x45xpectSymptomsResponse\"/\n\x1aWithdrawExpectationRequest\x12\x11\n\tchange_id\x18\x01 \x01(\t\"\x1d\n\x1bWithdrawExpectationResponse2\xa6\x03\n\x05\x44\x65\x64up\x12\x62\n\rListIncidents\x12\'.grayline.dedup.v1.ListIncidentsRequest\x1a(.grayline.dedup.v1.ListIncidentsResponse\x12\\\n\x0bGetIncident\x12%.grayline.dedup.v1.GetIncidentRequest\x1a&.grayline.dedup.v1.GetIncidentResponse\x12\x65\n\x0e\x45xpectSymptoms\x12(.grayline.dedup.v1.ExpectSymptomsRequest\x1a).grayline.dedup.v1.ExpectSymptomsResponse\x12t\n\x13WithdrawExpectation\x12-.grayline.dedup.v1.WithdrawExpectationRequest\x1a..grayline.dedup.v1.WithdrawExpectationResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(grayline/protocols/generated/dedup.proto\x12\x11grayline.dedup.v1\"6\n\x08Incident\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\"f\n\x14ListIncidentsRequest\x12\x11\n\tlive_only\x18\x01 \x01(\x08\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x14\n\x0copened_since\x18\x04 \x01(\x03\"`\n\x15ListIncidentsResponse\x12.\n\tincidents\x18\x01 \x03(\x0b\x32\x1b.grayline.dedup.v1.Incident\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12GetIncidentRequest\x12\n\n\x02id\x18\x01 \x01(\t\"D\n\x13GetIncidentResponse\x12-\n\x08incident\x18\x01 \x01(\x0b\x32\x1b.grayline.dedup.v1.Incident\"+\n\x0fIncidentCommand\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\"C\n\x14JudgeIncidentRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x11\n\tjudgement\x18\x03 \x01(\t\"\xa4\x01\n\x05Scope\x12\r\n\x05kinds\x18\x01 \x03(\t\x12\r\n\x05teams\x18\x02 \x03(\t\x12\x0f\n\x07\x64\x65vices\x18\x03 \x03(\t\x12\x12\n\ncomponents\x18\x04 \x03(\t\x12\x0c\n\x04jobs\x18\x05 \x03(\t\x12\r\n\x05sites\x18\x06 \x03(\t\x12\x0e\n\x06planes\x18\x07 \x03(\t\x12\r\n\x05racks\x18\x08 \x03(\t\x12\r\n\x05rails\x18\t \x03(\t\x12\r\n\x05roles\x18\n \x03(\t\"#\n\x07Silence\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04json\x18\x02 \x01(\t\"p\n\x11\x41\x64\x64SilenceRequest\x12\'\n\x05scope\x18\x01 \x01(\x0b\x32\x18.grayline.dedup.v1.Scope\x12\x11\n\tstarts_at\x18\x02 \x01(\x03\x12\x0f\n\x07\x65nds_at\x18\x03 \x01(\x03\x12\x0e\n\x06reason\x18\x04 \x01(\t\"-\n\x11\x45ndSilenceRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\")\n\x13ListSilencesRequest\x12\x12\n\nwith_ended\x18\x01 \x01(\x08\"D\n\x14ListSilencesResponse\x12,\n\x08silences\x18\x01 \x03(\x0b\x32\x1a.grayline.dedup.v1.Silence\"=\n\x05Place\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\x16\n\tcomponent\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_component\"\x94\x01\n\x15\x45xpectSymptomsRequest\x12\x11\n\tchange_id\x18\x01 \x01(\t\x12(\n\x06places\x18\x02 \x03(\x0b\x32\x18.grayline.dedup.v1.Place\x12\r\n\x05kinds\x18\x03 \x03(\t\x12\r\n\x05since\x18\x04 \x01(\x03\x12\r\n\x05until\x18\x05 \x01(\x03\x12\x11\n\ttransient\x18\x06 \x01(\x08\"\x18\n\x16\x45xpectSymptomsResponse\"/\n\x1aWithdrawExpectationRequest\x12\x11\n\tchange_id\x18\x01 \x01(\t\"\x1d\n\x1bWithdrawExpectationResponse2\xaa\x07\n\x05\x44\x65\x64up\x12\x62\n\rListIncidents\x12\'.grayline.dedup.v1.ListIncidentsRequest\x1a(.grayline.dedup.v1.ListIncidentsResponse\x12\\\n\x0bGetIncident\x12%.grayline.dedup.v1.GetIncidentRequest\x1a&.grayline.dedup.v1.GetIncidentResponse\x12V\n\x13\x41\x63knowledgeIncident\x12\".grayline.dedup.v1.IncidentCommand\x1a\x1b.grayline.dedup.v1.Incident\x12R\n\x0fResolveIncident\x12\".grayline.dedup.v1.IncidentCommand\x1a\x1b.grayline.dedup.v1.Incident\x12U\n\rJudgeIncident\x12\'.grayline.dedup.v1.JudgeIncidentRequest\x1a\x1b.grayline.dedup.v1.Incident\x12N\n\nAddSilence\x12$.grayline.dedup.v1.AddSilenceRequest\x1a\x1a.grayline.dedup.v1.Silence\x12N\n\nEndSilence\x12$.grayline.dedup.v1.EndSilenceRequest\x1a\x1a.grayline.dedup.v1.Silence\x12_\n\x0cListSilences\x12&.grayline.dedup.v1.ListSilencesRequest\x1a\'.grayline.dedup.v1.ListSilencesResponse\x12\x65\n\x0e\x45xpectSymptoms\x12(.grayline.dedup.v1.ExpectSymptomsRequest\x1a).grayline.dedup.v1.ExpectSymptomsResponse\x12t\n\x13WithdrawExpectation\x12-.grayline.dedup.v1.WithdrawExpectationRequest\x1a..grayline.dedup.v1.WithdrawExpectationResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,23 +34,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INCIDENT']._serialized_start=63
   _globals['_INCIDENT']._serialized_end=117
   _globals['_LISTINCIDENTSREQUEST']._serialized_start=119
-  _globals['_LISTINCIDENTSREQUEST']._serialized_end=199
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=201
-  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=297
-  _globals['_GETINCIDENTREQUEST']._serialized_start=299
-  _globals['_GETINCIDENTREQUEST']._serialized_end=331
-  _globals['_GETINCIDENTRESPONSE']._serialized_start=333
-  _globals['_GETINCIDENTRESPONSE']._serialized_end=401
-  _globals['_PLACE']._serialized_start=403
-  _globals['_PLACE']._serialized_end=464
-  _globals['_EXPECTSYMPTOMSREQUEST']._serialized_start=467
-  _globals['_EXPECTSYMPTOMSREQUEST']._serialized_end=596
-  _globals['_EXPECTSYMPTOMSRESPONSE']._serialized_start=598
-  _globals['_EXPECTSYMPTOMSRESPONSE']._serialized_end=622
-  _globals['_WITHDRAWEXPECTATIONREQUEST']._serialized_start=624
-  _globals['_WITHDRAWEXPECTATIONREQUEST']._serialized_end=671
-  _globals['_WITHDRAWEXPECTATIONRESPONSE']._serialized_start=673
-  _globals['_WITHDRAWEXPECTATIONRESPONSE']._serialized_end=702
-  _globals['_DEDUP']._serialized_start=705
-  _globals['_DEDUP']._serialized_end=1127
+  _globals['_LISTINCIDENTSREQUEST']._serialized_end=221
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_start=223
+  _globals['_LISTINCIDENTSRESPONSE']._serialized_end=319
+  _globals['_GETINCIDENTREQUEST']._serialized_start=321
+  _globals['_GETINCIDENTREQUEST']._serialized_end=353
+  _globals['_GETINCIDENTRESPONSE']._serialized_start=355
+  _globals['_GETINCIDENTRESPONSE']._serialized_end=423
+  _globals['_INCIDENTCOMMAND']._serialized_start=425
+  _globals['_INCIDENTCOMMAND']._serialized_end=468
+  _globals['_JUDGEINCIDENTREQUEST']._serialized_start=470
+  _globals['_JUDGEINCIDENTREQUEST']._serialized_end=537
+  _globals['_SCOPE']._serialized_start=540
+  _globals['_SCOPE']._serialized_end=704
+  _globals['_SILENCE']._serialized_start=706
+  _globals['_SILENCE']._serialized_end=741
+  _globals['_ADDSILENCEREQUEST']._serialized_start=743
+  _globals['_ADDSILENCEREQUEST']._serialized_end=855
+  _globals['_ENDSILENCEREQUEST']._serialized_start=857
+  _globals['_ENDSILENCEREQUEST']._serialized_end=902
+  _globals['_LISTSILENCESREQUEST']._serialized_start=904
+  _globals['_LISTSILENCESREQUEST']._serialized_end=945
+  _globals['_LISTSILENCESRESPONSE']._serialized_start=947
+  _globals['_LISTSILENCESRESPONSE']._serialized_end=1015
+  _globals['_PLACE']._serialized_start=1017
+  _globals['_PLACE']._serialized_end=1078
+  _globals['_EXPECTSYMPTOMSREQUEST']._serialized_start=1081
+  _globals['_EXPECTSYMPTOMSREQUEST']._serialized_end=1229
+  _globals['_EXPECTSYMPTOMSRESPONSE']._serialized_start=1231
+  _globals['_EXPECTSYMPTOMSRESPONSE']._serialized_end=1255
+  _globals['_WITHDRAWEXPECTATIONREQUEST']._serialized_start=1257
+  _globals['_WITHDRAWEXPECTATIONREQUEST']._serialized_end=1304
+  _globals['_WITHDRAWEXPECTATIONRESPONSE']._serialized_start=1306
+  _globals['_WITHDRAWEXPECTATIONRESPONSE']._serialized_end=1335
+  _globals['_DEDUP']._serialized_start=1338
+  _globals['_DEDUP']._serialized_end=2276
 # @@protoc_insertion_point(module_scope)

@@ -45,6 +45,36 @@ class DedupStub:
                 request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentRequest.SerializeToString,
                 response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentResponse.FromString,
                 _registered_method=True)
+        self.AcknowledgeIncident = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/AcknowledgeIncident',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+                _registered_method=True)
+        self.ResolveIncident = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/ResolveIncident',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+                _registered_method=True)
+        self.JudgeIncident = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/JudgeIncident',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.JudgeIncidentRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+                _registered_method=True)
+        self.AddSilence = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/AddSilence',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.AddSilenceRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.FromString,
+                _registered_method=True)
+        self.EndSilence = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/EndSilence',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.EndSilenceRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.FromString,
+                _registered_method=True)
+        self.ListSilences = channel.unary_unary(
+                '/grayline.dedup.v1.Dedup/ListSilences',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesResponse.FromString,
+                _registered_method=True)
         self.ExpectSymptoms = channel.unary_unary(
                 '/grayline.dedup.v1.Dedup/ExpectSymptoms',
                 request_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.ExpectSymptomsRequest.SerializeToString,
@@ -62,14 +92,54 @@ class DedupServicer:
     """
 
     def ListIncidents(self, request, context):
-        """The most recently opened first. Needs the read token or the service token.
+        """The most recently opened first. Any token will do.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetIncident(self, request, context):
-        """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token.
+        """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Any token will do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcknowledgeIncident(self, request, context):
+        """These three need an operator's token, which also says who acted. Each is stored before the answer, which is the
+        incident as it then is, and may be repeated. INVALID_ARGUMENT if the incident's status does not allow it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResolveIncident(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def JudgeIncident(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddSilence(self, request, context):
+        """These two need an operator's token. The silence and its effect on incidents are stored before the answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndSilence(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSilences(self, request, context):
+        """The last to end first, 2,000 at most. Any token will do.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +171,36 @@ def add_DedupServicer_to_server(servicer, server):
                     servicer.GetIncident,
                     request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentRequest.FromString,
                     response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentResponse.SerializeToString,
+            ),
+            'AcknowledgeIncident': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcknowledgeIncident,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.SerializeToString,
+            ),
+            'ResolveIncident': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResolveIncident,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.SerializeToString,
+            ),
+            'JudgeIncident': grpc.unary_unary_rpc_method_handler(
+                    servicer.JudgeIncident,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.JudgeIncidentRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.SerializeToString,
+            ),
+            'AddSilence': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddSilence,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.AddSilenceRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.SerializeToString,
+            ),
+            'EndSilence': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndSilence,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.EndSilenceRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.SerializeToString,
+            ),
+            'ListSilences': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSilences,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesResponse.SerializeToString,
             ),
             'ExpectSymptoms': grpc.unary_unary_rpc_method_handler(
                     servicer.ExpectSymptoms,
@@ -168,6 +268,168 @@ class Dedup:
             '/grayline.dedup.v1.Dedup/GetIncident',
             grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentRequest.SerializeToString,
             grayline_dot_protocols_dot_generated_dot_dedup__pb2.GetIncidentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcknowledgeIncident(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/AcknowledgeIncident',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResolveIncident(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/ResolveIncident',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.IncidentCommand.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def JudgeIncident(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/JudgeIncident',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.JudgeIncidentRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.Incident.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddSilence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/AddSilence',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.AddSilenceRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EndSilence(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/EndSilence',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.EndSilenceRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.Silence.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSilences(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.dedup.v1.Dedup/ListSilences',
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_dedup__pb2.ListSilencesResponse.FromString,
             options,
             channel_credentials,
             insecure,

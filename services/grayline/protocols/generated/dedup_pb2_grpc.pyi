@@ -34,9 +34,20 @@ class DedupStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> DedupAsyncStub: ...
     ListIncidents: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.ListIncidentsRequest, _dedup_pb2.ListIncidentsResponse]
-    """The most recently opened first. Needs the read token or the service token."""
+    """The most recently opened first. Any token will do."""
     GetIncident: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.GetIncidentRequest, _dedup_pb2.GetIncidentResponse]
-    """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+    """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Any token will do."""
+    AcknowledgeIncident: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.IncidentCommand, _dedup_pb2.Incident]
+    """These three need an operator's token, which also says who acted. Each is stored before the answer, which is the
+    incident as it then is, and may be repeated. INVALID_ARGUMENT if the incident's status does not allow it.
+    """
+    ResolveIncident: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.IncidentCommand, _dedup_pb2.Incident]
+    JudgeIncident: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.JudgeIncidentRequest, _dedup_pb2.Incident]
+    AddSilence: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.AddSilenceRequest, _dedup_pb2.Silence]
+    """These two need an operator's token. The silence and its effect on incidents are stored before the answer."""
+    EndSilence: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.EndSilenceRequest, _dedup_pb2.Silence]
+    ListSilences: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.ListSilencesRequest, _dedup_pb2.ListSilencesResponse]
+    """The last to end first, 2,000 at most. Any token will do."""
     ExpectSymptoms: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.ExpectSymptomsRequest, _dedup_pb2.ExpectSymptomsResponse]
     """Announces what a change will cause, so that it pages nobody. Stored before the answer. Needs the service token."""
     WithdrawExpectation: _grpc.UnaryUnaryMultiCallable[_dedup_pb2.WithdrawExpectationRequest, _dedup_pb2.WithdrawExpectationResponse]
@@ -48,9 +59,20 @@ class DedupAsyncStub(DedupStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListIncidents: _aio.UnaryUnaryMultiCallable[_dedup_pb2.ListIncidentsRequest, _dedup_pb2.ListIncidentsResponse]  # type: ignore[assignment]
-    """The most recently opened first. Needs the read token or the service token."""
+    """The most recently opened first. Any token will do."""
     GetIncident: _aio.UnaryUnaryMultiCallable[_dedup_pb2.GetIncidentRequest, _dedup_pb2.GetIncidentResponse]  # type: ignore[assignment]
-    """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+    """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Any token will do."""
+    AcknowledgeIncident: _aio.UnaryUnaryMultiCallable[_dedup_pb2.IncidentCommand, _dedup_pb2.Incident]  # type: ignore[assignment]
+    """These three need an operator's token, which also says who acted. Each is stored before the answer, which is the
+    incident as it then is, and may be repeated. INVALID_ARGUMENT if the incident's status does not allow it.
+    """
+    ResolveIncident: _aio.UnaryUnaryMultiCallable[_dedup_pb2.IncidentCommand, _dedup_pb2.Incident]  # type: ignore[assignment]
+    JudgeIncident: _aio.UnaryUnaryMultiCallable[_dedup_pb2.JudgeIncidentRequest, _dedup_pb2.Incident]  # type: ignore[assignment]
+    AddSilence: _aio.UnaryUnaryMultiCallable[_dedup_pb2.AddSilenceRequest, _dedup_pb2.Silence]  # type: ignore[assignment]
+    """These two need an operator's token. The silence and its effect on incidents are stored before the answer."""
+    EndSilence: _aio.UnaryUnaryMultiCallable[_dedup_pb2.EndSilenceRequest, _dedup_pb2.Silence]  # type: ignore[assignment]
+    ListSilences: _aio.UnaryUnaryMultiCallable[_dedup_pb2.ListSilencesRequest, _dedup_pb2.ListSilencesResponse]  # type: ignore[assignment]
+    """The last to end first, 2,000 at most. Any token will do."""
     ExpectSymptoms: _aio.UnaryUnaryMultiCallable[_dedup_pb2.ExpectSymptomsRequest, _dedup_pb2.ExpectSymptomsResponse]  # type: ignore[assignment]
     """Announces what a change will cause, so that it pages nobody. Stored before the answer. Needs the service token."""
     WithdrawExpectation: _aio.UnaryUnaryMultiCallable[_dedup_pb2.WithdrawExpectationRequest, _dedup_pb2.WithdrawExpectationResponse]  # type: ignore[assignment]
@@ -65,7 +87,7 @@ class DedupServicer(metaclass=_abc_1.ABCMeta):
         request: _dedup_pb2.ListIncidentsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_dedup_pb2.ListIncidentsResponse, _abc.Awaitable[_dedup_pb2.ListIncidentsResponse]]:
-        """The most recently opened first. Needs the read token or the service token."""
+        """The most recently opened first. Any token will do."""
 
     @_abc_1.abstractmethod
     def GetIncident(
@@ -73,7 +95,54 @@ class DedupServicer(metaclass=_abc_1.ABCMeta):
         request: _dedup_pb2.GetIncidentRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_dedup_pb2.GetIncidentResponse, _abc.Awaitable[_dedup_pb2.GetIncidentResponse]]:
-        """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+        """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Any token will do."""
+
+    @_abc_1.abstractmethod
+    def AcknowledgeIncident(
+        self,
+        request: _dedup_pb2.IncidentCommand,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.Incident, _abc.Awaitable[_dedup_pb2.Incident]]:
+        """These three need an operator's token, which also says who acted. Each is stored before the answer, which is the
+        incident as it then is, and may be repeated. INVALID_ARGUMENT if the incident's status does not allow it.
+        """
+
+    @_abc_1.abstractmethod
+    def ResolveIncident(
+        self,
+        request: _dedup_pb2.IncidentCommand,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.Incident, _abc.Awaitable[_dedup_pb2.Incident]]: ...
+
+    @_abc_1.abstractmethod
+    def JudgeIncident(
+        self,
+        request: _dedup_pb2.JudgeIncidentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.Incident, _abc.Awaitable[_dedup_pb2.Incident]]: ...
+
+    @_abc_1.abstractmethod
+    def AddSilence(
+        self,
+        request: _dedup_pb2.AddSilenceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.Silence, _abc.Awaitable[_dedup_pb2.Silence]]:
+        """These two need an operator's token. The silence and its effect on incidents are stored before the answer."""
+
+    @_abc_1.abstractmethod
+    def EndSilence(
+        self,
+        request: _dedup_pb2.EndSilenceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.Silence, _abc.Awaitable[_dedup_pb2.Silence]]: ...
+
+    @_abc_1.abstractmethod
+    def ListSilences(
+        self,
+        request: _dedup_pb2.ListSilencesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dedup_pb2.ListSilencesResponse, _abc.Awaitable[_dedup_pb2.ListSilencesResponse]]:
+        """The last to end first, 2,000 at most. Any token will do."""
 
     @_abc_1.abstractmethod
     def ExpectSymptoms(

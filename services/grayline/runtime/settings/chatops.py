@@ -19,6 +19,8 @@ class WebhookEndpoint(Section, frozen=True, kw_only=True):
     url: Url
     secret: Secret
     tls: ClientTls | None = None
+    # Paged only for these teams' incidents; for all when empty.
+    teams: tuple[str, ...] = ()
 
 
 class ChatopsSettings(Section, frozen=True, kw_only=True):

@@ -1,5 +1,7 @@
 """The `dedup` section."""
 
+from grayline.model.routing import Routing, Selector, TeamRule
+from grayline.runtime.settings.chatops import Name
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Section
 
@@ -9,3 +11,13 @@ class DedupSettings(Section, frozen=True, kw_only=True):
     read_token: Secret | None = None
     # Lets remediation announce the symptoms of a change, which keeps them from paging. It also reads.
     service_token: Secret | None = None
+    # A token for each person who may acknowledge, resolve, judge and silence. What they do is recorded by this name.
+    operators: dict[Name, Secret] = {}
+    # Incidents that any of these selects are recorded, but page nobody and propose nothing.
+    shadow: tuple[Selector, ...] = ()
+    # The first that selects an incident names its team, in place of its kind's own.
+    teams: tuple[TeamRule, ...] = ()
+
+    @property
+    def routing(self) -> Routing:
+        return Routing(shadow=self.shadow, teams=self.teams)

@@ -1,0 +1,80 @@
+"""What the commands that talk to dedup share: whose token to use, and how to select incidents."""
+
+import argparse
+import asyncio
+import difflib
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from grayline.cli.connection import add_config_argument, client_settings
+from grayline.cli.terminal import plain
+from grayline.model.errors import GraylineError, InputError
+from grayline.model.kinds import Kind
+from grayline.model.silences import DOMAIN_PARTS, Scope
+from grayline.protocols.dedup import DedupClient, open_dedup
+from grayline.runtime.settings import Secret, required
+from grayline.runtime.settings.dedup import DedupSettings
+
+T = TypeVar("T")
+
+
+def add_common_arguments(parser: argparse.ArgumentParser, *, as_operator: bool = False) -> None:
+    parser.set_defaults(as_operator=as_operator)
+    if as_operator:
+        parser.add_argument("--as", dest="person", metavar="NAME", help="whose token in dedup.operators to use")
+    parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+    add_config_argument(parser)
+
+
+def call_dedup(args: argparse.Namespace, call: Callable[[DedupClient], Awaitable[T]]) -> T:
+    settings = client_settings(args.config)
+    token = _operator_token(settings.dedup, args.person) if args.as_operator else _reading_token(settings.dedup)
+
+    async def connected() -> T:
+        async with open_dedup(settings.rpc, token) as dedup:
+            return await call(dedup)
+
+    try:
+        return asyncio.run(connected())
+    except GraylineError as error:
+        raise type(error)(plain(error)) from None
+
+
+def _reading_token(own: DedupSettings) -> Secret:
+    if own.read_token is None and len(own.operators) == 1:
+        return _operator_token(own, None)
+    return required(own.read_token, "dedup.read_token")
+
+
+def _operator_token(own: DedupSettings, person: str | None) -> Secret:
+    if not own.operators:
+        raise InputError("this command needs your own token under dedup.operators; the read token only reads")
+    if person is None and len(own.operators) == 1:
+        (person,) = own.operators
+    if person is None or person not in own.operators:
+        raise InputError(f"say who you are with --as: dedup.operators has {', '.join(own.operators)}")
+    return required(own.operators[person], f"dedup.operators.{person}")
+
+
+def add_scope_arguments(parser: argparse.ArgumentParser, title: str, job_help: str) -> None:
+    group = parser.add_argument_group(title, "All the options given must match. Repeat one to allow several values.")
+    group.add_argument("--kind", dest="kinds", action="append", type=_kind, metavar="KIND", help="such as link_flap")
+    group.add_argument("--team", dest="teams", action="append", metavar="TEAM", help="the owning team")
+    for name, example in (("device", "leaf1*"), ("component", "gpu[0-3]")):
+        about = f"a {name} of the cause, such as '{example}'"
+        group.add_argument(f"--{name}", dest=f"{name}s", action="append", metavar="GLOB", help=about)
+    group.add_argument("--job", dest="jobs", action="append", metavar="ID", help=job_help)
+    for part in DOMAIN_PARTS:
+        group.add_argument(f"--{part}", dest=f"{part}s", action="append", metavar="NAME", help=f"a {part} of the cause")
+
+
+def scope_of(args: argparse.Namespace) -> Scope:
+    return Scope(**{name: tuple(getattr(args, name) or ()) for name in Scope.__struct_fields__})
+
+
+def _kind(text: str) -> Kind:
+    try:
+        return Kind(text)
+    except ValueError:
+        nearest = difflib.get_close_matches(text, list(Kind), n=1, cutoff=0)[0]
+        raise argparse.ArgumentTypeError(f"{text!r} is not a kind; the nearest is {nearest}") from None

@@ -1,0 +1,113 @@
+"""`grayline report`: the figures by which to judge a trial."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from grayline.cli import moments, terminal
+from grayline.cli.dedup_access import add_common_arguments, call_dedup
+from grayline.cli.terminal import plain
+from grayline.dedup.report import Report, Spread, Tally, build_report
+from grayline.model.incidents import Incident
+from grayline.model.units import counted, duration
+from grayline.runtime.settings import load_settings
+
+MAX_OFFENDERS_SHOWN = 10
+_COLUMNS = ("Kind", "Incidents", "Pages", "Right", "Wrong cause", "Noise", "No verdict", "Precision")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--since",
+        type=moments.moment_or_ago,
+        metavar="WHEN",
+        help="only incidents opened since: a time, or a length of time such as 7d (default: all)",
+    )
+    parser.add_argument("--capture", type=Path, metavar="FILE", help="report on a capture instead of the live stack")
+    add_common_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.capture is None:
+        incidents = call_dedup(args, lambda dedup: dedup.incidents(since=args.since))
+    else:
+        incidents = _analyzed(args.capture, args.config)
+    report = build_report(incidents, args.since)
+    if args.json:
+        terminal.print_json(report)
+    else:
+        print("\n".join(plain(line) for line in _lines(report)))
+    return 0
+
+
+def _analyzed(capture: Path, config: Path | None) -> list[Incident]:
+    # Imported here so that a report on the live stack does not wait for the decoders to load.
+    from grayline.collector.captures import capture_batches
+    from grayline.local.analysis import Analysis
+
+    settings = load_settings(config)
+    analysis = Analysis(settings.detection, routing=settings.dedup.routing)
+    analysis.feed(capture_batches([capture], tuning=settings.detection, report=terminal.warn))
+    return analysis.incidents()
+
+
+def _lines(report: Report) -> list[str]:
+    total = report.total
+    since = f" since {moments.shown(report.since)}" if report.since else ""
+    if not report.kinds:
+        return [f"No warning or critical incidents{since}; {report.info_incidents} info."]
+    events, incidents = counted(total.events, "event"), counted(total.incidents, "incident")
+    left_out = f"{report.info_incidents} info, {report.merged_incidents} merged"
+    gpu_hours = "not measured" if total.gpu_hours_lost is None else f"{total.gpu_hours_lost:,.1f}"
+    figures = {
+        "Precision": _precision(total),
+        "Time to detect": _spread(total.time_to_detect_seconds, "not measured"),
+        "Time to know": _spread(total.time_to_know_seconds, "not measured"),
+        "Time to repair": _spread(total.time_to_repair_seconds, "none has resolved"),
+        "Between interrupts": _between(report),
+        "GPU-hours lost": gpu_hours,
+    }
+    lines = [
+        f"{events} became {incidents} and {counted(total.pages, 'page')}{since}.",
+        f"{total.live} live, {total.muted} muted. Not counted: {left_out}.",
+        "",
+        *(f"{name:20}{text}" for name, text in figures.items()),
+        "",
+        *_table([_COLUMNS, *(_row(kind, tally) for kind, tally in report.kinds.items())]),
+    ]
+    if offenders := report.repeat_offenders:
+        lines += ["", "Repeat offenders"]
+        for each in offenders[:MAX_OFFENDERS_SHOWN]:
+            places = ", ".join(map(str, each.places[:2])) + (" and others" if len(each.places) > 2 else "")
+            lines.append(f"  {places}: {each.incidents} incidents ({', '.join(each.kinds)})")
+        if len(offenders) > MAX_OFFENDERS_SHOWN:
+            lines.append(f"  and {len(offenders) - MAX_OFFENDERS_SHOWN} more, which --json lists")
+    return lines
+
+
+def _precision(tally: Tally) -> str:
+    if tally.precision is None:
+        return "unknown: no incident has a verdict"
+    judged = tally.incidents - tally.no_verdict
+    return f"{tally.precision:.0%} ({tally.right} right of {judged} judged; {tally.no_verdict} with no verdict)"
+
+
+def _spread(spread: Spread | None, otherwise: str) -> str:
+    if spread is None:
+        return otherwise
+    return f"median {duration(spread.median)}, longest {duration(spread.longest)} ({counted(spread.count, 'incident')})"
+
+
+def _between(report: Report) -> str:
+    gaps, interrupts = report.time_between_interrupts_seconds, counted(report.interrupts, "interrupt")
+    return f"mean {duration(gaps.mean)} ({interrupts})" if gaps else f"too few to say ({interrupts})"
+
+
+def _row(name: str, tally: Tally) -> list[str]:
+    counts = (tally.incidents, tally.pages, tally.right, tally.wrong_cause, tally.noise, tally.no_verdict)
+    return [name, *map(str, counts), "-" if tally.precision is None else f"{tally.precision:.0%}"]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]

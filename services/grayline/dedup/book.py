@@ -1,0 +1,77 @@
+"""The incidents that can still change, who owns each subject, and what is waiting to be published."""
+
+import msgspec
+
+from grayline.model.clock import to_datetime
+from grayline.model.incidents import Incident, PageReason, Status
+from grayline.model.kinds import Kind
+
+
+class Tracked(msgspec.Struct):
+    """An incident that is live, or could still reopen."""
+
+    incident: Incident
+    # Every subject that it has had, and those of its latest finding.
+    subjects: list[str] = []
+    current: list[str] = []
+    healthy_for: int = 0
+    # Whether the latest word on the fault is that it has gone.
+    recovering: bool = False
+    # Another kind that its findings have had since this tick.
+    turning: tuple[Kind, int] | None = None
+    # Resolved by hand: until then, the same fault going on does not reopen it.
+    dismissed_until: int | None = None
+    owed_page: PageReason | None = None
+    paged_at: int = 0
+
+
+def next_revision(incident: Incident, now: int, **changes: object) -> Incident:
+    # Commands are stamped by the wall clock, which runs ahead of the findings.
+    updated_at = max(incident.updated_at, to_datetime(now))
+    return msgspec.structs.replace(incident, revision=incident.revision + 1, updated_at=updated_at, **changes)
+
+
+class Book:
+    def __init__(self, tracked: dict[str, Tracked]) -> None:
+        self.tracked = tracked
+        self.owners = {subject: each for each in tracked.values() for subject in each.subjects}
+        self.changed: dict[str, Tracked] = {}
+
+    def add(self, incident: Incident) -> Tracked:
+        tracked = self.tracked[incident.id] = self.changed[incident.id] = Tracked(incident)
+        return tracked
+
+    def update(self, tracked: Tracked, now: int, **changes: object) -> None:
+        """All the updates between two calls of `drain` make one revision."""
+        if tracked.incident.id in self.changed:
+            tracked.incident = msgspec.structs.replace(tracked.incident, **changes)
+        else:
+            tracked.incident = next_revision(tracked.incident, now, **changes)
+            self.changed[tracked.incident.id] = tracked
+
+    def resolve(self, tracked: Tracked, now: int) -> None:
+        resolved_at = max(to_datetime(now), tracked.incident.opened_at)
+        self.update(tracked, now, status=Status.RESOLVED, resolved_at=resolved_at)
+
+    def assign(self, tracked: Tracked, subjects: list[str]) -> None:
+        for subject in subjects:
+            if subject not in self.owners:
+                self.owners[subject] = tracked
+                tracked.subjects.append(subject)
+
+    def narrow(self, tracked: Tracked) -> None:
+        """Gives up the subjects that its latest finding no longer has."""
+        if len(tracked.subjects) > len(tracked.current):
+            current = set(tracked.current)
+            for subject in set(tracked.subjects) - current:
+                del self.owners[subject]
+            tracked.subjects = [subject for subject in tracked.subjects if subject in current]
+
+    def forget(self, tracked: Tracked) -> None:
+        del self.tracked[tracked.incident.id]
+        for subject in tracked.subjects:
+            del self.owners[subject]
+
+    def drain(self) -> list[Incident]:
+        changed, self.changed = self.changed, {}
+        return [tracked.incident for tracked in changed.values()]

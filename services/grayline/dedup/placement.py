@@ -1,0 +1,152 @@
+"""Gives each of one tick's findings its incident: holds it down, or opens, revises, reopens and merges."""
+
+from datetime import datetime
+
+from grayline.dedup import revisions
+from grayline.dedup.book import Book, Tracked
+from grayline.dedup.causes import can_explain
+from grayline.dedup.expectations import Expectations, as_expected
+from grayline.model.findings import Finding
+from grayline.model.incidents import PageReason, Status
+from grayline.model.kinds import Severity
+
+
+class Placement:
+    def __init__(self, book: Book, expectations: Expectations, tick: int, hold_down: int, held: dict[str, int]) -> None:
+        self._book, self._expectations, self._tick, self._hold_down = book, expectations, tick, hold_down
+        self._held_before = held
+        # The tick since which each subject has had a finding but no incident.
+        self.held: dict[str, int] = {}
+        # The ids of the incidents that have a finding in this tick.
+        self.confirmed: set[str] = set()
+
+    def place(self, findings: list[Finding]) -> None:
+        """`findings` share no subject."""
+        claims = self._claims(findings)
+        placed = [(finding, self._place(finding, claim)) for finding, claim in zip(findings, claims, strict=True)]
+        for finding, tracked in placed:
+            if tracked is not None:
+                self._merge_symptoms(tracked, finding)
+
+    def _claims(self, findings: list[Finding]) -> list[list[Tracked]]:
+        """Each finding's incidents, the one to keep first. Of two faults in one incident, one keeps it."""
+        owners = self._book.owners
+        suitors: dict[str, list[int]] = {}
+        for number, finding in enumerate(findings):
+            for id_ in dict.fromkeys(owners[each].incident.id for each in finding.subjects if each in owners):
+                suitors.setdefault(id_, []).append(number)
+        claims: list[list[Tracked]] = [[] for _ in findings]
+        for id_, numbers in suitors.items():
+            tracked, keeper = self._book.tracked[id_], numbers[0]
+            if len(numbers) > 1:
+                current = set(tracked.current)
+                keeper = min(numbers, key=lambda number: current.isdisjoint(findings[number].subjects))
+                tracked.current = [each for each in findings[keeper].subjects if owners.get(each) is tracked]
+                self._book.narrow(tracked)
+            claims[keeper].append(tracked)
+        for claim in claims:
+            claim.sort(key=_seniority)
+        return claims
+
+    def _place(self, finding: Finding, claim: list[Tracked]) -> Tracked | None:
+        """None while the finding is held down."""
+        tracked = claim[0] if claim else None
+        live = tracked is not None and tracked.incident.status.live
+        ours = tracked.incident.change_id if tracked and live else None
+        if change_id := self._expectations.change_behind(finding, self._tick, ours):
+            finding = as_expected(finding, change_id)
+        if tracked is not None and live and ours == change_id:
+            self._revise(tracked, finding)
+        elif tracked is not None and change_id is None and self._is_dismissed(tracked, finding):
+            tracked.healthy_for = 0
+        elif not self._has_waited(finding):
+            return None
+        elif tracked is not None and _is_relapse(tracked, finding, change_id):
+            self._reopen(tracked, finding)
+        else:
+            tracked = self._open(finding, change_id, tracked)
+        for other in claim[1:]:
+            self._merge(other, tracked)
+        self._book.assign(tracked, finding.subjects)
+        tracked.current = finding.subjects
+        self.confirmed.add(tracked.incident.id)
+        return tracked
+
+    def _is_dismissed(self, tracked: Tracked, finding: Finding) -> bool:
+        """Resolving by hand waves away the fault as it was, not a worse one."""
+        until = tracked.dismissed_until
+        return until is not None and self._tick < until and finding.severity.rank <= tracked.incident.severity.rank
+
+    def _has_waited(self, finding: Finding) -> bool:
+        since = min(self._held_before.get(subject, self._tick) for subject in finding.subjects)
+        if self._tick - since >= self._hold_down:
+            return True
+        self.held |= dict.fromkeys(finding.subjects, since)
+        return False
+
+    def _open(self, finding: Finding, change_id: str | None, superseded: Tracked | None) -> Tracked:
+        book = self._book
+        if superseded is not None:
+            if superseded.incident.status.live:
+                book.resolve(superseded, self._tick)
+            book.forget(superseded)
+        id_ = revisions.incident_id(finding, self._tick)
+        if id_ in book.tracked:
+            id_ = revisions.incident_id(finding, self._tick, by_subjects=True)
+        tracked = book.add(revisions.opened(id_, finding, self._tick, change_id))
+        tracked.owed_page = PageReason.OPENED
+        return tracked
+
+    def _reopen(self, tracked: Tracked, finding: Finding) -> None:
+        tracked.healthy_for, tracked.recovering, tracked.turning, tracked.dismissed_until = 0, False, None, None
+        tracked.owed_page = PageReason.REOPENED
+        fields = revisions.revised(tracked.incident, finding, self._tick)
+        fields |= {"status": Status.OPEN, "resolved_at": None, "resolved_by": None, "acknowledged": None}
+        self._book.update(tracked, self._tick, reopenings=tracked.incident.reopenings + 1, **fields)
+
+    def _revise(self, tracked: Tracked, finding: Finding) -> None:
+        incident = tracked.incident
+        tracked.healthy_for = 0
+        tracked.recovering = finding.severity is Severity.INFO and incident.severity is not Severity.INFO
+        if tracked.recovering:
+            return
+        if finding.kind is not incident.kind:
+            # A fault on its way in or out passes through other kinds; a new one must last before it is taken up.
+            if tracked.turning is None or tracked.turning[0] is not finding.kind:
+                tracked.turning = (finding.kind, self._tick)
+            if self._tick - tracked.turning[1] < self._hold_down:
+                return
+        tracked.turning = None
+        fields = revisions.revised(incident, finding, self._tick)
+        if incident.severity is Severity.INFO and finding.severity is not Severity.INFO:
+            # Whoever acknowledged it saw something harmless.
+            fields |= {"status": Status.OPEN, "acknowledged": None}
+            tracked.owed_page = PageReason.ESCALATED
+        if revisions.worth_publishing(incident, fields, self._tick):
+            self._book.update(tracked, self._tick, **fields)
+
+    def _merge_symptoms(self, tracked: Tracked, finding: Finding) -> None:
+        for subject in finding.explains:
+            other = self._book.owners.get(subject)
+            if other is None or other.incident.id in self.confirmed or not other.incident.status.live:
+                continue
+            if can_explain(finding, other.incident):
+                self._merge(other, tracked)
+
+    def _merge(self, other: Tracked, into: Tracked) -> None:
+        if other.incident.status.live:
+            self._book.update(other, self._tick, status=Status.MERGED, merged_into=into.incident.id)
+        self._book.forget(other)
+
+
+def _seniority(tracked: Tracked) -> tuple[bool, bool, datetime, str]:
+    """Keeping an incident that has already paged saves a page."""
+    incident = tracked.incident
+    return not incident.status.live, not incident.pages, incident.opened_at, incident.id
+
+
+def _is_relapse(tracked: Tracked, finding: Finding, change_id: str | None) -> bool:
+    """Something that pages nobody does not reopen an incident that did."""
+    incident = tracked.incident
+    loud_enough = finding.severity is not Severity.INFO or incident.severity is Severity.INFO
+    return incident.change_id == change_id and loud_enough
