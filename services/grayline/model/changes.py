@@ -15,7 +15,38 @@ from grayline.model.names import Place
 SYSTEM = "grayline"
 SHUT_PORT = "shut_port"
 ENABLE_PORT = "enable_port"
+BOUNCE_LINK = "bounce_link"
+SET_MTU = "set_mtu"
+SET_ECN = "set_ecn"
+SET_PFC_WATCHDOG = "set_pfc_watchdog"
+SET_PFC_PRIORITIES = "set_pfc_priorities"
+SET_ROCE = "set_roce"
+SET_ADAPTIVE_ROUTING = "set_adaptive_routing"
+DRAIN_SWITCH = "drain_switch"
+RESTORE_SWITCH = "restore_switch"
+CORDON_NODE = "cordon_node"
+DRAIN_NODE = "drain_node"
+RETURN_NODE = "return_node"
+ACTION_KINDS = (
+    *(SHUT_PORT, ENABLE_PORT, BOUNCE_LINK, SET_MTU, SET_ECN, SET_PFC_WATCHDOG, SET_PFC_PRIORITIES, SET_ROCE),
+    *(SET_ADAPTIVE_ROUTING, DRAIN_SWITCH, RESTORE_SWITCH, CORDON_NODE, DRAIN_NODE, RETURN_NODE),
+)
+# These two have no plan and touch no device. The first ends as `advised`, the second as `done` or `denied`.
+ADVICE = "advice"
+RESET_BREAKER = "reset_breaker"
 ADMIN_STATUS = "admin_status"
+
+
+class Risk(StrEnum):
+    """`high` takes two people, and is never approved by a rule."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+    @property
+    def rank(self) -> int:
+        return list(Risk).index(self)
 
 
 class State(StrEnum):
@@ -31,6 +62,11 @@ class State(StrEnum):
     REJECTED = "rejected"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
+    ROLLING_BACK = "rolling_back"
+    # Someone else changed the setting after grayline did. It can follow `done`.
+    REVERTED = "reverted"
+    # Relief that only a person can carry out: see `Change.advice`. It is no news beside its incident.
+    ADVISED = "advised"
 
     @property
     def pending(self) -> bool:
@@ -39,7 +75,7 @@ class State(StrEnum):
 
     @property
     def in_flight(self) -> bool:
-        return self in (State.APPLYING, State.VERIFYING)
+        return self in (State.APPLYING, State.VERIFYING, State.ROLLING_BACK)
 
     @property
     def ended(self) -> bool:
@@ -60,7 +96,7 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, before=self.after, after=self.before)
 
     def __str__(self) -> str:
-        return f"{self.device}:{self.component} {self.setting}: {self.before} -> {self.after}"
+        return f"{Place(self.device, self.component or None)} {self.setting}: {self.before} -> {self.after}"
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -95,12 +131,37 @@ class Cause(msgspec.Struct, frozen=True, kw_only=True):
     severity: Severity
     summary: str
     started_at: datetime
+    root_cause: list[Place] = []
+    # What was measured, for whoever does the repair.
+    evidence: list[str] = []
 
 
 class Approval(msgspec.Struct, frozen=True, kw_only=True):
+    # A person, or `rule:NAME` when `automatic`.
     by: str
     at: datetime
     plan_hash: str
+    automatic: bool = False
+
+
+class Rollout(msgspec.Struct, frozen=True, kw_only=True):
+    """A change's place among those of one proposal for many devices. Position 1 is the canary."""
+
+    id: str
+    position: int
+    size: int
+
+
+class Baseline(msgspec.Struct, frozen=True, kw_only=True):
+    """The neighbourhood just before the push, which verification compares with."""
+
+    reporting: list[str] = []
+    # Ports of the changed devices whose links carried traffic.
+    carrying: list[Place] = []
+    # As `Fault.key` spells them.
+    faults: list[str] = []
+    # Step time over its usual, less one, of each job that reports its steps.
+    slowdowns: dict[str, float] = {}
 
 
 class DecisionError(GraylineError):
@@ -147,6 +208,43 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     push_started_at: datetime | None = None
     # Whether the device took the change. Null while that is not known.
     applied: bool | None = False
+    risk: Risk = Risk.MEDIUM
+    # It stays `awaiting_approval` until this many different people are in `approvals`.
+    required_approvals: int = 1
+    # How often it has been offered. An offer goes back to `proposed` while its symptom is gone.
+    offers: int = 0
+    # What else it disturbs, in words, beside `capacity` and `jobs`.
+    impact: str = ""
+    # How success will be judged, in words.
+    check: str = ""
+    # What the incident recommends that only a person can do.
+    advice: list[str] = []
+    # The incident's team, or the person who proposed it.
+    owner: str = ""
+    site: str = ""
+    plane: str = ""
+    # Both ends of every link that it takes away, for a moment or for good.
+    links: list[Place] = []
+    rollout: Rollout | None = None
+    baseline: Baseline | None = None
+    applied_at: datetime | None = None
+    # The device rolls back by itself at this time, unless the change is confirmed.
+    confirm_by: datetime | None = None
+    # What the device answered to each write.
+    replies: list[str] = []
+    # True while it keeps a port, switch or node out of service.
+    out_of_service: bool = False
+    # True from when it opened the breaker until a person resets that.
+    opened_breaker: bool = False
+
+    @property
+    def approvals_missing(self) -> int:
+        return max(0, self.required_approvals - len(self.approvals))
+
+    @property
+    def needs_a_person(self) -> bool:
+        """It may have left a device in a state that nobody wants, or has stopped all changes: page for it."""
+        return self.opened_breaker or (self.state is State.FAILED and self.applied is not False)
 
     @property
     def place(self) -> Place:
@@ -159,4 +257,7 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def title(self) -> str:
-        return f"{self.action.kind.replace('_', ' ')} {self.place}"
+        if self.action.kind == RESET_BREAKER:
+            return "reset the breaker"
+        value = f" to {self.action.value}" if self.action.value else ""
+        return f"{self.action.kind.replace('_', ' ')} {self.place}{value}"

@@ -53,11 +53,14 @@ class Candidate(msgspec.Struct, frozen=True):
 
 
 class Action(msgspec.Struct, frozen=True):
-    """A change that remediation can propose: `shut_port` or `enable_port`."""
+    """A change that remediation can propose. `kind` is one of `model.changes.ACTION_KINDS`."""
 
     kind: str
     device: str
+    # Null for a whole switch or node.
     component: str | None = None
+    # What a `set_` action sets, spelt as in `model.edits`.
+    value: str | None = None
 
 
 class Recommendation(msgspec.Struct, frozen=True):

@@ -1,6 +1,6 @@
 """The client of the remediation service, and the topics that it publishes."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -20,6 +20,7 @@ from grayline.runtime.topics import Topic
 CHANGES = Topic("changes", Change)
 AUDIT = Topic("audit", AuditRecord)
 TIMEOUT_SECONDS = 15
+_APPROVE, _REJECT = messages.DecideChangeRequest.DECISION_APPROVE, messages.DecideChangeRequest.DECISION_REJECT
 
 
 class RemediationClient:
@@ -30,10 +31,12 @@ class RemediationClient:
         self._endpoint = endpoint
         self._token = token
 
-    async def changes(self, *, open_only: bool = False, limit: int | None = None) -> list[Change]:
+    async def changes(
+        self, *, open_only: bool = False, standing_only: bool = False, limit: int | None = None
+    ) -> list[Change]:
         """The most recently proposed first."""
         found: list[Change] = []
-        request = messages.ListChangesRequest(open_only=open_only)
+        request = messages.ListChangesRequest(open_only=open_only, standing_only=standing_only)
         while True:
             page = await self._call(self._stub.ListChanges, request)
             found += map(_change, page.changes)
@@ -44,9 +47,19 @@ class RemediationClient:
     async def change(self, id_or_prefix: str) -> tuple[Change, list[AuditRecord]]:
         request = messages.GetChangeRequest(id=id_or_prefix.encode(errors="replace").decode())
         reply = await self._call(self._stub.GetChange, request)
-        return _change(reply.change), [msgspec.json.decode(record.json, type=AuditRecord) for record in reply.audit]
+        return _change(reply.change), list(map(_record, reply.audit))
 
-    async def propose(self, person: str, request_id: str, action: Action, note: str = "") -> Change:
+    async def audit(self) -> AsyncIterator[AuditRecord]:
+        """The whole trail, oldest first."""
+        request = messages.ListAuditRequest()
+        while page := (await self._call(self._stub.ListAudit, request)).records:
+            for record in page:
+                yield _record(record)
+            request.after_sequence = page[-1].sequence
+
+    async def propose(
+        self, person: str, request_id: str, action: Action, note: str = "", more_devices: Sequence[str] = ()
+    ) -> Change:
         request = messages.ProposeChangeRequest(
             person=person,
             request_id=request_id,
@@ -54,6 +67,8 @@ class RemediationClient:
             device=action.device,
             component=action.component or "",
             note=note,
+            value=action.value or "",
+            more_devices=more_devices,
         )
         return _change((await self._call(self._stub.ProposeChange, request)).change)
 
@@ -63,7 +78,7 @@ class RemediationClient:
             person=decision.person,
             change_id=change_id,
             plan_hash=decision.plan_hash,
-            decision="DECISION_APPROVE" if decision.approve else "DECISION_REJECT",
+            decision=_APPROVE if decision.approve else _REJECT,
             note=decision.note,
         )
         return _change((await self._call(self._stub.DecideChange, request)).change)
@@ -83,6 +98,10 @@ class RemediationClient:
 async def open_remediation(rpc: RpcSettings, token: Secret) -> AsyncIterator[RemediationClient]:
     async with open_channel(rpc, rpc.remediation) as channel:
         yield RemediationClient(channel, rpc.remediation, token)
+
+
+def _record(message: messages.AuditRecord) -> AuditRecord:
+    return msgspec.json.decode(message.json, type=AuditRecord)
 
 
 def _change(message: messages.Change) -> Change:

@@ -3,6 +3,7 @@
 import grpc
 import msgspec
 
+from grayline.model.audit import AuditRecord
 from grayline.model.changes import SYSTEM, Change, Decision, DecisionError, NotAllowedError
 from grayline.model.evidence import Action
 from grayline.model.names import device_name
@@ -13,11 +14,16 @@ from grayline.remediation.desk import Desk
 from grayline.runtime.rpc import Context
 
 _PAGE_SIZE = 200
+_AUDIT_PAGE_SIZE = 500
 _APPROVES = {messages.DecideChangeRequest.DECISION_APPROVE: True, messages.DecideChangeRequest.DECISION_REJECT: False}
 
 
 def _message(change: Change) -> messages.Change:
     return messages.Change(id=change.id, revision=change.revision, json=msgspec.json.encode(change).decode())
+
+
+def _record(record: AuditRecord) -> messages.AuditRecord:
+    return messages.AuditRecord(sequence=record.sequence, json=msgspec.json.encode(record).decode())
 
 
 async def _require(condition: object, problem: str, context: Context) -> None:
@@ -40,16 +46,17 @@ class RemediationApi(RemediationServicer):
         token = page[-1].id if len(page) == size else ""
         return messages.ListChangesResponse(changes=map(_message, page), next_page_token=token)
 
+    async def ListAudit(self, request: messages.ListAuditRequest, context: Context) -> messages.ListAuditResponse:  # noqa: N802
+        page = await self._desk.ledger.audit_page(request.after_sequence, _AUDIT_PAGE_SIZE)
+        return messages.ListAuditResponse(records=map(_record, page))
+
     async def GetChange(self, request: messages.GetChangeRequest, context: Context) -> messages.GetChangeResponse:  # noqa: N802
         await _require(_is_name(request.id), "give the id of a change", context)
         found = await self._desk.ledger.matching(request.id) or await self._desk.ledger.matching(f"chg-{request.id}")
         if not found:
             await context.abort(grpc.StatusCode.NOT_FOUND, f"there is no change {request.id}")
         await _require(len(found) == 1, f"the ids of several changes start with {request.id}", context)
-        trail = [
-            messages.AuditRecord(sequence=record.sequence, json=msgspec.json.encode(record).decode())
-            for record in await self._desk.ledger.trail(found[0].id)
-        ]
+        trail = map(_record, await self._desk.ledger.trail(found[0].id))
         return messages.GetChangeResponse(change=_message(found[0]), audit=trail)
 
     async def ProposeChange(  # noqa: N802

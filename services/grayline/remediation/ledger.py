@@ -55,6 +55,9 @@ class Ledger:
     async def trail(self, change_id: str) -> list[AuditRecord]:
         return await self._records("WHERE change_id = $1 ORDER BY sequence", change_id)
 
+    async def audit_page(self, after: int, size: int) -> list[AuditRecord]:
+        return await self._records("WHERE sequence > $1 ORDER BY sequence LIMIT $2", after, size)
+
 
 class LockedLedger(Ledger):
     """The ledger inside the one lock that orders every verdict, reservation and audit record, in every replica."""

@@ -34,6 +34,7 @@ def _tokens(own: RemediationSettings) -> dict[str, list[Secret]]:
         raise InputError("remediation.read_token and service_token must differ, or every reader could approve")
     return {
         "ListChanges": [read, service],
+        "ListAudit": [read, service],
         "GetChange": [read, service],
         "ProposeChange": [service],
         "DecideChange": [service],

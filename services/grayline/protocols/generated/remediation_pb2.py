@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n.grayline/protocols/generated/remediation.proto\x12\x17grayline.remediation.v1\"4\n\x06\x43hange\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\"-\n\x0b\x41uditRecord\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04json\x18\x02 \x01(\t\"N\n\x12ListChangesRequest\x12\x11\n\topen_only\x18\x01 \x01(\x08\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"`\n\x13ListChangesResponse\x12\x30\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1f.grayline.remediation.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1e\n\x10GetChangeRequest\x12\n\n\x02id\x18\x01 \x01(\t\"y\n\x11GetChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change\x12\x33\n\x05\x61udit\x18\x02 \x03(\x0b\x32$.grayline.remediation.v1.AuditRecord\"{\n\x14ProposeChangeRequest\x12\x0e\n\x06person\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x11\n\tcomponent\x18\x05 \x01(\t\x12\x0c\n\x04note\x18\x06 \x01(\t\"H\n\x15ProposeChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change\"\xf3\x01\n\x13\x44\x65\x63ideChangeRequest\x12\x0e\n\x06person\x18\x01 \x01(\t\x12\x11\n\tchange_id\x18\x02 \x01(\t\x12\x11\n\tplan_hash\x18\x03 \x01(\t\x12G\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x35.grayline.remediation.v1.DecideChangeRequest.Decision\x12\x0c\n\x04note\x18\x05 \x01(\t\"O\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x14\n\x10\x44\x45\x43ISION_APPROVE\x10\x01\x12\x13\n\x0f\x44\x45\x43ISION_REJECT\x10\x02\"G\n\x14\x44\x65\x63ideChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change2\xb8\x03\n\x0bRemediation\x12h\n\x0bListChanges\x12+.grayline.remediation.v1.ListChangesRequest\x1a,.grayline.remediation.v1.ListChangesResponse\x12\x62\n\tGetChange\x12).grayline.remediation.v1.GetChangeRequest\x1a*.grayline.remediation.v1.GetChangeResponse\x12n\n\rProposeChange\x12-.grayline.remediation.v1.ProposeChangeRequest\x1a..grayline.remediation.v1.ProposeChangeResponse\x12k\n\x0c\x44\x65\x63ideChange\x12,.grayline.remediation.v1.DecideChangeRequest\x1a-.grayline.remediation.v1.DecideChangeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n.grayline/protocols/generated/remediation.proto\x12\x17grayline.remediation.v1\"4\n\x06\x43hange\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\"-\n\x0b\x41uditRecord\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x0c\n\x04json\x18\x02 \x01(\t\"e\n\x12ListChangesRequest\x12\x11\n\topen_only\x18\x01 \x01(\x08\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rstanding_only\x18\x04 \x01(\x08\"`\n\x13ListChangesResponse\x12\x30\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1f.grayline.remediation.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"*\n\x10ListAuditRequest\x12\x16\n\x0e\x61\x66ter_sequence\x18\x01 \x01(\x03\"J\n\x11ListAuditResponse\x12\x35\n\x07records\x18\x01 \x03(\x0b\x32$.grayline.remediation.v1.AuditRecord\"\x1e\n\x10GetChangeRequest\x12\n\n\x02id\x18\x01 \x01(\t\"y\n\x11GetChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change\x12\x33\n\x05\x61udit\x18\x02 \x03(\x0b\x32$.grayline.remediation.v1.AuditRecord\"\xa0\x01\n\x14ProposeChangeRequest\x12\x0e\n\x06person\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x11\n\tcomponent\x18\x05 \x01(\t\x12\x0c\n\x04note\x18\x06 \x01(\t\x12\r\n\x05value\x18\x07 \x01(\t\x12\x14\n\x0cmore_devices\x18\x08 \x03(\t\"H\n\x15ProposeChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change\"\xf3\x01\n\x13\x44\x65\x63ideChangeRequest\x12\x0e\n\x06person\x18\x01 \x01(\t\x12\x11\n\tchange_id\x18\x02 \x01(\t\x12\x11\n\tplan_hash\x18\x03 \x01(\t\x12G\n\x08\x64\x65\x63ision\x18\x04 \x01(\x0e\x32\x35.grayline.remediation.v1.DecideChangeRequest.Decision\x12\x0c\n\x04note\x18\x05 \x01(\t\"O\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x14\n\x10\x44\x45\x43ISION_APPROVE\x10\x01\x12\x13\n\x0f\x44\x45\x43ISION_REJECT\x10\x02\"G\n\x14\x44\x65\x63ideChangeResponse\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x1f.grayline.remediation.v1.Change2\x9c\x04\n\x0bRemediation\x12h\n\x0bListChanges\x12+.grayline.remediation.v1.ListChangesRequest\x1a,.grayline.remediation.v1.ListChangesResponse\x12\x62\n\tGetChange\x12).grayline.remediation.v1.GetChangeRequest\x1a*.grayline.remediation.v1.GetChangeResponse\x12\x62\n\tListAudit\x12).grayline.remediation.v1.ListAuditRequest\x1a*.grayline.remediation.v1.ListAuditResponse\x12n\n\rProposeChange\x12-.grayline.remediation.v1.ProposeChangeRequest\x1a..grayline.remediation.v1.ProposeChangeResponse\x12k\n\x0c\x44\x65\x63ideChange\x12,.grayline.remediation.v1.DecideChangeRequest\x1a-.grayline.remediation.v1.DecideChangeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,23 +36,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AUDITRECORD']._serialized_start=129
   _globals['_AUDITRECORD']._serialized_end=174
   _globals['_LISTCHANGESREQUEST']._serialized_start=176
-  _globals['_LISTCHANGESREQUEST']._serialized_end=254
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=256
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=352
-  _globals['_GETCHANGEREQUEST']._serialized_start=354
-  _globals['_GETCHANGEREQUEST']._serialized_end=384
-  _globals['_GETCHANGERESPONSE']._serialized_start=386
-  _globals['_GETCHANGERESPONSE']._serialized_end=507
-  _globals['_PROPOSECHANGEREQUEST']._serialized_start=509
-  _globals['_PROPOSECHANGEREQUEST']._serialized_end=632
-  _globals['_PROPOSECHANGERESPONSE']._serialized_start=634
-  _globals['_PROPOSECHANGERESPONSE']._serialized_end=706
-  _globals['_DECIDECHANGEREQUEST']._serialized_start=709
-  _globals['_DECIDECHANGEREQUEST']._serialized_end=952
-  _globals['_DECIDECHANGEREQUEST_DECISION']._serialized_start=873
-  _globals['_DECIDECHANGEREQUEST_DECISION']._serialized_end=952
-  _globals['_DECIDECHANGERESPONSE']._serialized_start=954
-  _globals['_DECIDECHANGERESPONSE']._serialized_end=1025
-  _globals['_REMEDIATION']._serialized_start=1028
-  _globals['_REMEDIATION']._serialized_end=1468
+  _globals['_LISTCHANGESREQUEST']._serialized_end=277
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=279
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=375
+  _globals['_LISTAUDITREQUEST']._serialized_start=377
+  _globals['_LISTAUDITREQUEST']._serialized_end=419
+  _globals['_LISTAUDITRESPONSE']._serialized_start=421
+  _globals['_LISTAUDITRESPONSE']._serialized_end=495
+  _globals['_GETCHANGEREQUEST']._serialized_start=497
+  _globals['_GETCHANGEREQUEST']._serialized_end=527
+  _globals['_GETCHANGERESPONSE']._serialized_start=529
+  _globals['_GETCHANGERESPONSE']._serialized_end=650
+  _globals['_PROPOSECHANGEREQUEST']._serialized_start=653
+  _globals['_PROPOSECHANGEREQUEST']._serialized_end=813
+  _globals['_PROPOSECHANGERESPONSE']._serialized_start=815
+  _globals['_PROPOSECHANGERESPONSE']._serialized_end=887
+  _globals['_DECIDECHANGEREQUEST']._serialized_start=890
+  _globals['_DECIDECHANGEREQUEST']._serialized_end=1133
+  _globals['_DECIDECHANGEREQUEST_DECISION']._serialized_start=1054
+  _globals['_DECIDECHANGEREQUEST_DECISION']._serialized_end=1133
+  _globals['_DECIDECHANGERESPONSE']._serialized_start=1135
+  _globals['_DECIDECHANGERESPONSE']._serialized_end=1206
+  _globals['_REMEDIATION']._serialized_start=1209
+  _globals['_REMEDIATION']._serialized_end=1749
 # @@protoc_insertion_point(module_scope)

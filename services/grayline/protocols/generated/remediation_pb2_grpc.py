@@ -46,6 +46,11 @@ class RemediationStub:
                 request_serializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeRequest.SerializeToString,
                 response_deserializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeResponse.FromString,
                 _registered_method=True)
+        self.ListAudit = channel.unary_unary(
+                '/grayline.remediation.v1.Remediation/ListAudit',
+                request_serializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditRequest.SerializeToString,
+                response_deserializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditResponse.FromString,
+                _registered_method=True)
         self.ProposeChange = channel.unary_unary(
                 '/grayline.remediation.v1.Remediation/ProposeChange',
                 request_serializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.ProposeChangeRequest.SerializeToString,
@@ -72,6 +77,13 @@ class RemediationServicer:
 
     def GetChange(self, request, context):
         """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAudit(self, request, context):
+        """The whole audit trail, oldest first. Needs the read token or the service token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,6 +116,11 @@ def add_RemediationServicer_to_server(servicer, server):
                     servicer.GetChange,
                     request_deserializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeRequest.FromString,
                     response_serializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeResponse.SerializeToString,
+            ),
+            'ListAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudit,
+                    request_deserializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditRequest.FromString,
+                    response_serializer=grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditResponse.SerializeToString,
             ),
             'ProposeChange': grpc.unary_unary_rpc_method_handler(
                     servicer.ProposeChange,
@@ -172,6 +189,33 @@ class Remediation:
             '/grayline.remediation.v1.Remediation/GetChange',
             grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeRequest.SerializeToString,
             grayline_dot_protocols_dot_generated_dot_remediation__pb2.GetChangeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/grayline.remediation.v1.Remediation/ListAudit',
+            grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditRequest.SerializeToString,
+            grayline_dot_protocols_dot_generated_dot_remediation__pb2.ListAuditResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class RemediationStub:
     """The most recently proposed first. Needs the read token or the service token."""
     GetChange: _grpc.UnaryUnaryMultiCallable[_remediation_pb2.GetChangeRequest, _remediation_pb2.GetChangeResponse]
     """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+    ListAudit: _grpc.UnaryUnaryMultiCallable[_remediation_pb2.ListAuditRequest, _remediation_pb2.ListAuditResponse]
+    """The whole audit trail, oldest first. Needs the read token or the service token."""
     ProposeChange: _grpc.UnaryUnaryMultiCallable[_remediation_pb2.ProposeChangeRequest, _remediation_pb2.ProposeChangeResponse]
     """Succeeds whatever the verdict, which is in the change. Needs the service token."""
     DecideChange: _grpc.UnaryUnaryMultiCallable[_remediation_pb2.DecideChangeRequest, _remediation_pb2.DecideChangeResponse]
@@ -57,6 +59,8 @@ class RemediationAsyncStub(RemediationStub):
     """The most recently proposed first. Needs the read token or the service token."""
     GetChange: _aio.UnaryUnaryMultiCallable[_remediation_pb2.GetChangeRequest, _remediation_pb2.GetChangeResponse]  # type: ignore[assignment]
     """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+    ListAudit: _aio.UnaryUnaryMultiCallable[_remediation_pb2.ListAuditRequest, _remediation_pb2.ListAuditResponse]  # type: ignore[assignment]
+    """The whole audit trail, oldest first. Needs the read token or the service token."""
     ProposeChange: _aio.UnaryUnaryMultiCallable[_remediation_pb2.ProposeChangeRequest, _remediation_pb2.ProposeChangeResponse]  # type: ignore[assignment]
     """Succeeds whatever the verdict, which is in the change. Needs the service token."""
     DecideChange: _aio.UnaryUnaryMultiCallable[_remediation_pb2.DecideChangeRequest, _remediation_pb2.DecideChangeResponse]  # type: ignore[assignment]
@@ -84,6 +88,14 @@ class RemediationServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_remediation_pb2.GetChangeResponse, _abc.Awaitable[_remediation_pb2.GetChangeResponse]]:
         """NOT_FOUND if no id matches, INVALID_ARGUMENT if several do. Needs the read token or the service token."""
+
+    @_abc_1.abstractmethod
+    def ListAudit(
+        self,
+        request: _remediation_pb2.ListAuditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_remediation_pb2.ListAuditResponse, _abc.Awaitable[_remediation_pb2.ListAuditResponse]]:
+        """The whole audit trail, oldest first. Needs the read token or the service token."""
 
     @_abc_1.abstractmethod
     def ProposeChange(
