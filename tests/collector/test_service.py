@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestServer, unused_port
 from grayline.collector.core import Collector
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.publisher import Publisher
+from grayline.collector.live.spool import Spool
 from grayline.collector.live.syslog import Framer
 from grayline.collector.live.trouble import Trouble
 from grayline.collector.service import serve
@@ -113,7 +114,8 @@ async def test_every_source_reaches_kafka_past_broken_targets(stack, tmp_path, c
 async def test_a_full_buffer_drops_the_oldest_ticks_and_sends_the_rest(stack, caplog):
     kafka = private_settings(stack, kafka={"partitions": 1}).kafka
     await ensure_topics(kafka)
-    publisher, collector = Publisher(kafka, 2000), Collector(partitions=1, shard=0, shards=1, run=1, replayed=False)
+    spool = Spool(2000)
+    publisher, collector = Publisher(kafka, spool), Collector(partitions=1, shard=0, shards=1, run=1, replayed=False)
     for tick in range(1, 21):
         publisher.add(collector.close_tick(tick * 5000))
 
@@ -122,7 +124,7 @@ async def test_a_full_buffer_drops_the_oldest_ticks_and_sends_the_rest(stack, ca
         return 20 in found and found
 
     async with running(publisher.run(Health())):
-        assert await eventually(sequences) == list(range(publisher.dropped_ticks + 1, 21))
+        assert await eventually(sequences) == list(range(spool.dropped_ticks + 1, 21))
     assert "buffer for Kafka is full" in caplog.text
 
 

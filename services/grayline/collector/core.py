@@ -8,8 +8,9 @@ import msgspec
 
 from grayline.collector.batches import Batcher
 from grayline.collector.columns import ColumnPacker
+from grayline.collector.deferred import DeferredSink
 from grayline.collector.sources import DECODERS
-from grayline.collector.sources.base import DecodeError, Fact, JobStart, Shape
+from grayline.collector.sources.base import DecodeError, Decoder, Fact, JobStart, Shape, Sink
 from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
 from grayline.model.names import device_name
@@ -23,6 +24,9 @@ _LONGEST_SILENCE = 10 * MINUTE
 _SWEEP_EVERY = 10 * MINUTE
 _FORGET_TARGET_AFTER = 60 * MINUTE
 _MAX_DEVICES_PER_TARGET = 200_000
+# Of one target in one tick. A host with eight GPUs and NICs has about a thousand, a large chassis switch 100,000.
+MAX_SAMPLES = 1_000_000
+_SCHEDULERS = ("slurm", "kubernetes")
 
 # What a fact is about: a later fact with the same subject replaces it.
 _SUBJECTS: dict[type, Callable[[Fact], Hashable]] = {
@@ -47,12 +51,17 @@ class _Stream:
         self.packer = ColumnPacker(device)
         self.others: dict[str, _OtherDevice] = {}
         self.time = 0
-        self.oversized = False
+        self.refusal = ""
+        self.sample_count = 0
         self._batcher = batcher
         self._sent: dict[Hashable, tuple[Fact, int]] = {}
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
-        self.packer.add(shape, values, self.time, stamp)
+        if self.sample_count + len(values) > MAX_SAMPLES:
+            self.refusal = f"more than {MAX_SAMPLES} samples from one target in one tick"
+        else:
+            self.sample_count += len(values)
+            self.packer.add(shape, values, self.time, stamp)
 
     def facts(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
@@ -60,10 +69,18 @@ class _Stream:
             sent = self._sent.get(subject)
             if sent is None or self.time - sent[1] >= _REPEAT_AFTER or sent[0] != fact:
                 self._sent[subject] = fact, self.time
-                self.oversized |= not self._batcher.add(msgspec.structs.replace(fact, time=self.time))
+                self._add(msgspec.structs.replace(fact, time=self.time))
 
     def log(self, line: LogLine) -> None:
-        self.oversized |= not self._batcher.add(line)
+        self._add(line)
+
+    def _add(self, item: Fact | LogLine) -> None:
+        if not self._batcher.add(item):
+            self.refusal = "it holds an entry too large to publish"
+
+    def check(self) -> None:
+        if self.refusal:
+            raise DecodeError(self.refusal)
 
     def about(self, device: str) -> "_OtherDevice":
         if device not in self.others:
@@ -77,6 +94,7 @@ class _Stream:
         pass
 
     def take(self, tick: int) -> list[Poll]:
+        self.sample_count = 0
         packers = [self.packer, *(other.packer for other in self.others.values())]
         return [poll for packer in packers for poll in packer.take(tick)]
 
@@ -109,6 +127,37 @@ class _OtherDevice:
         pass
 
 
+class Decoding:
+    """A payload whose decoding is slow enough to be done on another thread."""
+
+    def __init__(self, stream: _Stream, time: int, payload: bytes) -> None:
+        self.stream, self.time, self._payload = stream, time, payload
+        self._sink = DeferredSink()
+        self._error: DecodeError | None = None
+
+    def run(self) -> None:
+        """Touches nothing but the target's own decoder."""
+        try:
+            _decode(self.stream.decoder, self._payload, self.time, self._sink)
+        except DecodeError as error:
+            self._error = error
+
+    def hand_over(self) -> None:
+        self._sink.play(self.stream)
+        if self._error:
+            raise self._error
+
+
+def _decode(decoder: Decoder, payload: bytes, time: int, sink: Sink) -> None:
+    try:
+        decoder.decode(payload, time, sink)
+    except DecodeError:
+        raise
+    except Exception as error:
+        # A payload that trips a decoder must cost no more than itself.
+        raise DecodeError(f"the decoder failed on it: {error!r}") from error
+
+
 class Collector:
     def __init__(self, *, partitions: int, shard: int, shards: int, run: int, replayed: bool) -> None:
         self._batcher = Batcher(partitions=partitions, shard=shard, shards=shards, run=run, replayed=replayed)
@@ -118,22 +167,32 @@ class Collector:
 
     def receive(self, time: int, source: str, target: str, payload: bytes) -> None:
         """Adds a payload to the open tick. Raises DecodeError, after keeping whatever part of it was good."""
+        stream = self._stream(source, target)
+        self._activate(stream, time)
+        _decode(stream.decoder, payload, time, stream)
+        stream.check()
+
+    def prepare(self, time: int, source: str, target: str, payload: bytes) -> Decoding:
+        """`receive` in steps: this, the result's `run`, then `finish`. One at a time for each target."""
+        stream = self._stream(source, target)
+        stream.time = time
+        return Decoding(stream, time, payload)
+
+    def finish(self, decoding: Decoding) -> None:
+        self._activate(decoding.stream, decoding.time)
+        decoding.hand_over()
+        decoding.stream.check()
+
+    def _stream(self, source: str, target: str) -> _Stream:
         key = source, _endpoint(target)
         stream = self._streams.get(key)
         if stream is None:
             stream = self._streams[key] = _Stream(source, device_name(target), self._batcher)
+        return stream
+
+    def _activate(self, stream: _Stream, time: int) -> None:
         self._active[stream] = None
-        stream.time = time
-        try:
-            stream.decoder.decode(payload, time, stream)
-        except DecodeError:
-            raise
-        except Exception as error:
-            # A payload that trips a decoder must cost no more than itself.
-            raise DecodeError(f"the decoder failed on it: {error!r}") from error
-        if stream.oversized:
-            stream.oversized = False
-            raise DecodeError("it holds an entry too large to publish")
+        stream.time, stream.refusal = time, ""
 
     def close_until(self, tick: int, now: int) -> Iterator[list[tuple[int, TelemetryBatch]]]:
         """Closes the open `tick` and each later one that ended by `now`, one list a tick."""
@@ -152,11 +211,11 @@ class Collector:
 
     def _sweep(self, now: int) -> None:
         self._sweep_at = now + _SWEEP_EVERY
-        # Slurm's is kept through any outage, so that the jobs that ended in it are still reported gone.
+        # A scheduler's is kept through any outage, so that the jobs that ended in it are still reported gone.
         self._streams = {
             key: stream
             for key, stream in self._streams.items()
-            if now - stream.time < _FORGET_TARGET_AFTER or key[0] == "slurm"
+            if now - stream.time < _FORGET_TARGET_AFTER or key[0] in _SCHEDULERS
         }
         for stream in self._streams.values():
             stream.sweep(now)

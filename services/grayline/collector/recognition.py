@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from grayline.collector.sources.base import DecodeError, parse_json
+from grayline.collector.sources.inventory import is_inventory
 
 _HEAD_BYTES = 1 << 16
 
@@ -51,8 +52,11 @@ def with_line(pattern: str) -> Callable[[Content], object]:
 FORMATS = (
     Format("lldpctl", with_keys("lldp")),
     Format("rdma-link", with_keys("ifname", "state")),
+    Format("kubernetes", lambda content: "items" in content.keys and re.search('"kind": ?"Pod(List)?"', content.head)),
+    Format("inventory", lambda content: content.keys and {key.lower() for key in content.keys} <= {"devices", "links"}),
     Format("slurm", with_keys("jobs")),
     Format("prometheus", with_line(r"# (?:HELP|TYPE) ")),
+    Format("inventory", lambda content: content.json is None and is_inventory(content.head)),
 )
 
 

@@ -1,57 +1,57 @@
 """The live collector: reads its share of the targets, and publishes every tick."""
 
-import logging
-from collections.abc import Coroutine, Iterator
-from contextlib import AsyncExitStack
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from grayline.collector.core import Collector, shard_of
-from grayline.collector.live.gnmi import GnmiReader
-from grayline.collector.live.http import SLURM_TARGET, HttpPoller, open_session
+from grayline.collector.core import Collector
 from grayline.collector.live.intake import Intake, wall_clock
-from grayline.collector.live.inventory import INVENTORY_TARGET, checked_inventory, follow_inventory
 from grayline.collector.live.publisher import Publisher
+from grayline.collector.live.readers import check_files, reading
+from grayline.collector.live.spool import Spool
+from grayline.collector.live.status import serve_status
 from grayline.collector.live.syslog import listen_for_syslog
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings import Settings
 from grayline.runtime.settings.collector import CollectorSettings
 
-log = logging.getLogger(__name__)
-
 
 async def serve(settings: Settings) -> None:
     own = settings.collector
-    inventory = checked_inventory(own.inventory_file) if own.inventory_file else b""
-    publisher = Publisher(settings.kafka, own.buffer_megabytes << 20)
-    collector = Collector(
-        partitions=settings.kafka.partitions, shard=own.shard, shards=own.shards, run=wall_clock(), replayed=False
-    )
-    intake = Intake(collector, publisher.add)
+    check_files(own)
+    spool = _spool(settings)
     async with AsyncExitStack() as stack:
+        stack.enter_context(spool.opened())
+        publisher = Publisher(settings.kafka, spool)
+        run = max(wall_clock(), spool.last_run + 1)
+        collector = Collector(
+            partitions=settings.kafka.partitions, shard=own.shard, shards=own.shards, run=run, replayed=False
+        )
+        intake = Intake(collector, publisher.add)
         health = await stack.enter_async_context(serve_health(settings.health))
-        poller = HttpPoller(await stack.enter_async_context(open_session()), intake, own.interval_seconds)
+        targets = await stack.enter_async_context(reading(own, intake))
+        with targets.counted_as("listeners"):
+            await stack.enter_async_context(listening(own, intake))
+        if own.status_listen:
+            await stack.enter_async_context(serve_status(own.status_listen, targets, spool))
+        # Kafka is no part of liveness: a restart during its outage would lose what waits in memory.
+        await run_together(publisher.run(health), intake.keep_time(health.watch("ticks")))
+
+
+@asynccontextmanager
+async def listening(own: CollectorSettings, intake: Intake) -> AsyncIterator[None]:
+    """Everything that is sent to the collector unasked."""
+    async with AsyncExitStack() as stack:
         if own.syslog:
             await stack.enter_async_context(listen_for_syslog(own.syslog.listen, intake))
-        readers = list(_readers(own, intake, poller, inventory))
-        log.info("shard %d of %d reads %d target(s)", own.shard, own.shards, len(readers))
-        # Kafka is no part of liveness: a restart during its outage would lose the buffer.
-        await run_together(publisher.run(health), intake.keep_time(health.watch("ticks")), *readers)
+        yield
 
 
-def _readers(
-    settings: CollectorSettings, intake: Intake, poller: HttpPoller, inventory: bytes
-) -> Iterator[Coroutine[Any, Any, None]]:
-    def is_ours(device: str) -> bool:
-        return shard_of(device, settings.shards) == settings.shard
-
-    for device, target in settings.gnmi.items():
-        if is_ours(device):
-            yield GnmiReader(device, target, settings.interval_seconds, intake).run()
-    for number, page in enumerate(settings.prometheus):
-        if is_ours(page.device):
-            yield poller.prometheus(page, number)
-    if settings.slurm and is_ours(SLURM_TARGET):
-        yield poller.slurm(settings.slurm)
-    if settings.inventory_file and is_ours(INVENTORY_TARGET):
-        yield follow_inventory(settings.inventory_file, inventory, intake)
+def _spool(settings: Settings) -> Spool:
+    own, kafka = settings.collector, settings.kafka
+    return Spool(
+        own.buffer_megabytes << 20,
+        own.spool_folder and own.spool_folder / f"shard-{own.shard}",
+        own.spool_megabytes << 20,
+        layout=f"prefix {kafka.prefix}, {kafka.partitions} partitions, {own.shards} shards",
+    )

@@ -1,31 +1,37 @@
-"""Polls exporters and slurmrestd."""
+"""Polls whatever answers a GET: exporters, BMCs, fabric managers, storage systems and slurmrestd."""
 
 import asyncio
 import random
-import ssl
-from collections.abc import Callable
-from functools import cache
+import zlib
+from collections.abc import AsyncIterator, Callable
 
 import aiohttp
 
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble
 from grayline.model.errors import GraylineError
+from grayline.protocols.http import credentials, fetch
 from grayline.protocols.slurm import auth_headers, jobs_url
-from grayline.runtime.settings.collector import HttpTarget, PrometheusTarget, SlurmTarget
-from grayline.runtime.settings.tls import ClientTls
+from grayline.runtime.settings.collector import HttpOptions, SlurmTarget
 
 SLURM_TARGET = "slurm"
+# First polls are spread over the interval, but no further than this.
+_LONGEST_STAGGER_SECONDS = 10
 
 
-def open_session() -> aiohttp.ClientSession:
-    # No shared limit on connections: hung targets would use it up and delay the rest.
-    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
+async def turns(interval: float) -> AsyncIterator[None]:
+    """Once an interval. Turns that were missed are not made up for."""
+    now = asyncio.get_running_loop().time
+    due = now() + random.uniform(0, min(interval, _LONGEST_STAGGER_SECONDS))
+    while True:
+        await asyncio.sleep(due - now())
+        yield
+        due += interval * (max(0.0, now() - due) // interval + 1)
 
 
-@cache
-def _context(tls: ClientTls) -> ssl.SSLContext:
-    return tls.context()
+def page_target(device: str, origin: str) -> str:
+    """Each page of a device needs a decoder of its own. A number in the place of the port keeps them apart."""
+    return f"{f'[{device}]' if ':' in device else device}:{zlib.crc32(origin.encode(errors='replace'))}"
 
 
 class HttpPoller:
@@ -34,14 +40,10 @@ class HttpPoller:
         self._intake = intake
         self._interval = interval_seconds
 
-    async def prometheus(self, target: PrometheusTarget, number: int) -> None:
-        """`number` keeps apart the pages of one device."""
-
-        def headers() -> dict[str, str]:
-            bearer = {"Authorization": f"Bearer {target.token.reveal()}"} if target.token else {}
-            return {"Accept": "text/plain;version=0.0.4", **bearer}
-
-        await self._poll("prometheus", f"{target.device}:{number}", target, target.url, headers)
+    async def page(self, source: str, device: str, url: str, options: HttpOptions) -> None:
+        accept = "text/plain;version=0.0.4" if source == "prometheus" else "application/json, */*;q=0.5"
+        name = page_target(device, url)
+        await self._poll(source, name, options, url, lambda: {"Accept": accept, **credentials(options)})
 
     async def slurm(self, target: SlurmTarget) -> None:
         def headers() -> dict[str, str]:
@@ -50,38 +52,14 @@ class HttpPoller:
         await self._poll("slurm", SLURM_TARGET, target, jobs_url(target.url, target.api_version), headers)
 
     async def _poll(
-        self, source: str, name: str, target: HttpTarget, url: str, headers: Callable[[], dict[str, str]]
+        self, source: str, name: str, options: HttpOptions, url: str, headers: Callable[[], dict[str, str]]
     ) -> None:
-        # An unreadable secret or certificate stops the service now; later it costs only polls.
-        headers()
-        context = _context(target.tls)
-        trouble = Trouble(f"{source} {name.partition(':')[0]} at {url.partition('?')[0]}")
-        interval = target.interval_seconds or self._interval
-        now = asyncio.get_running_loop().time
-        due = now() + random.uniform(0, interval)
-        while True:
-            await asyncio.sleep(due - now())
+        trouble = Trouble(f"{source} {name.rsplit(':', 1)[0]} at {url.partition('?')[0]}")
+        async for _ in turns(options.interval_seconds or self._interval):
             try:
-                async with asyncio.timeout(target.timeout_seconds):
-                    payload = await self._fetch(url, headers(), context, target.max_megabytes)
-            except TimeoutError:
-                trouble.failed(f"no full answer within {target.timeout_seconds:g} s")
-            except (aiohttp.ClientError, GraylineError, OSError, ValueError) as error:
-                trouble.failed(str(error) or type(error).__name__)
+                payload = await fetch(self._session, url, options, headers=headers())
+            except GraylineError as error:
+                trouble.failed(str(error))
             else:
-                if self._intake.receive(source, name, payload, trouble):
+                if await self._intake.receive_page(source, name, payload, trouble):
                     trouble.recovered()
-            # Polls that were missed are not made up for.
-            due += interval * (max(0.0, now() - due) // interval + 1)
-
-    async def _fetch(self, url: str, headers: dict[str, str], context: ssl.SSLContext, max_megabytes: int) -> bytes:
-        # A redirect could carry the token to another host.
-        async with self._session.get(url, headers=headers, ssl=context, allow_redirects=False) as response:
-            if response.status != 200:
-                raise GraylineError(f"HTTP status {response.status}")
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if len(body) > max_megabytes << 20:
-                    raise GraylineError(f"the answer is larger than max_megabytes ({max_megabytes})")
-            return bytes(body)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from grayline.collector.core import Collector
 from grayline.collector.live.trouble import Trouble
@@ -10,6 +11,12 @@ from grayline.collector.sources.base import DecodeError
 from grayline.model.clock import SECOND, tick_of
 from grayline.model.telemetry import TelemetryBatch
 from grayline.runtime.health import Heartbeat
+
+# Hears of each payload: its time, source, target and content.
+Tap = Callable[[int, str, str, bytes], None]
+
+_LARGE_BYTES = 256 << 10
+_decoders = ThreadPoolExecutor(32, "decode")
 
 
 def wall_clock() -> int:
@@ -22,7 +29,9 @@ class Intake:
         collector: Collector,
         publish: Callable[[list[tuple[int, TelemetryBatch]]], None],
         clock: Callable[[], int] = wall_clock,
+        tap: Tap | None = None,
     ) -> None:
+        self._tap = tap
         self._collector = collector
         self._publish = publish
         self._clock = clock
@@ -32,12 +41,27 @@ class Intake:
     def receive(self, source: str, target: str, payload: bytes, trouble: Trouble) -> bool:
         """False, after telling `trouble`, if the payload could not be read in full."""
         self.advance()
-        try:
-            self._collector.receive(self._now, source, target, payload)
-        except DecodeError as error:
-            trouble.failed(str(error))
-            return False
-        return True
+        if self._tap:
+            self._tap(self._now, source, target, payload)
+        return _noted(trouble, lambda: self._collector.receive(self._now, source, target, payload))
+
+    async def receive_page(
+        self, source: str, target: str, payload: bytes, trouble: Trouble, at: int | None = None
+    ) -> bool:
+        """As `receive`, but a large payload is decoded on a thread, so that it holds up no other target."""
+        self.advance()
+        at = self._now if at is None else min(at, self._now)
+        if self._tap:
+            self._tap(at, source, target, payload)
+        if len(payload) < _LARGE_BYTES:
+            return _noted(trouble, lambda: self._collector.receive(at, source, target, payload))
+        decoding = self._collector.prepare(at, source, target, payload)
+        await asyncio.get_running_loop().run_in_executor(_decoders, decoding.run)
+        return _noted(trouble, lambda: self._collector.finish(decoding))
+
+    @property
+    def now(self) -> int:
+        return max(self._now, self._clock())
 
     def advance(self) -> None:
         # A clock that is set back must not reopen a tick that has been declared complete.
@@ -52,3 +76,15 @@ class Intake:
             await asyncio.sleep(min(self.tick - self._now, SECOND) / SECOND)
             self.advance()
             heartbeat()
+
+
+def _noted(trouble: Trouble, decode: Callable[[], None]) -> bool:
+    try:
+        decode()
+    except DecodeError as error:
+        trouble.failed(str(error))
+        if error.partial:
+            trouble.heard()
+        return False
+    trouble.heard()
+    return True

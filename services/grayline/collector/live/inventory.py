@@ -1,37 +1,94 @@
-"""Publishes the inventory file, and follows its edits."""
+"""Follows the inventory file: publishes it, and takes targets from it."""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grayline.collector.live.intake import Intake
+from grayline.collector.live.targets import Target, Targets
 from grayline.collector.live.trouble import Trouble
-from grayline.collector.sources.inventory import read_inventory
+from grayline.collector.sources.inventory import MAX_BYTES, read_inventory
 from grayline.model.errors import InputError
+from grayline.model.facts import Attribute, Neighbour
+from grayline.runtime.settings.collector import PLACEHOLDER, InventoryRule
 
 INVENTORY_TARGET = "inventory"
-_REREAD_SECONDS = 60
+REREAD_SECONDS = 10.0
+_REPEAT_EVERY_READS = 6
 _MAX_ERRORS = 10
 
 
-def checked_inventory(path: Path) -> bytes:
-    """The file's content, if all of it is usable."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read the inventory {path}: {error.strerror}") from None
-    if errors := read_inventory(content)[1]:
-        raise InputError("\n".join(f"{path}:{error.line}: {error.cause}" for error in errors[:_MAX_ERRORS]))
-    return content
+class InventoryFile:
+    """Always holds the last content that was usable in full."""
 
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.content: bytes | None = None
+        self.devices: dict[str, dict[str, str]] = {}
+        self.reread()
 
-async def follow_inventory(path: Path, content: bytes, intake: Intake) -> None:
-    """A bad edit leaves the last good content in force."""
-    trouble = Trouble("the inventory")
-    while True:
-        intake.receive("inventory", INVENTORY_TARGET, content, trouble)
-        await asyncio.sleep(_REREAD_SECONDS)
+    def reread(self) -> bool:
+        """Whether it changed. Raises InputError."""
         try:
-            content = await asyncio.to_thread(checked_inventory, path)
+            with self._path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot read the inventory {self._path}: {error.strerror}") from None
+        if content == self.content:
+            return False
+        facts, errors = read_inventory(content)
+        if errors:
+            raise InputError("\n".join(f"{self._path}:{each.line}: {each.cause}" for each in errors[:_MAX_ERRORS]))
+        devices: dict[str, dict[str, str]] = defaultdict(dict)
+        for fact in facts:
+            if isinstance(fact, Attribute):
+                devices[fact.device][fact.name] = fact.value
+            elif isinstance(fact, Neighbour):
+                devices.setdefault(fact.device, {})
+        self.content, self.devices = content, devices
+        return True
+
+
+def inventory_targets(devices: dict[str, dict[str, str]], rules: list[InventoryRule]) -> Iterator[Target]:
+    for device, own in devices.items():
+        words = {"DEVICE": device, "ADDRESS": own.get("address", device)} | (
+            {"BMC": own["bmc"]} if "bmc" in own else {}
+        )
+        for rule in rules:
+            wanted = {"os": rule.os, "role": rule.role}
+            if any(value is not None and value.lower() != own.get(name) for name, value in wanted.items()):
+                continue
+            # A device without `bmc` has none to read.
+            with suppress(KeyError):
+                if rule.gnmi:
+                    address = _filled(rule.gnmi.address, words)
+                    yield Target("gnmi", device, address, replace(rule.gnmi, address=address))
+            for page in rule.http:
+                with suppress(KeyError):
+                    yield Target(page.source, device, _filled(page.url, words), page)
+
+
+def _filled(template: str, words: dict[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda word: f"[{text}]" if ":" in (text := words[word[0]]) else text, template)
+
+
+async def follow_inventory(file: InventoryFile, rules: list[InventoryRule], targets: Targets, intake: Intake) -> None:
+    """Every replica takes its targets from it; one publishes it."""
+    trouble, changed, reads = Trouble("the inventory"), True, 0
+    trouble.heard()
+    while True:
+        if changed:
+            targets.offer("the inventory", inventory_targets(file.devices, rules))
+        if targets.is_ours(INVENTORY_TARGET) and file.content and (changed or reads % _REPEAT_EVERY_READS == 0):
+            await intake.receive_page("inventory", INVENTORY_TARGET, file.content, trouble)
+        await asyncio.sleep(REREAD_SECONDS)
+        changed, reads = False, reads + 1
+        try:
+            changed = await asyncio.to_thread(file.reread)
         except InputError as error:
             trouble.failed(str(error))
         else:

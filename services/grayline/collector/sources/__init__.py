@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from grayline.collector.sources.base import Decoder
 from grayline.collector.sources.gnmi.decoder import GnmiDecoder
 from grayline.collector.sources.inventory import InventoryDecoder
+from grayline.collector.sources.kubernetes import KubernetesDecoder
 from grayline.collector.sources.lldpctl import LldpctlDecoder
 from grayline.collector.sources.prometheus.decoder import PrometheusDecoder
 from grayline.collector.sources.rdma_link import RdmaLinkDecoder
@@ -15,6 +16,7 @@ from grayline.collector.sources.syslog import SyslogDecoder
 DECODERS: Mapping[str, Callable[[str], Decoder]] = {
     "gnmi": GnmiDecoder,
     "inventory": InventoryDecoder,
+    "kubernetes": KubernetesDecoder,
     "lldpctl": LldpctlDecoder,
     "prometheus": PrometheusDecoder,
     "rdma-link": RdmaLinkDecoder,

@@ -1,0 +1,101 @@
+"""Follows pods: those of training and serving jobs, and those of exporters to scrape."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
+
+import aiohttp
+import msgspec
+
+from grayline.collector.live.intake import Intake
+from grayline.collector.live.targets import Target, Targets
+from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.kubernetes import JOB_LABELS
+from grayline.model.errors import GraylineError
+from grayline.protocols.kubernetes_pods import Pod, PodWatch
+from grayline.runtime.lifetime import run_together
+from grayline.runtime.settings.collector import KubernetesApi, PodExporter
+
+JOBS_TARGET = "kubernetes"
+_REPEAT_SECONDS = 30
+# The pods of a job come and go together; this gathers their events into one.
+SETTLE_SECONDS = 2.0
+
+
+async def follow_jobs(session: aiohttp.ClientSession, api: KubernetesApi, intake: Intake) -> None:
+    """Hands the decoder whole lists, so that a capture can be cut anywhere."""
+    # A selector cannot say "or", and watching every pod of a large cluster costs far more than four watches.
+    namespaces: list[str | None] = [*api.namespaces] or [None]
+    watches = [PodWatch(session, api, namespace, label) for namespace in namespaces for label in JOB_LABELS]
+    changed, trouble = asyncio.Event(), Trouble("Kubernetes jobs")
+    failed: dict[str, Pod] = {}
+
+    def note(pod: Pod | None) -> None:
+        # A controller may delete a failed pod at once, and the failure must still be seen.
+        if pod and pod.status.phase == "Failed":
+            failed.setdefault(pod.metadata.uid, pod)
+        changed.set()
+
+    async def publish() -> None:
+        async for _ in _settled(changed):
+            # A partial list would end the jobs that it lacks.
+            if all(watch.current for watch in watches):
+                pods = {uid: pod for watch in watches for uid, pod in watch.pods.items()} | failed
+                failed.clear()
+                payload = msgspec.json.encode({"kind": "PodList", "items": list(pods.values())})
+                if await intake.receive_page("kubernetes", JOBS_TARGET, payload, trouble):
+                    trouble.recovered()
+
+    await run_together(publish(), *(_keep(watch, note) for watch in watches))
+
+
+async def follow_exporters(
+    origin: str, session: aiohttp.ClientSession, api: KubernetesApi, exporter: PodExporter, targets: Targets
+) -> None:
+    """While the API server is away, the last known pods are still scraped."""
+    watch, changed, trouble = (
+        PodWatch(session, api, exporter.namespace, exporter.selector),
+        asyncio.Event(),
+        Trouble(origin),
+    )
+
+    async def offer() -> None:
+        async for _ in _settled(changed):
+            if watch.current:
+                found = list(_exporters(watch, exporter))
+                targets.offer(origin, found)
+                if found:
+                    trouble.heard()
+                    trouble.recovered()
+                else:
+                    trouble.failed("no running pod matches the selector")
+
+    await run_together(offer(), _keep(watch, lambda _: changed.set()))
+
+
+def _exporters(watch: PodWatch, exporter: PodExporter) -> Iterator[Target]:
+    for pod in watch.pods.values():
+        node, address = pod.spec.node_name, pod.status.pod_ip
+        if pod.status.phase == "Running" and node and address and not pod.metadata.deletion_timestamp:
+            host = f"[{address}]" if ":" in address else address
+            yield Target("prometheus", node, f"{exporter.scheme}://{host}:{exporter.port}{exporter.path}", exporter)
+
+
+async def _settled(changed: asyncio.Event) -> AsyncIterator[None]:
+    """Soon after each change, and now and then without one."""
+    while True:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), _REPEAT_SECONDS)
+        await asyncio.sleep(SETTLE_SECONDS)
+        changed.clear()
+        yield
+
+
+async def _keep(watch: PodWatch, note: Callable[[Pod | None], None]) -> None:
+    trouble = Trouble(f"the watch of {watch.subject}")
+    while True:
+        try:
+            await watch.follow(note, trouble.recovered)
+        except GraylineError as error:
+            trouble.failed(str(error))
+        await asyncio.sleep(max(1.0, trouble.wait_seconds()))

@@ -1,0 +1,103 @@
+"""Starts everything that the collector reads by asking. The service, `record` and `doctor` share it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+
+import aiohttp
+import msgspec
+
+from grayline.collector.live.file_sd import follow_files
+from grayline.collector.live.gnmi import GnmiReader
+from grayline.collector.live.http import SLURM_TARGET, HttpPoller
+from grayline.collector.live.intake import Intake
+from grayline.collector.live.inventory import INVENTORY_TARGET, InventoryFile, follow_inventory
+from grayline.collector.live.kubernetes import JOBS_TARGET, follow_exporters, follow_jobs
+from grayline.collector.live.prometheus import follow_server
+from grayline.collector.live.targets import Target, Targets
+from grayline.collector.live.trouble import TargetHealth
+from grayline.collector.sources import DECODERS
+from grayline.model.errors import InputError
+from grayline.protocols.http import open_session
+from grayline.runtime.settings import Secret
+from grayline.runtime.settings.collector import CollectorSettings, HttpOptions
+from grayline.runtime.settings.tls import ClientTls
+
+# Names are looked up on threads, and a few hung lookups must not hold up the rest.
+_THREADS = 64
+
+
+def check_files(setting: object) -> None:
+    """An unreadable secret or certificate stops the service at its start; later it costs only polls."""
+    pending, authorities = [setting], set()
+    while pending:
+        match pending.pop():
+            case Secret() as secret:
+                secret.reveal()
+            case ClientTls() as tls:
+                authorities.add(tls)
+            case msgspec.Struct() as section:
+                pending += msgspec.structs.astuple(section)
+            case dict() as named:
+                pending += named.values()
+            case list() as listed:
+                pending += listed
+    for tls in authorities:
+        tls.context()
+
+
+@asynccontextmanager
+async def reading(settings: CollectorSettings, intake: Intake) -> AsyncIterator[Targets]:
+    for page in (*settings.http, *(page for rule in settings.from_inventory for page in rule.http)):
+        if page.source not in DECODERS:
+            raise InputError(f"collector: unknown source {page.source!r}; known are {', '.join(DECODERS)}")
+    inventory = InventoryFile(settings.inventory_file) if settings.inventory_file else None
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    async with open_session() as session:
+        poller = HttpPoller(session, intake, settings.interval_seconds)
+
+        async def read(target: Target) -> None:
+            if isinstance(target.settings, HttpOptions):
+                await poller.page(target.source, target.device, target.address, target.settings)
+            else:
+                await GnmiReader(target.device, target.settings, settings.interval_seconds, intake).run()
+
+        targets = Targets(settings.shard, settings.shards, read)
+        try:
+            targets.offer("the settings", _listed(settings))
+            if inventory:
+                health = TargetHealth(INVENTORY_TARGET, address=str(settings.inventory_file))
+                targets.start(health, partial(follow_inventory, inventory, settings.from_inventory, targets, intake))
+            if settings.slurm and targets.is_ours(SLURM_TARGET):
+                targets.start(TargetHealth("slurm", address=settings.slurm.url), partial(poller.slurm, settings.slurm))
+            _start_followers(settings, targets, session, intake)
+            yield targets
+        finally:
+            await targets.stop()
+
+
+def _listed(settings: CollectorSettings) -> Iterator[Target]:
+    yield from (Target("gnmi", device, target.address, target) for device, target in settings.gnmi.items())
+    yield from (Target("prometheus", page.device, page.url, page) for page in settings.prometheus)
+    yield from (Target(page.source, page.device, page.url, page) for page in settings.http)
+
+
+def _start_followers(
+    settings: CollectorSettings, targets: Targets, session: aiohttp.ClientSession, intake: Intake
+) -> None:
+    for number, files in enumerate(settings.file_sd):
+        health = TargetHealth("file_sd", address=", ".join(map(str, files.files)))
+        targets.start(health, partial(follow_files, f"file_sd[{number}]", files, targets))
+    for number, server in enumerate(settings.prometheus_servers):
+        if targets.is_ours(f"prometheus-{number}"):
+            health = TargetHealth("prometheus-server", address=server.url)
+            targets.start(health, partial(follow_server, session, server, settings.interval_seconds, intake))
+    if api := settings.kubernetes:
+        if api.jobs and targets.is_ours(JOBS_TARGET):
+            targets.start(TargetHealth("kubernetes", address=api.url), partial(follow_jobs, session, api, intake))
+        for number, exporter in enumerate(api.exporters):
+            origin = f"kubernetes.exporters[{number}]"
+            health = TargetHealth("kubernetes", address=f"{api.url} {exporter.selector}")
+            targets.start(health, partial(follow_exporters, origin, session, api, exporter, targets))

@@ -1,0 +1,192 @@
+"""The ticks that Kafka has not yet taken, oldest first: on disk if there is a folder, else in memory."""
+
+import fcntl
+import logging
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from grayline.collector.live.trouble import Trouble
+from grayline.model.clock import MINUTE
+from grayline.model.errors import InputError
+from grayline.runtime.topics import Message
+
+log = logging.getLogger(__name__)
+# Older telemetry would page people about the past.
+MAX_AGE = 6 * 60 * MINUTE
+# What a message costs in memory beyond its value, and the least that a file costs on disk.
+_MESSAGE_OVERHEAD = 300
+_BLOCK = 4096
+_REPORT_EVERY_TICKS = 12
+_SUFFIX = ".tick"
+
+
+class _Saved(msgspec.Struct):
+    """One file, as MessagePack under zlib, whose checksum shows a file that a crash cut short."""
+
+    # The topic, its partitions and the number of shards. Under others, these messages would mislead their readers.
+    layout: str
+    messages: list[Message]
+
+
+@dataclass(eq=False)
+class _Tick:
+    run: int
+    tick: int
+    size: int
+    # None once it is on disk.
+    messages: list[Message] | None = None
+
+
+class SpoolReport(msgspec.Struct):
+    waiting_ticks: int
+    memory_bytes: int
+    disk_bytes: int
+    dropped_ticks: int
+
+
+class Spool:
+    """While Kafka keeps up, nothing is written. Over a limit the oldest go: the present matters more on call."""
+
+    def __init__(self, memory_limit: int, folder: Path | None = None, disk_limit: int = 0, layout: str = "") -> None:
+        self._memory_limit, self._folder, self._disk_limit, self._layout = memory_limit, folder, disk_limit, layout
+        self._on_disk: deque[_Tick] = deque()
+        # All of these are newer than those on disk.
+        self._in_memory: deque[_Tick] = deque()
+        self._disk_bytes = self._memory_bytes = 0
+        self._taken: _Tick | None = None
+        self._trouble = Trouble(f"the spool in {folder}")
+        self.dropped_ticks = 0
+        # Of what an earlier run left; the next run must be higher.
+        self.last_run = 0
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Takes over what an earlier run left, and leaves what is unsent to the next."""
+        if self._folder is None:
+            try:
+                yield
+            finally:
+                self._report_loss()
+            return
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = (self._folder / "lock").open("w")
+        except OSError as error:
+            raise InputError(f"collector.spool_folder: cannot write to {self._folder}: {error.strerror}") from None
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"collector.spool_folder: another collector is using {self._folder}") from None
+            self._adopt(self._folder)
+            try:
+                yield
+            finally:
+                self._spill()
+                self._report_loss()
+
+    def add(self, run: int, tick: int, messages: list[Message]) -> None:
+        size = sum(len(message.value) + _MESSAGE_OVERHEAD for message in messages)
+        self._in_memory.append(_Tick(run, tick, size, messages))
+        self._memory_bytes += size
+        if len(self) > 1:
+            self._spill()
+        while self._on_disk and self._on_disk[0].tick < tick - MAX_AGE:
+            self._drop(self._on_disk[0], "too old")
+        while len(self._in_memory) > 1 and self._memory_bytes > self._memory_limit:
+            self._drop(self._in_memory[0], "the buffer for Kafka is full")
+
+    def oldest(self, now: int) -> list[Message] | None:
+        """It stays here until `sent`."""
+        while len(self):
+            self._taken = entry = (self._on_disk or self._in_memory)[0]
+            if entry.messages is not None:
+                return entry.messages
+            try:
+                if entry.tick < now - MAX_AGE:
+                    raise ValueError("too old")
+                saved = msgspec.msgpack.decode(zlib.decompress(self._path(entry).read_bytes()), type=_Saved)
+                if saved.layout != self._layout:
+                    raise ValueError(f"written for {saved.layout}")
+                return saved.messages
+            except (OSError, zlib.error, ValueError) as error:
+                self._drop(entry, f"{self._path(entry).name} is unusable ({error})")
+        return None
+
+    def sent(self) -> None:
+        if self._taken is None:
+            return
+        if not self._remove(self._taken):
+            # It was dropped while on its way.
+            self.dropped_ticks -= 1
+        self._taken = None
+
+    def report(self) -> SpoolReport:
+        return SpoolReport(len(self), self._memory_bytes, self._disk_bytes, self.dropped_ticks)
+
+    def __len__(self) -> int:
+        return len(self._on_disk) + len(self._in_memory)
+
+    def _path(self, entry: _Tick) -> Path:
+        return Path(self._folder or "", f"{entry.run}-{entry.tick}{_SUFFIX}")
+
+    def _adopt(self, folder: Path) -> None:
+        found = []
+        for path in folder.glob(f"*{_SUFFIX}"):
+            with suppress(ValueError, OSError):
+                run, tick = map(int, path.stem.split("-"))
+                found.append(_Tick(run, tick, max(path.stat().st_size, _BLOCK)))
+        self._on_disk.extend(sorted(found, key=lambda entry: (entry.run, entry.tick)))
+        self._disk_bytes = sum(entry.size for entry in found)
+        if found:
+            self.last_run = self._on_disk[-1].run
+            log.info("%d tick(s) of an earlier run wait in %s", len(found), folder)
+
+    def _spill(self) -> None:
+        while self._folder and self._in_memory:
+            entry = self._in_memory[0]
+            content = zlib.compress(msgspec.msgpack.encode(_Saved(self._layout, entry.messages or [])), 1)
+            size = max(len(content), _BLOCK)
+            while self._on_disk and self._disk_bytes + size > self._disk_limit:
+                self._drop(self._on_disk[0], "the spool is full")
+            try:
+                self._path(entry).write_bytes(content)
+            except OSError as error:
+                self._trouble.failed(f"{error.strerror}; telemetry waits in memory")
+                with suppress(OSError):
+                    self._path(entry).unlink()
+                return
+            self._trouble.recovered()
+            self._remove(entry)
+            entry.size, entry.messages = size, None
+            self._on_disk.append(entry)
+            self._disk_bytes += size
+
+    def _remove(self, entry: _Tick) -> bool:
+        if self._in_memory and self._in_memory[0] is entry:
+            self._memory_bytes -= self._in_memory.popleft().size
+        elif self._on_disk and self._on_disk[0] is entry:
+            self._disk_bytes -= self._on_disk.popleft().size
+            with suppress(OSError):
+                self._path(entry).unlink()
+        else:
+            return False
+        return True
+
+    def _drop(self, entry: _Tick, why: str) -> None:
+        self._remove(entry)
+        self.dropped_ticks += 1
+        if self.dropped_ticks % _REPORT_EVERY_TICKS == 1:
+            log.error("%s; %d tick(s) of telemetry dropped so far", why, self.dropped_ticks)
+
+    def _report_loss(self) -> None:
+        if lost := self.dropped_ticks + len(self._in_memory):
+            log.warning("%d tick(s) of telemetry never reached Kafka", lost)
+        if self._on_disk:
+            log.info("%d tick(s) wait in %s for the next start", len(self._on_disk), self._folder)

@@ -1,0 +1,56 @@
+"""The inventory: what each device is for, and how it should be cabled. YAML, JSON or a table."""
+
+import re
+
+from grayline.collector.sources.base import DecodeError, Fact, Sink
+from grayline.collector.sources.inventory.document import read_document
+from grayline.collector.sources.inventory.plan import Plan
+from grayline.collector.sources.inventory.schedule import is_schedule, read_schedule
+from grayline.collector.sources.typed_text import TextError, compose_yaml, to_text
+
+MAX_BYTES = 32 << 20
+_SECTION = re.compile(r"""^[ \t{]*["']?(?:devices|links)["']?[ \t]*:(?![,;\t]*[,;])""", re.IGNORECASE | re.MULTILINE)
+
+
+class InventoryDecoder:
+    def __init__(self, device: str) -> None:
+        """An inventory speaks of other devices than its target."""
+        self._payload: bytes | None = None
+        self._read: tuple[list[Fact], list[TextError]] = ([], [])
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        if payload != self._payload:
+            self._payload, self._read = payload, read_inventory(payload)
+        facts, errors = self._read
+        sink.facts(facts)
+        if errors:
+            more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
+            raise DecodeError(f"inventory {errors[0]}{more}", partial=bool(facts))
+
+
+def is_inventory(head: str) -> bool:
+    """From the top of a file that is not JSON."""
+    return bool(re.search(r"(?im)^(?:devices|links) *:", head)) or is_schedule(head)
+
+
+def read_inventory(content: bytes) -> tuple[list[Fact], list[TextError]]:
+    """Everything that could be read, and what is wrong with the rest."""
+    plan = Plan()
+    try:
+        if len(content) > MAX_BYTES:
+            raise TextError(1, f"it is larger than {MAX_BYTES >> 20} MiB")
+        text = to_text(content)
+        if is_schedule(text) or not _is_document(text):
+            read_schedule(text, plan)
+        else:
+            read_document(compose_yaml(text), plan)
+    except TextError as error:
+        plan.errors.append(error)
+    return plan.facts, plan.errors
+
+
+def _is_document(text: str) -> bool:
+    """A table whose header is not understood should hear about its header, not about YAML."""
+    lines = [line for line in text[:4096].split("\n") if line.strip() and not line.startswith("#")][:5]
+    tabular = any(re.match(r"[^:{\[]*[,;\t|]", line.strip()) for line in lines)
+    return bool(_SECTION.search(text)) or text.lstrip().startswith(("{", "[")) or not tabular

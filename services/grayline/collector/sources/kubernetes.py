@@ -1,0 +1,109 @@
+"""Jobs from a list of pods, as the API server or `kubectl get pods -o json` gives it."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import msgspec
+
+from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
+from grayline.model.facts import Job, JobState
+from grayline.model.names import device_name
+from grayline.protocols.kubernetes_pods import Pod
+
+
+class _Framework(NamedTuple):
+    # The labels that name a job; a pod must have the first.
+    job: tuple[str, ...]
+    # Those that name a place in the job, which a new pod takes over from a failed one. Without the last, its name does.
+    place: tuple[str, ...] = ()
+
+
+# Volcano is last, since it also schedules the jobs of the others.
+_FRAMEWORKS = (
+    _Framework(("training.kubeflow.org/job-name",)),
+    _Framework(("leaderworkerset.sigs.k8s.io/name", "leaderworkerset.sigs.k8s.io/group-index")),
+    _Framework(
+        ("jobset.sigs.k8s.io/jobset-name",),
+        (
+            "jobset.sigs.k8s.io/replicatedjob-name",
+            "jobset.sigs.k8s.io/job-index",
+            "batch.kubernetes.io/job-completion-index",
+        ),
+    ),
+    _Framework(("volcano.sh/job-name",)),
+)
+JOB_LABELS = tuple(framework.job[0] for framework in _FRAMEWORKS)
+
+
+class _Pods(msgspec.Struct):
+    items: list[msgspec.Raw]
+
+
+class KubernetesDecoder:
+    def __init__(self, device: str) -> None:
+        self._unfinished: dict[str, Job] = {}
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        try:
+            items = msgspec.json.decode(payload.removeprefix(b"\xef\xbb\xbf"), type=_Pods).items
+        except (ValueError, RecursionError) as error:
+            raise DecodeError(f"not a list of pods: {error}") from error
+        members: dict[str, list[tuple[tuple[str, ...], Pod]]] = defaultdict(list)
+        problems = []
+        for item in items:
+            try:
+                pod = msgspec.json.decode(item, type=Pod)
+            except (ValueError, RecursionError) as error:
+                problems.append(str(error))
+                continue
+            if found := _membership(pod):
+                members[found[0]].append((found[1], pod))
+        jobs = {job_id: _job(job_id, pods) for job_id, pods in members.items()}
+        if problems:
+            # An unreadable pod may be any job's.
+            jobs = self._unfinished | jobs
+        gone = [msgspec.structs.replace(job, state="gone") for job in self._unfinished.values() if job.id not in jobs]
+        sink.facts([*jobs.values(), *gone])
+        self._unfinished = {job.id: job for job in jobs.values() if job.state in ("pending", "running")}
+        if problems:
+            raise DecodeError(f"{len(problems)} unreadable pod(s), first: {problems[0]}", partial=bool(members))
+
+
+def _membership(pod: Pod) -> tuple[str, tuple[str, ...]] | None:
+    """The id of the pod's job, and the pod's place in it."""
+    labels = pod.metadata.labels or {}
+    for framework in _FRAMEWORKS:
+        if labels.get(framework.job[0]):
+            name = "-".join(labels[label] for label in framework.job if label in labels)
+            placed = framework.place and framework.place[-1] in labels
+            place = tuple(labels.get(label, "") for label in framework.place) if placed else (pod.metadata.name,)
+            return f"{pod.metadata.namespace or 'default'}/{name}", place
+    return None
+
+
+def _job(job_id: str, members: list[tuple[tuple[str, ...], Pod]]) -> Job:
+    # A failed pod is kept for its logs. Only the newest in each place counts.
+    pods = list(dict(sorted(members, key=lambda member: member[1].metadata.creation_timestamp or "")).values())
+    state = _job_state(pods)
+    if state == "running":
+        pods = [pod for pod in pods if _pod_state(pod) == "running"]
+    nodes = sorted({device_name(pod.spec.node_name) for pod in pods} - {""})
+    return Job(UNTIMED, job_id, state, tuple(nodes), name=job_id.partition("/")[2])
+
+
+def _job_state(pods: list[Pod]) -> JobState:
+    """Ranks wait for each other, so one that has not started holds up the job, and one that failed ends it."""
+    states = set(map(_pod_state, pods))
+    order: tuple[JobState, ...] = ("failed", "pending", "running", "completed")
+    return next((state for state in order if state in states), "cancelled")
+
+
+def _pod_state(pod: Pod) -> JobState:
+    status = pod.status
+    if status.phase == "Succeeded":
+        return "completed"
+    evicted = any(each.type == "DisruptionTarget" and each.status == "True" for each in status.conditions or ())
+    # A pod that is deleted or preempted passes through Failed too.
+    if pod.metadata.deletion_timestamp or (evicted and status.phase == "Failed"):
+        return "cancelled"
+    return "failed" if status.phase == "Failed" else "pending" if status.phase in ("", "Pending") else "running"
