@@ -172,7 +172,9 @@ class Recomputed:
 
     def gpu_heat_excess(self, device, gpu, time):
         def heat(each):
-            return self.level(device, each, "gpu_temperature", time) - 0.05 * self.level(device, each, "gpu_power", time)
+            return self.level(device, each, "gpu_temperature", time) - 0.05 * self.level(
+                device, each, "gpu_power", time
+            )
 
         return heat(gpu) - self._among_siblings(device, time, heat)
 

@@ -141,6 +141,46 @@ def test_load_that_a_lost_uplink_moved_is_not_a_second_incident(site):
     assert site.run(240).page().kind == "link_down"
 
 
+def test_a_lost_uplink_elsewhere_explains_a_cool_spine_but_not_one_hot_link(site):
+    site.link("leaf1r0", "u0", up=False)
+    for port in (0, 1):
+        site.set("leaf0r0", f"u{port}", tx_bytes=1.2e10)
+        site.set("leaf0r0", f"u{port + 2}", tx_bytes=2.8e10)
+    assert site.run(240).page().kind == "link_down"
+    site.set("leaf0r1", "u2", tx_bytes=4.7e10)
+    assert [cause_of(each) for each in site.run(120).pages()][1:] == [["leaf0r1"]]
+
+
+def test_a_storm_that_reaches_a_slow_receivers_leaf_is_still_a_second_fault(site):
+    starve(site)
+    site.pause("leaf0r0", "d2", 0.1)
+    site.pause("h2", "nic0", 0.99)
+    assert sorted(each.kind for each in site.run(180).pages()) == ["pfc_storm", "receiver_backpressure"]
+
+
+def test_lost_time_is_put_down_to_one_fault_only(site):
+    site.session("leaf0r1", "u0", up=False)
+    starve(site)
+    site.steps("1", 6.0)
+    costs = {each.kind: (each.severity, each.job_impact[0].gpu_hours_lost is None) for each in site.run(300).pages()}
+    assert costs == {"session_down": ("warning", True), "receiver_backpressure": ("critical", False)}
+
+
+def test_a_switch_that_sends_less_than_it_receives_is_a_black_hole(site):
+    for port in range(8):
+        site.set("spine1", f"p{port}", tx_bytes=LOAD / 3)
+    page = site.run(90).page()
+    assert (page.kind, cause_of(page), page.summary) == ("traffic_shift", ["spine1"], "spine1 is swallowing traffic")
+
+
+def test_a_spine_that_every_leaf_turns_away_from_is_one_incident(site):
+    for leaf in ("leaf0r0", "leaf0r1", "leaf1r0", "leaf1r1"):
+        for port, rate in enumerate((0, 0, 2 * LOAD, 2 * LOAD)):
+            site.set(leaf, f"u{port}", tx_bytes=rate)
+    page = site.run(300).page()
+    assert (page.kind, cause_of(page)) == ("traffic_shift", ["spine0"])
+
+
 def test_drops_at_modest_load_are_an_exhausted_buffer(site):
     site.set("leaf0r0", "d1", **{"queue_drops:3": 300})
     page = site.run(90).page()
@@ -164,7 +204,7 @@ def test_roce_in_the_wrong_priority_is_blamed_on_the_nic_that_marks_it(site):
 
 def shift(site):
     for port in range(8):
-        site.set("spine0", f"p{port}", tx_bytes=LOAD / 2)
+        site.set("spine0", f"p{port}", tx_bytes=LOAD / 2, rx_bytes=LOAD / 2)
 
 
 def test_load_that_moves_for_no_reason_is_a_traffic_shift():

@@ -101,7 +101,7 @@ def test_a_link_slow_from_the_start_is_found_by_its_peers():
 
 def test_a_speed_that_all_peers_change_to_was_meant(site):
     for port in range(4):
-        site.set("leaf0r0", f"u{port}", speed=2e11, tx_bytes=1e10)
+        site.set("leaf0r0", f"u{port}", speed=2e11)
     assert site.run(120).pages() == []
 
 
@@ -127,6 +127,12 @@ def test_a_session_lost_on_a_live_link_proposes_shutting_its_lower_end(site):
     assert (page.kind, cause_of(page)) == ("session_down", UPLINK)
     assert (action.kind, action.device, action.component) == ("shut_port", "leaf0r0", "u0")
     assert "link_down" in cleared(page)
+
+
+def test_a_numbered_session_is_placed_on_the_parallel_link_that_fell_silent(site):
+    site.log("leaf0r0", "%ADJCHANGE: neighbor 192.0.2.1(spine0) in vrf default Down BGP Notification send")
+    site.set("leaf0r0", "u1", tx_bytes=100)
+    assert cause_of(site.run(90).page()) == ["leaf0r0:u1", "spine0:p1"]
 
 
 def test_all_sessions_of_one_switch_are_one_incident_on_that_switch(site):

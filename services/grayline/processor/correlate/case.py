@@ -199,7 +199,7 @@ class Case:
             domain=domain_of(fabric, self.cause),
             topology=self._cables(),
             subjects=self.subjects,
-            explains=sorted(set(self.explains) - set(self.subjects)),
+            explains=self.explains,
         )
 
     def _cables(self) -> list[Cable]:
@@ -239,6 +239,10 @@ class Docket:
             for run in case.jobs if case.disrupts else ():
                 suspects[run.job.id].append(case)
         costs = {job: min(cases, key=partial(_unlikeliness, job)) for job, cases in suspects.items()}
+        # What is a fault in its own right is not also another's symptom.
+        own = {each for case in self.cases for each in case.subjects}
+        for case in self.cases:
+            case.explains = sorted(set(case.explains) - own)
         return [case.finding(costs) for case in self.cases]
 
     def disrupting(self, jobs: Iterable[Run], kinds: Iterable[Kind]) -> Case | None:

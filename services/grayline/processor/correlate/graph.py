@@ -10,7 +10,7 @@ from grayline.processor.correlate.records import Records
 _MAC_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}", re.IGNORECASE)
 _MANAGEMENT_PORT = re.compile(r"eth\d$|mgmt|management|ma\d$|me\d$|fxp\d$|lo\d*$|loopback|null\d", re.IGNORECASE)
 # A NIC name is rare on a leaf where another is this many times as common.
-RARE = 3
+RARE = 2
 _ROLE_TIERS = {"host": 0, "leaf": 1, "spine": 2, "superspine": 3}
 _TIER_ROLES = {tier: role for role, tier in _ROLE_TIERS.items()}
 

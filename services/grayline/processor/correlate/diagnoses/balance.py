@@ -12,10 +12,11 @@ from grayline.model.units import quantity
 from grayline.processor.correlate.case import Case, Docket, flow_subjects, link_subjects, subject
 from grayline.processor.correlate.diagnoses.traffic import shift_case
 from grayline.processor.correlate.fabric import Fabric
-from grayline.processor.series import group_medians
+from grayline.processor.series import Array, group_medians
 
-# An uplink is hot at this many times the load of the others, if it is at least this full; cold likewise.
-HOT, HOT_UTILISATION = 1.7, 0.3
+# An uplink is hot at this many times the load of the others. That matters once it is this full, or sooner if it is
+# marking packets or its jobs have slowed.
+HOT, HOT_UTILISATION, HURTING_UTILISATION, HURTING_MARKS = 1.7, 0.3, 0.08, 0.02
 COLD, COLD_PEERS_UTILISATION = 0.2, 0.1
 UNEVEN_POLLS = 3
 # Load takes this long to settle after a link or session has changed.
@@ -36,10 +37,12 @@ class Imbalances(msgspec.Struct):
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
         known, self.since = self.since, {}
         uneven: dict[str, tuple[Place, list[Place]]] = {}
-        for switch in sorted(_suspects(fabric) | known.keys(), key=lambda name: (fabric.graph.tier(name) or 0, name)):
+        suspects = _suspects(fabric) | known.keys()
+        impaired = impaired_switches(fabric, docket) if suspects else set()
+        for switch in sorted(suspects, key=lambda name: (fabric.graph.tier(name) or 0, name)):
             uplinks = _usable_uplinks(fabric, switch)
-            odd = _odd_uplink(fabric, uplinks, polls=1 if switch in known else UNEVEN_POLLS, lasting=switch in known)
-            if odd is not None and not is_rerouted(fabric, docket, switch):
+            odd = _odd_uplink(fabric, uplinks, impaired, known=switch in known)
+            if odd is not None and switch not in impaired:
                 self.since[switch] = known.get(switch) or fabric.levels.history(odd, "tx_bytes")[-UNEVEN_POLLS:][0][0]
                 uneven[switch] = odd, uplinks
         shunned = {switch: _shunned_by(fabric, uplinks) for switch, (_, uplinks) in uneven.items()}
@@ -84,7 +87,7 @@ def _suspects(fabric: Fabric) -> set[str]:
     load = fabric.levels.values(rows, "tx_bytes") * 8 / fabric.levels.values(rows, "link_speed")
     usual = group_medians(members, load, 2)
     # Looser than the test that follows, since this median includes the odd uplink itself.
-    odd = ((load > 1.2 * usual) & (load >= HOT_UTILISATION)) | (
+    odd = ((load > 1.2 * usual) & (load >= HURTING_UTILISATION)) | (
         (load < usual / 2) & (usual >= COLD_PEERS_UTILISATION / 2)
     )
     return {groups.ports[each].device for each in uplinks[odd].tolist()}
@@ -96,38 +99,53 @@ def _usable_uplinks(fabric: Fabric, switch: str) -> list[Place]:
     return [port for port in uplinks if fabric.utilisation(port) is not None]
 
 
-def _odd_uplink(fabric: Fabric, uplinks: list[Place], polls: int, *, lasting: bool) -> Place | None:
-    """The uplink that was hot, or cold, in each of the last polls. One already known stays so at any load."""
-    if len(uplinks) < 2:
+def _odd_uplink(fabric: Fabric, uplinks: list[Place], impaired: set[str], *, known: bool) -> Place | None:
+    """The uplink that was hot, or cold, in each of the last polls. One already known stays so at any load.
+
+    A switch above that has lost a link elsewhere rightly gets less, so the links to it are not the yardstick.
+    """
+    sound = [each for each, port in enumerate(uplinks) if (fabric.graph.peer(port) or port).device not in impaired]
+    if len(uplinks) < 2 or not sound:
         return None
     levels, rows = fabric.levels, fabric.levels.rows(uplinks)
-    load = levels.recent(levels.slots(rows, "tx_bytes"), polls) * 8 / levels.values(rows, "link_speed")[:, None]
-    hottest, coldest = int(load.sum(axis=1).argmax()), int(load.sum(axis=1).argmin())
-    others = np.median(np.delete(load, hottest, axis=0), axis=0)
-    if (load[hottest] >= np.maximum(HOT * others, HOT_UTILISATION / (30 if lasting else 1))).all():
+    rates = levels.recent(levels.slots(rows, "tx_bytes"), 1 if known else UNEVEN_POLLS)
+    load = rates * 8 / levels.values(rows, "link_speed")[:, None]
+
+    def others(odd: int) -> Array:
+        rest = [each for each in sound if each != odd]
+        usual: Array = np.median(load[rest], axis=0) if rest else load[odd]
+        return usual
+
+    hottest = int(load.sum(axis=1).argmax())
+    floor = 0.01 if known else HURTING_UTILISATION if _hurts(fabric, uplinks[hottest]) else HOT_UTILISATION
+    if (load[hottest] >= np.maximum(HOT * others(hottest), floor)).all():
         return uplinks[hottest]
-    others = np.median(np.delete(load, coldest, axis=0), axis=0)
+    coldest = min(sound, key=lambda each: load[each].sum())
     had_load = (level := levels.current(uplinks[coldest], "tx_bytes")) and (level.baseline or 0) > level.value * 2
-    if had_load and ((load[coldest] <= COLD * others) & (others >= COLD_PEERS_UTILISATION)).all():
-        return uplinks[coldest]
-    return None
+    is_cold = (load[coldest] <= COLD * others(coldest)) & (others(coldest) >= COLD_PEERS_UTILISATION)
+    return uplinks[coldest] if had_load and is_cold.all() else None
 
 
-def is_rerouted(fabric: Fabric, docket: Docket, switch: str) -> bool:
-    """Whether a lost or slow link on this switch or those above it, or one that just returned, has moved its load."""
+def _hurts(fabric: Fabric, uplink: Place) -> bool:
+    paces = (fabric.paces.jobs.get(run.job.id) for run in fabric.jobs_crossing(uplink, fabric.tick))
+    slowed = any(pace and pace.slowed_by(fabric.tick) for pace in paces)
+    return slowed or (fabric.levels.value(uplink, "ecn_share") or 0) >= HURTING_MARKS
+
+
+def impaired_switches(fabric: Fabric, docket: Docket) -> set[str]:
+    """Those with a link or session to another switch that is lost or slow, or has only just changed."""
     graph = fabric.graph
-    near = {switch, *(far.device for _, far in graph.cables(switch) if far.device not in graph.hosts)}
-    for case in docket.cases:
-        between_switches = all(place.device not in graph.hosts for place in case.cause)
-        if case.kind in LOSS_OF_CAPACITY and between_switches:
-            around = {
-                far.device for place in case.cause if not place.component for _, far in graph.cables(place.device)
-            }
-            if not near.isdisjoint({place.device for place in case.cause} | around):
-                return True
-    changes = [history.changed_at for port, history in fabric.ports.ports.items() if port.device in near]
-    changes += [session.changed_at for session in fabric.sessions.recent_drops() if session.device in near]
-    return max(changes, default=0) > fabric.tick - SETTLING
+    places = [place for case in docket.cases if case.kind in LOSS_OF_CAPACITY for place in case.cause]
+    horizon = fabric.tick - SETTLING
+    places += [port for port, history in fabric.ports.ports.items() if history.changed_at > horizon]
+    impaired = {session.device for session in fabric.sessions.recent_drops() if session.changed_at > horizon}
+    for place in places:
+        peer = graph.peer(place)
+        links = graph.cables(place.device) if place.component is None else [(place, peer)] if peer else []
+        impaired.update(
+            end.device for link in links if graph.hosts.isdisjoint(each.device for each in link) for end in link
+        )
+    return impaired
 
 
 def _imbalance(fabric: Fabric, odd: Place, uplinks: list[Place], since: int, subjects: list[str]) -> Case:
@@ -150,6 +168,6 @@ def _imbalance(fabric: Fabric, odd: Place, uplinks: list[Place], since: int, sub
     case.symptom(odd, "ecn_share")
     case.suspect("Too few flows, or a change of hash or of adaptive routing, has polarised the traffic.")
     states = [level for port in uplinks if (level := fabric.levels.current(port, "oper_up"))]
-    case.rule_out("lost_uplink", "No uplink or session nearby has failed or changed.", states)
+    case.rule_out("lost_uplink", "None of its uplinks or sessions has failed or changed.", states)
     case.check("bad_optic", fabric.graph.ends(odd))
     return case

@@ -4,7 +4,7 @@ from grayline.model.clock import SECOND
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, flow_subjects, link_subjects
-from grayline.processor.correlate.diagnoses.balance import LOSS_OF_CAPACITY, is_rerouted
+from grayline.processor.correlate.diagnoses.balance import LOSS_OF_CAPACITY, impaired_switches
 from grayline.processor.correlate.fabric import Fabric
 
 HOTSPOT_UTILISATION = 0.6
@@ -20,11 +20,16 @@ def _port_case(fabric: Fabric, docket: Docket, kind: Kind, port: Place, since: i
     if docket.absorb(flow_subjects(ends), 1, under=link_subjects(ends) + device_subjects(ends)):
         return None
     to_host = any(end.device in fabric.graph.hosts for end in ends)
-    if not fabric.is_fabric_port(port) or (not to_host and is_rerouted(fabric, docket, port.device)):
+    if not fabric.is_fabric_port(port) or (not to_host and _takes_rerouted_load(fabric, docket, port.device)):
         return None
     case = Case(fabric, kind, ends if kind is Kind.ECN_HOTSPOT else [port], since, flow_subjects(ends))
     case.jobs = fabric.jobs_crossing(port, since)
     return case
+
+
+def _takes_rerouted_load(fabric: Fabric, docket: Docket, switch: str) -> bool:
+    near = {switch, *(far.device for _, far in fabric.graph.cables(switch))}
+    return not near.isdisjoint(impaired_switches(fabric, docket))
 
 
 def diagnose_hotspots(fabric: Fabric, docket: Docket) -> None:

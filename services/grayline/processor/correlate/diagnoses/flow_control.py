@@ -44,9 +44,19 @@ def diagnose_flow_control(fabric: Fabric, docket: Docket) -> None:
 
 def _file(docket: Docket, pauses: PauseGraph, case: Case | None) -> None:
     """Files the case together with the pauses that spread from it."""
-    if case is None or docket.absorb(case.subjects, case.events, under=device_subjects(case.cause)):
+    if case is None:
         return
-    fabric = case.fabric
+    fabric, owner = case.fabric, docket.owner(*case.subjects, *device_subjects(case.cause))
+    # A NIC's own pauses are never the effect of pauses that spread to its link from elsewhere.
+    bystander = (
+        owner is not None
+        and owner.kind in (Kind.PFC_STORM, Kind.RECEIVER_BACKPRESSURE)
+        and case.cause[0].device in fabric.graph.hosts
+        and case.cause[0] not in owner.cause
+    )
+    if owner is not None and not bystander:
+        docket.attach(owner, case.subjects, case.events)
+        return
     spread = pauses.spread_from(case.cause)
     case.explains += flow_subjects(end for port in spread for end in fabric.graph.ends(port))
     case.events += len(spread)

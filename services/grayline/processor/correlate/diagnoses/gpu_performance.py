@@ -2,15 +2,15 @@
 
 from statistics import mean
 
-from grayline.model.kinds import Kind, Severity
+from grayline.model.kinds import Kind
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, subject
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.jobs import Run
 
 # Heat pages when it is this far above the GPU's usual place among its siblings, or when it costs clock speed.
-CLEARLY_HOTTER = 7
-THROTTLED = 0.975
+CLEARLY_HOTTER = 6
+THROTTLED = 0.978
 _THERMAL_THROTTLE_BITS = 0x20 | 0x40
 LOW_TRAFFIC = 0.91
 
@@ -43,9 +43,10 @@ def _thermal(fabric: Fabric, docket: Docket, gpu: Place, since: int) -> Case | N
     clocks = [value for time, value in fabric.levels.history(gpu, "gpu_clock_ratio") if time >= since][-4:]
     reasons = int(fabric.levels.value(gpu, "gpu_throttle_reasons") or 0)
     throttled = (len(clocks) >= 2 and mean(clocks) <= THROTTLED) or bool(reasons & _THERMAL_THROTTLE_BITS)
+    heat = min(value for _, value in fabric.levels.history(gpu, "gpu_heat_excess")[-2:])
+    if not throttled and heat - (excess.baseline or 0) < CLEARLY_HOTTER:
+        return None
     case = _case(fabric, Kind.GPU_THERMAL, gpu, since, "gpu_heat_excess")
-    if not throttled and excess.value - (excess.baseline or 0) < CLEARLY_HOTTER:
-        case.severity, case.disrupts = Severity.INFO, False
     case.summary = f"{gpu} runs hotter than its siblings at equal load"
     case.symptom(gpu, "gpu_heat_excess")
     for metric in ("gpu_temperature", "gpu_clock_ratio", "gpu_throttle_reasons"):

@@ -19,7 +19,7 @@ BEFORE, GAP, AFTER = 8, 2, 4
 STEADY = 0.1
 MOVED = 0.2
 MIN_RATE = 1e7
-MIN_PORTS = 6
+MIN_PORTS, MIN_SHARE_OF_PORTS = 6, 0.01
 # Then the new load is the new normal.
 NOTED_FOR = 3 * MINUTE
 CAUSE_WINDOW = 3 * MINUTE
@@ -95,7 +95,7 @@ class Shifts(msgspec.Struct):
             self.moves = []
         if not self.moves and fabric.tick % LOOK_EVERY == 0:
             moves = _unexplained(fabric, _moves(fabric))
-            if len(moves) >= MIN_PORTS:
+            if len(moves) >= max(MIN_PORTS, MIN_SHARE_OF_PORTS * len(fabric.groups.ports)):
                 since = min(fabric.levels.history(move.port, "tx_bytes")[-AFTER - 1][0] for move in moves)
                 if not _something_changed(fabric, docket, since):
                     self.since, self.moves = since, moves
