@@ -20,6 +20,6 @@ actuator:
   reads: [postgres, tracing, actuator]
   rpc: 7403
 chatops:
-  reads: [kafka, postgres, tracing, chatops, remediation.service_token]
+  reads: [kafka, postgres, tracing, chatops, remediation.service_token, dedup.operators]
   webhook: 7404
-  calls: [remediation]
+  calls: [remediation, dedup]

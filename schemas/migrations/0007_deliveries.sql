@@ -25,3 +25,9 @@ CREATE TABLE webhook_receipts (
     received_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (person, message_id)
 );
+
+-- The clicks and commands that were acted on. A signature stays valid for minutes, so a copy would verify.
+CREATE TABLE slack_receipts (
+    trigger_id text PRIMARY KEY,
+    received_at timestamptz NOT NULL DEFAULT now()
+);

@@ -27,6 +27,7 @@ from grayline.simulator.live import LiveFabric
 from tests.support.change_peers import Receiver, ScriptedDedup
 from tests.support.changes import POLICY, fabric, incident, set_port
 from tests.support.deployments import eventually, private_settings
+from tests.support.slack import Slack
 
 
 def now():
@@ -144,6 +145,7 @@ async def running_rig(stack, folder, switch, policy=POLICY, services=("remediati
         (folder / "policy.yaml").write_text(policy)
     async with AsyncExitStack() as exits:
         receiver = await exits.enter_async_context(Receiver(new_secret()).serving())
+        slack = await exits.enter_async_context(Slack().serving())
         settings = private_settings(
             stack,
             remediation={
@@ -162,9 +164,11 @@ async def running_rig(stack, folder, switch, policy=POLICY, services=("remediati
                 "listen": loopback_address(),
                 "people": {name: new_secret() for name in ("oncall", "netops", "intern")},
                 "endpoints": {"chat": {"url": receiver.url, "secret": receiver.secret}},
+                "slack": slack.settings("oncall", "netops", "intern"),
             },
         )
         rig = Rig(settings, folder, switch, receiver)
+        rig.slack = slack
         rig.pool = await exits.enter_async_context(open_database(settings.postgres))
         rig.producer = await exits.enter_async_context(open_producer(settings.kafka))
         rig.reader = await exits.enter_async_context(open_remediation(settings.rpc, settings.remediation.read_token))

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TypeVar
 
 import aiohttp
@@ -12,6 +12,10 @@ from aiohttp import web
 from grayline.chatops.approvals import ApprovalWebhook, people_keys
 from grayline.chatops.deliveries import deliver, enqueue
 from grayline.chatops.notices import Notice, change_notice, incident_notice, recipients
+from grayline.chatops.operators import Operators
+from grayline.chatops.slack.api import SlackApi
+from grayline.chatops.slack.interactions import Interactions
+from grayline.chatops.slack.signed import slack_route
 from grayline.chatops.webhook_sender import WebhookSender
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.remediation import CHANGES, open_remediation
@@ -69,8 +73,14 @@ async def serve(settings: Settings) -> None:
         open_database(settings.postgres) as pool,
         open_producer(settings.kafka) as producer,
         aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session,
-        _listening(own, ApprovalWebhook(own, pool, remediation).application()),
+        AsyncExitStack() as exits,
     ):
+        application = ApprovalWebhook(own, pool, remediation).application()
+        if (slack := own.slack) and slack.signing_secret:
+            interactions = Interactions(slack, SlackApi(slack, session), pool, remediation, Operators(settings))
+            exits.push_async_callback(interactions.finish)
+            application.add_routes([slack_route(slack.signing_secret, interactions)])
+        await exits.enter_async_context(_listening(own, application))
 
         async def announce(topic: Topic[T], group: str, notice_of: Callable[[T], Notice | None]) -> None:
             async def handle(received: Received[T]) -> None:

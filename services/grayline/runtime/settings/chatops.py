@@ -1,26 +1,88 @@
 """The `chatops` section."""
 
 import base64
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 from grayline.model.changes import SYSTEM
 from grayline.model.errors import InputError
 from grayline.runtime.settings.secret import Secret
-from grayline.runtime.settings.section import Address, Section
+from grayline.runtime.settings.section import Address, Seconds, Section
 from grayline.runtime.settings.tls import ClientTls, ServerTls
 
 Name = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][\w.@-]{0,99}\Z")]
 Url = Annotated[str, msgspec.Meta(pattern=r"\Ahttps?://[^\s/]\S*\Z")]
+Loudness = Literal["warning", "critical"]
+SlackUser = Annotated[str, msgspec.Meta(pattern=r"\A[UW][A-Z0-9]{2,30}\Z")]
+# A user's id, a user group's id, `here` or `channel`.
+Mention = Annotated[str, msgspec.Meta(pattern=r"\A([UWS][A-Z0-9]{2,30}|here|channel)\Z")]
 
 
-class WebhookEndpoint(Section, frozen=True, kw_only=True):
-    url: Url
-    secret: Secret
-    tls: ClientTls | None = None
-    # Paged only for these teams' incidents; for all when empty.
+class Route(Section, frozen=True, kw_only=True):
+    """Which incidents a receiver is told of. A list that is left out matches everything."""
+
     teams: tuple[str, ...] = ()
+    sites: tuple[str, ...] = ()
+    min_severity: Loudness = "warning"
+
+
+class Receiver(Route, frozen=True, kw_only=True):
+    url: Url
+    tls: ClientTls | None = None
+
+
+class WebhookEndpoint(Receiver, frozen=True, kw_only=True):
+    secret: Secret
+
+
+class PagerDutyService(Receiver, frozen=True, kw_only=True):
+    url: Url = "https://events.pagerduty.com"
+    routing_key: Secret
+
+
+class ServiceNowInstance(Receiver, frozen=True, kw_only=True):
+    username: Name
+    password: Secret
+    # Set on each new ticket, such as `assignment_group`.
+    fields: dict[str, str] = {}
+    # Set when the incident ends, and when it comes back. Instances differ in their codes.
+    resolve_fields: dict[str, str] = msgspec.field(
+        default_factory=lambda: {"state": "6", "close_code": "Solution provided"}
+    )
+    reopen_fields: dict[str, str] = msgspec.field(default_factory=lambda: {"state": "2"})
+
+
+class AlertmanagerServer(Receiver, frozen=True, kw_only=True):
+    # Sent as a bearer token.
+    token: Secret | None = None
+    resend_seconds: Seconds = 60
+
+
+class SlackChannel(Route, frozen=True, kw_only=True):
+    id: Annotated[str, msgspec.Meta(pattern=r"\A[CG][A-Z0-9]{2,30}\Z")]
+    # Mentioned for what wakes people.
+    mention: tuple[Mention, ...] = ("here",)
+    # Mentioned as well when such a change goes unanswered.
+    escalate_to: tuple[Mention, ...] = ()
+
+
+class SlackSettings(Section, frozen=True, kw_only=True):
+    team_id: Annotated[str, msgspec.Meta(pattern=r"\A[TE][A-Z0-9]{2,30}\Z")]
+    bot_token: Secret
+    # With this, clicks and commands are taken at /webhooks/slack.
+    signing_secret: Secret | None = None
+    # With this, they are taken in Socket Mode.
+    app_token: Secret | None = None
+    # The name that each user has in the policy and in dedup.operators.
+    users: dict[SlackUser, Name] = {}
+    channels: dict[Name, SlackChannel] = {}
+    url: Url = "https://slack.com/api"
+    tls: ClientTls | None = None
+
+    def __post_init__(self) -> None:
+        if self.signing_secret is None and self.app_token is None:
+            raise ValueError("set signing_secret or app_token, or no button will work")
 
 
 class ChatopsSettings(Section, frozen=True, kw_only=True):
@@ -36,9 +98,10 @@ class ChatopsSettings(Section, frozen=True, kw_only=True):
     people: dict[Name, Secret] = {}
     # Who is told of incidents and changes.
     endpoints: dict[Name, WebhookEndpoint] = {}
+    slack: SlackSettings | None = None
 
     def __post_init__(self) -> None:
-        if SYSTEM in self.people:
+        if SYSTEM in self.people or (self.slack and SYSTEM in self.slack.users.values()):
             raise ValueError(f"the name {SYSTEM} stands for the software itself, so no person can have it")
 
 

@@ -1,0 +1,121 @@
+"""What people are shown of an incident or a change, in plain text that any receiver can lay out."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from grayline.model.changes import Change, State
+from grayline.model.incidents import Incident, Status
+
+_LISTED = 20
+
+
+class Button(msgspec.Struct, frozen=True):
+    action: Literal["approve", "reject", "acknowledge", "silence"]
+    value: str
+
+
+class Card(msgspec.Struct, frozen=True):
+    """All of its text can quote a device."""
+
+    title: str
+    facts: dict[str, str] = {}
+    buttons: list[Button] = []
+
+    @property
+    def lines(self) -> str:
+        return "\n".join(f"{label}: {text}" for label, text in self.facts.items())
+
+
+def one_line(text: object) -> str:
+    """A line break, an escape code or a change of direction could make a device's words pass for ours."""
+    return "".join(character if character.isprintable() else " " for character in str(text))
+
+
+def clip(text: str, limit: int) -> str:
+    """Counts bytes, which is safe however a receiver counts characters."""
+    raw = text.encode()
+    return text if len(raw) <= limit else raw[: limit - 3].decode(errors="ignore") + "..."
+
+
+def listing(items: Sequence[object], separator: str = "\n") -> str:
+    more = [f"and {len(items) - _LISTED} more"] if len(items) > _LISTED else []
+    return separator.join([*(clip(one_line(item), 300) for item in items[:_LISTED]), *more])
+
+
+def _whole(items: Iterable[object]) -> str:
+    return "\n".join(map(one_line, items))
+
+
+def _time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else ""
+
+
+def _card(title: str, facts: dict[str, str], buttons: list[Button]) -> Card:
+    return Card(one_line(title), {label: text for label, text in facts.items() if text}, buttons)
+
+
+def _status(incident: Incident) -> str:
+    status = str(incident.status)
+    if incident.merged_into:
+        return f"{status} into {incident.merged_into}"
+    signoff = incident.resolved_by if incident.status is Status.RESOLVED else incident.acknowledged
+    if signoff and incident.status is not Status.OPEN:
+        status += f" by {signoff.by}"
+    if (mute := incident.muted) and incident.status.live:
+        status += f"; silenced by {mute.by} until {_time(mute.until)}: {mute.reason}" if mute.by else f"; {mute.reason}"
+    return one_line(status)
+
+
+def incident_card(incident: Incident) -> Card:
+    offender = incident.repeat_offender
+    facts = {
+        "Status": _status(incident),
+        "Cause": listing(incident.root_cause, ", "),
+        "Jobs": listing(incident.jobs, ", "),
+        "Next": listing([advice.text for advice in incident.recommendations]),
+        "Repeats": one_line(f"{offender.incidents} at {offender.place} in {offender.days} days") if offender else "",
+        "Incident": f"{incident.id}, {incident.kind} since {_time(incident.started_at)}",
+    }
+    buttons = [Button("acknowledge", incident.id)] if incident.status is Status.OPEN else []
+    if incident.status.live and incident.muted is None and incident.root_cause:
+        buttons.append(Button("silence", incident.id))
+    state = incident.severity if incident.status.live else incident.status
+    return _card(f"{state}: {incident.summary}", facts, buttons)
+
+
+def change_card(change: Change) -> Card:
+    cause, plan = change.cause, change.plan
+    offered = change.state is State.AWAITING_APPROVAL
+    facts = {
+        "Status": one_line(change.reason),
+        "Cause": one_line(
+            f"{cause.summary} ({cause.incident_id})" if cause else f"asked by {change.proposed_by}. {change.note}"
+        ),
+        "Diff": _whole(plan.edits) if plan else "",
+        "Jobs": listing(change.jobs, ", ") or "none known",
+        "Capacity left": _whole(
+            f"{each.device}: {each.after:.0%} of uplink capacity ({each.uplinks_after} of {each.uplinks} uplinks),"
+            f" from {each.before:.0%}"
+            for each in change.capacity
+        )
+        or "no uplink is affected",
+        "Undo": (_whole(plan.undo) or "none") if plan else "",
+        "Approvers": listing(change.approvers, ", ") if offered else "",
+        "Approved by": listing([approval.by for approval in change.approvals], ", "),
+        "Expires": _time(change.expires_at) if change.state.pending else "",
+        "Change": change.id,
+    }
+    # Hashed here, so that a click covers the plan that was shown, whatever hash came with it.
+    buttons = [Button("approve", f"{change.id} {plan.digest()}")] if offered and plan else []
+    if change.state.pending:
+        buttons.append(Button("reject", f"{change.id} {change.plan_hash}"))
+    return _card(f"{change.title}: {change.state.replace('_', ' ')}", facts, buttons)
+
+
+def incidents_card(title: str, incidents: Iterable[Incident]) -> Card:
+    worst_first = sorted(incidents, key=lambda each: (-each.severity.rank, each.opened_at, each.id))
+    lines = [clip(one_line(f"{each.id} {each.severity}: {each.summary}"), 140) for each in worst_first]
+    return _card(title, {"Incidents": listing(lines)}, [])
