@@ -11,7 +11,7 @@ import msgspec
 
 from grayline.simulator.fabric import Device
 from grayline.simulator.model import Simulation
-from grayline.simulator.render import cumulus, discovery, sonic
+from grayline.simulator.render import cumulus, dell_sonic, discovery, sonic
 from grayline.simulator.render.exporters import exporters
 from grayline.simulator.render.hardware_pages import STORAGE_PORT, storage_page
 from grayline.simulator.render.text import rfc3339, syslog_line
@@ -149,9 +149,11 @@ def _poll_switch(simulation: Simulation, switch: Device, time: str, slow: bool) 
         port = 8080
         responses = [sonic.sample(simulation, switch, *path) for path in _SONIC_FAST + _SONIC_SLOW * slow]
     else:
-        port = 9339
+        dell = simulation.fabric.shape.platform == "dell-sonic"
+        port, renderers = (8080, dell_sonic.ROOTS) if dell else (9339, cumulus.ROOTS)
         roots = _CUMULUS_FAST + _CUMULUS_SLOW * slow
-        responses = [response for root in roots for response in cumulus.sample(simulation, switch, root)]
+        now = simulation.clock_of(switch)
+        responses = [cumulus.response(now, *group) for root in roots for group in renderers[root](simulation, switch)]
     target = f"{simulation.fabric.full_name(switch)}:{port}"
     for response in responses:
         payload = base64.b64encode(response.SerializeToString(deterministic=True)).decode()

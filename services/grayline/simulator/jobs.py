@@ -75,6 +75,10 @@ class Scheduler:
             self.running = [job for job in self.running if job not in done]
             self._index()
 
+    def fail_host(self, host: int, now: int) -> None:
+        if job := self.job_on(host):
+            job.ends, job.outcome = now, "NODE_FAIL"
+
     def job_on(self, host: int) -> Job | None:
         return self.running[self.job_of[host]] if self.job_of[host] >= 0 else None
 

@@ -17,6 +17,8 @@ class Links:
         self._fabric, self._journal = fabric, journal
         ports = len(fabric.ports)
         self.enabled: Flags = np.ones(ports, dtype=bool)
+        #: The ports of switches that steer routed traffic away from themselves.
+        self.drained: Flags = np.zeros(ports, dtype=bool)
         self.mtu = np.full(ports, SWITCH_MTU)
         self.mtu_in_force = self.mtu.copy()
         self.up: Flags = fabric.cabled.copy()
@@ -29,7 +31,8 @@ class Links:
 
     @property
     def forwarding(self) -> Flags:
-        return self.up & (self.established | ~self._fabric.runs_bgp)
+        routed = self.established & ~self.drained & ~self.drained[self._fabric.peer]
+        return self.up & (routed | ~self._fabric.runs_bgp)
 
     def update(self, now: int, conditions: Conditions) -> tuple[Flags, Flags]:
         """Returns the ports whose link changed, and those whose session did."""

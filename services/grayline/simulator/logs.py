@@ -55,7 +55,7 @@ class Journal:
 
     def __init__(self, fabric: Fabric, rng: np.random.Generator, now: int) -> None:
         self._fabric, self._rng = fabric, rng
-        self._sonic = fabric.shape.platform == "sonic"
+        self._sonic = fabric.shape.family == "sonic"
         self._lines: list[LogLine] = []
         self.booted_at = now - rng.integers(86_400_000, 5 * 86_400_000, len(fabric.devices))
         self.audible: Flags = fabric.monitored.copy()
@@ -77,7 +77,7 @@ class Journal:
         rng, devices = self._rng, self._fabric.devices
         for _ in range(rng.poisson(len(devices) * seconds * _CHATTER_PER_DEVICE_SECOND)):
             device = devices[rng.integers(len(devices))]
-            family = "host" if device.role == "host" else self._fabric.shape.platform
+            family = "host" if device.role == "host" else self._fabric.shape.family
             lines, unheard = _CHATTER[family], self._unheard[family]
             severity, program, text = unheard.pop() if unheard else lines[rng.integers(len(lines))]
             message = text.format(small=rng.integers(2, 250), large=rng.integers(3_000, 60_000))

@@ -4,7 +4,7 @@ import numpy as np
 
 from grayline.simulator.conditions import Conditions
 from grayline.simulator.counters import Count, Counters
-from grayline.simulator.fabric import Device, Fabric, Flags, Floats, Port
+from grayline.simulator.fabric import NIC_MTU, Device, Fabric, Flags, Floats, Port
 from grayline.simulator.faults import Fault, fault_class
 from grayline.simulator.jobs import Scheduler
 from grayline.simulator.links import Links
@@ -19,6 +19,7 @@ _HISTORY_S = 3_600
 _WARM_UP_S = 120
 _LOST_RAIL_SLOWDOWN = 2.5
 _WATCHDOG_PAUSE_SHARE = 0.93
+_OVERSIZE_SHARE = 1e-3
 
 
 class Simulation:
@@ -115,6 +116,15 @@ class Simulation:
             self.journal.admin(self.now, port, enabled=enabled)
             self._settle()
 
+    def set_mtu(self, port: Port, mtu: int) -> None:
+        if self.links.mtu[port.index] != mtu:
+            self.links.mtu[port.index] = mtu
+            self._settle()
+
+    def set_drained(self, switch: Device, *, drained: bool) -> None:
+        self.links.drained[switch.ports] = drained
+        self._settle()
+
     def reachable(self, device: Device) -> bool:
         return bool(self.journal.audible[device.index])
 
@@ -129,6 +139,7 @@ class Simulation:
         """Brings every state that follows at once from faults and configuration up to date."""
         fabric, links, conditions = self.fabric, self.links, Conditions(self.fabric)
         self._upsets.apply(conditions)
+        conditions.oversize_share[links.mtu < NIC_MTU] = _OVERSIZE_SHARE
         for fault in self.faults:
             if fault.active(self.now):
                 if not fault.begun:

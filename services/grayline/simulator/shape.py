@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+#: The platforms that report pauses, which the demo's story needs.
 Platform = Literal["sonic", "cumulus"]
 
 
@@ -33,7 +34,7 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
     gpus_per_host: int = 4
     drives_per_host: int = 2
     gigabits: Literal[100, 200, 400, 800] = 400
-    platform: Platform = "sonic"
+    platform: Platform | Literal["dell-sonic"] = "sonic"
     nic: Literal["mlx5", "bnxt"] = "mlx5"
     gpu: Literal["nvidia", "amd"] = "nvidia"
     #: InfiniBand is seen from the hosts alone: its switches report nothing.
@@ -49,7 +50,7 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
             if getattr(self, name) < least.get(name, 1):
                 raise SimulatorError(f"{name} must be at least {least.get(name, 1)}, not {getattr(self, name)}")
         choices = {
-            "platform": ("sonic", "cumulus"),
+            "platform": ("sonic", "dell-sonic", "cumulus"),
             "nic": ("mlx5", "bnxt"),
             "gpu": ("nvidia", "amd"),
             "network": ("roce", "infiniband"),
@@ -61,6 +62,11 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
                 raise SimulatorError(f"{name} must be one of {known}, not {getattr(self, name)!r}")
         if self.infiniband and self.nic != "mlx5":
             raise SimulatorError(f"InfiniBand needs mlx5 NICs, not {self.nic!r}")
+
+    @property
+    def family(self) -> str:
+        """Both kinds of SONiC name their ports and write their logs alike."""
+        return self.platform.removeprefix("dell-")
 
     @property
     def infiniband(self) -> bool:

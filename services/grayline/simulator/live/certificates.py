@@ -1,5 +1,7 @@
-"""A throwaway certificate authority. No private key touches the disk."""
+"""A throwaway certificate authority. Its own key never touches the disk."""
 
+import ssl
+import tempfile
 from datetime import UTC, datetime, timedelta
 from ipaddress import IPv4Address
 
@@ -29,6 +31,15 @@ class Authority:
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
         return pem, self._sign(name, key, x509.SubjectAlternativeName(names))
+
+    def server_context(self, name: str) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        # The ssl module loads keys only from files.
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(b"".join(self.issue(name)))
+            file.flush()
+            context.load_cert_chain(file.name)
+        return context
 
     def _sign(self, name: str, key: ec.EllipticCurvePrivateKey, extension: x509.ExtensionType) -> bytes:
         now = datetime.now(UTC)

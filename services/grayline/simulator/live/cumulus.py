@@ -1,47 +1,34 @@
-"""Cumulus Linux 5.18's gNMI server: streams only."""
+"""A Cumulus Linux switch. Its gNMI server only streams; changes come as NVUE revisions."""
 
 import asyncio
-import base64
-import time
-from collections.abc import AsyncIterator, Sequence
-from typing import Any
 
 from grpc import StatusCode
-from pygnmi.spec.v080 import gnmi_pb2
 
-from grayline.simulator.live import gnmi
-from grayline.simulator.live.gnmi import Feed, RefusalError
+from grayline.simulator.fabric import Port
+from grayline.simulator.live import gnmi, nvue_config
+from grayline.simulator.live.gnmi import RefusalError
+from grayline.simulator.live.nvue_revisions import Revisions
+from grayline.simulator.live.openconfig import OpenConfigSwitch
 from grayline.simulator.render import cumulus
 
 _SETUP_S = 0.05
 
 
-def _under(pattern: Sequence[cumulus.Element], path: Sequence[cumulus.Element]) -> bool:
-    return len(pattern) <= len(path) and all(
-        wanted in ("*", name) and all(value in ("*", keys.get(key)) for key, value in wanted_keys.items())
-        for (wanted, wanted_keys), (name, keys) in zip(pattern, path, strict=False)
-    )
-
-
-class CumulusSwitch(gnmi.Switch):
+class CumulusSwitch(OpenConfigSwitch):
     version = "0.10.0"
+    roots = cumulus.ROOTS
     _setting_up = False
 
-    def credentials(self, context: gnmi.Context) -> tuple[str, str]:
-        given = gnmi.metadata(context)
-        scheme, _, encoded = given.get("authorization", "").partition(" ")
-        if scheme != "Basic":
-            return given.get("username", ""), given.get("password", "")
-        try:
-            username, _, password = base64.b64decode(encoded).decode().partition(":")
-        except ValueError:
-            return "", ""
-        return username, password
+    def install(self, release: tuple[int, int]) -> None:
+        self.release = release
+        ports = [port.name for port in self.simulation.fabric.ports_of(self.device)]
+        self.revisions = Revisions(nvue_config.factory_config(ports, release), self._enforce)
 
-    async def subscribe(self, wanted: Any, requests: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        if wanted.mode != wanted.STREAM:
-            raise RefusalError(StatusCode.UNIMPLEMENTED, "only STREAM subscriptions are supported")
-        feeds = [self._feed(wanted.prefix, subscription) for subscription in wanted.subscription]
+    def credentials(self, context: gnmi.Context) -> tuple[str, str]:
+        header = gnmi.metadata(context).get("authorization", "")
+        return gnmi.basic_credentials(header) if header.startswith("Basic ") else super().credentials(context)
+
+    async def set_up_stream(self) -> None:
         if self._setting_up:
             raise RefusalError(StatusCode.CANCELLED, "System is busy")
         self._setting_up = True
@@ -49,46 +36,17 @@ class CumulusSwitch(gnmi.Switch):
             await asyncio.sleep(_SETUP_S)
         finally:
             self._setting_up = False
-        first = self.snapshot(feeds)
-        for response in (*([] if wanted.updates_only else first), gnmi.SYNC):
-            yield response
-        async for response in self.follow(feeds):
-            yield response
 
-    def _select(self, pattern: list[cumulus.Element]) -> dict[str, cumulus.Leaves]:
-        groups = {}
-        for root, render in cumulus.ROOTS.items():
-            if _under(pattern[:1], cumulus.elements(root)):
-                for prefix, leaves in render(self.simulation, self.device):
-                    head = cumulus.elements(prefix)
-                    if _under(pattern[: len(head)], head):
-                        rest = pattern[len(head) :]
-                        groups[prefix] = {k: v for k, v in leaves.items() if _under(rest, cumulus.elements(k))}
-        return {prefix: leaves for prefix, leaves in groups.items() if leaves}
+    def edit_port(self, port: Port, *, enabled: bool, mtu: int) -> None:
+        link: nvue_config.Tree = {"state": {"up" if enabled else "down": {}}, "mtu": mtu}
+        self.revisions.override({"interface": {port.name: {"link": link}}})
 
-    def _feed(self, prefix: Any, subscription: Any) -> Feed:
-        pattern = [(elem.name.split(":")[-1], dict(elem.key)) for elem in (*prefix.elem, *subscription.path.elem)]
-        if any("*" in value and value != "*" for _, keys in pattern for value in keys.values()):
-            raise RefusalError(StatusCode.INVALID_ARGUMENT, "partial wildcards are not supported in keys")
-        if pattern and pattern[0][0] not in (*cumulus.ROOTS, *cumulus.EMPTY_ROOTS):
-            raise RefusalError(StatusCode.NOT_FOUND, f"unsupported path /{pattern[0][0]}")
-        on_change = subscription.mode == gnmi_pb2.ON_CHANGE
-        interval = subscription.sample_interval or gnmi.SECOND_NS
-        if not on_change and interval < gnmi.SECOND_NS:
-            raise RefusalError(StatusCode.INVALID_ARGUMENT, "the sample interval cannot be less than 1s")
-        heartbeat = subscription.heartbeat_interval / gnmi.SECOND_NS or float("inf")
-        last: dict[str, cumulus.Leaves] = {}
-        last_full = time.monotonic()
-
-        def read() -> gnmi.Responses:
-            nonlocal last, last_full
-            old, last, now = last, self._select(pattern), self.simulation.clock_of(self.device)
-            responses = [cumulus.deletion(now, gone) for gone in old if gone not in last]
-            if not (on_change or subscription.suppress_redundant) or time.monotonic() - last_full >= heartbeat:
-                old, last_full = {}, time.monotonic()
-            for group, leaves in last.items():
-                if fresh := {path: value for path, value in leaves.items() if old.get(group, {}).get(path) != value}:
-                    responses.append(cumulus.response(now, group, fresh))
-            return responses
-
-        return Feed(gnmi.ON_CHANGE_S if on_change else interval / gnmi.SECOND_NS, read)
+    def _enforce(self, config: nvue_config.Tree, is_revision: bool) -> None:
+        self.catch_up()
+        self.accepted_sets += is_revision
+        drained = config["router"]["bgp"]["graceful-shutdown"] in ("on", "enabled")
+        self.simulation.set_drained(self.device, drained=drained)
+        for port in self.simulation.fabric.ports_of(self.device):
+            link = config["interface"][port.name]["link"]
+            self.simulation.set_mtu(port, link["mtu"])
+            self.simulation.set_enabled(port, enabled="up" in link["state"])

@@ -27,6 +27,18 @@ class SwitchEndpoint(msgspec.Struct, frozen=True):
     ca_file: str
     read_only: Account
     read_write: Account
+    #: `host:port` of NVUE on Cumulus. It takes the same accounts and CA file.
+    nvue_address: str | None = None
+
+    @property
+    def config_address(self) -> str:
+        """Where changes go."""
+        return self.nvue_address or self.address
+
+    @property
+    def profile(self) -> str:
+        """The paths that its telemetry uses."""
+        return "openconfig" if self.platform == "dell-sonic" else self.platform
 
 
 class HostEndpoint(msgspec.Struct, frozen=True):
@@ -40,6 +52,7 @@ class SlurmEndpoint(msgspec.Struct, frozen=True):
     url: str
     version: str
     account: Account  # the password is the token
+    operator: Account  # may also change nodes
 
 
 class Endpoints(msgspec.Struct, frozen=True):

@@ -1,22 +1,26 @@
-"""What both platforms' gNMI servers share: the listener and the pacing of a stream."""
+"""What the platforms' gNMI servers share: the listener and the pacing of a stream."""
 
 import asyncio
+import base64
 import socket
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import Any, Literal
 
 import grpc
 import msgspec
 from pygnmi.spec.v080 import gnmi_pb2, gnmi_pb2_grpc
 
-from grayline.simulator.fabric import Device
+from grayline.simulator.fabric import Device, Port
 from grayline.simulator.live.endpoints import LOOPBACK, Account
 from grayline.simulator.model import Simulation
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Responses = list[gnmi_pb2.SubscribeResponse]
+#: How a write goes wrong. `half` makes its first step and then fails; `silent` is applied and `lost` is not, and
+#: neither is answered.
+Trouble = Literal["refuse", "half", "silent", "lost"]
 
 ENCODINGS = (gnmi_pb2.JSON, gnmi_pb2.JSON_IETF, gnmi_pb2.PROTO)
 SECOND_NS = 1_000_000_000
@@ -42,6 +46,22 @@ def metadata(context: Context) -> dict[str, str]:
     return {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
 
 
+def basic_credentials(header: str) -> tuple[str, str]:
+    try:
+        username, _, password = base64.b64decode(header.removeprefix("Basic ")).decode().partition(":")
+    except ValueError:
+        return "", ""
+    return username, password
+
+
+def set_response(request: Any) -> Any:
+    results = gnmi_pb2.UpdateResult
+    done = [results(path=path, op=results.DELETE) for path in request.delete]
+    done += [results(path=update.path, op=results.REPLACE) for update in request.replace]
+    done += [results(path=update.path, op=results.UPDATE) for update in request.update]
+    return gnmi_pb2.SetResponse(prefix=request.prefix, response=done, timestamp=time.time_ns())
+
+
 class Switch(ABC):
     version: str
 
@@ -51,9 +71,19 @@ class Switch(ABC):
         self.simulation, self.catch_up, self.device = simulation, catch_up, device
         self.read_only, self.read_write = accounts
         self.accepted_sets = 0
+        #: One is taken for each write; None lets it through.
+        self.troubles: list[Trouble | None] = []
+
+    def next_trouble(self) -> Trouble | None:
+        return self.troubles.pop(0) if self.troubles else None
+
+    def credentials(self, context: Context) -> tuple[str, str]:
+        given = metadata(context)
+        return given.get("username", ""), given.get("password", "")
 
     @abstractmethod
-    def credentials(self, context: Context) -> tuple[str, str]: ...
+    def edit_port(self, port: Port, *, enabled: bool, mtu: int) -> None:
+        """As someone at the switch's console would."""
 
     @abstractmethod
     def subscribe(self, wanted: Any, requests: AsyncIterator[Any]) -> AsyncIterator[Any]: ...
@@ -98,7 +128,7 @@ class _Servicer:
         self._switch = switch
         self.Capabilities = self._unary(switch.capabilities)
         self.Get = self._unary(switch.get)
-        self.Set = self._unary(switch.set)
+        self.Set = self._set
         self.Subscribe = self._subscribe
 
     def _unary(self, method: Callable[[Any, Account], Any]) -> Callable[[Any, Context], Awaitable[Any]]:
@@ -110,6 +140,18 @@ class _Servicer:
                 await context.abort(refusal.code, str(refusal))
 
         return handle
+
+    async def _set(self, request: Any, context: Context) -> Any:
+        trouble, reply = self._switch.next_trouble(), None
+        if trouble == "half":
+            del request.update[1:]
+        if trouble not in ("refuse", "lost"):
+            reply = await self._unary(self._switch.set)(request, context)
+        if trouble in ("silent", "lost"):
+            await asyncio.Event().wait()
+        if trouble:
+            await context.abort(grpc.StatusCode.UNKNOWN, "Failed to apply patch")
+        return reply
 
     async def _subscribe(self, requests: AsyncIterator[Any], context: Context) -> None:
         try:

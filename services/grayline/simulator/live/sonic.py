@@ -9,7 +9,7 @@ import msgspec
 from grpc import StatusCode
 from pygnmi.spec.v080 import gnmi_pb2
 
-from grayline.simulator.fabric import SWITCH_MTU
+from grayline.simulator.fabric import SWITCH_MTU, Port
 from grayline.simulator.live import gnmi, sonic_config
 from grayline.simulator.live.endpoints import Account
 from grayline.simulator.live.gnmi import Feed, RefusalError
@@ -52,9 +52,9 @@ class SonicSwitch(gnmi.Switch):
     def _config(self) -> sonic_config.Config:
         return sonic_config.factory_config(self.simulation.fabric, self.device)
 
-    def credentials(self, context: gnmi.Context) -> tuple[str, str]:
-        given = gnmi.metadata(context)
-        return given.get("username", ""), given.get("password", "")
+    def edit_port(self, port: Port, *, enabled: bool, mtu: int) -> None:
+        self._config["PORT"][port.name] |= {"admin_status": "up" if enabled else "down", "mtu": str(mtu)}
+        self._enforce()
 
     async def subscribe(self, wanted: Any, requests: AsyncIterator[Any]) -> AsyncIterator[Any]:
         if wanted.prefix.target == "EVENTS" and wanted.mode == wanted.STREAM:
@@ -108,15 +108,20 @@ class SonicSwitch(gnmi.Switch):
         except sonic_config.InvalidPatchError as error:
             raise RefusalError(StatusCode.UNKNOWN, str(error)) from error
         self._apply(config)
-        return gnmi_pb2.SetResponse(prefix=request.prefix, response=[results(path=p, op=op) for op, p, _ in steps])
+        return gnmi.set_response(request)
 
     def _apply(self, config: sonic_config.Config) -> None:
         self._config.clear()
         self._config.update(config)
         self.accepted_sets += 1
+        self._enforce()
+
+    def _enforce(self) -> None:
+        drained = sonic.descend(self._config, ["BGP_DEVICE_GLOBAL", "STATE", "tsa_enabled"]) == "true"
+        self.simulation.set_drained(self.device, drained=drained)
         for port in self.simulation.fabric.ports_of(self.device):
-            row = config["PORT"][port.name]
-            self.simulation.links.mtu[port.index] = int(row.get("mtu", SWITCH_MTU))
+            row = self._config["PORT"][port.name]
+            self.simulation.set_mtu(port, int(row.get("mtu", SWITCH_MTU)))
             # A port with no admin_status is down.
             self.simulation.set_enabled(port, enabled=row.get("admin_status") == "up")
 

@@ -163,7 +163,3 @@ def response(time: int, prefix: str, leaves: Leaves) -> gnmi_pb2.SubscribeRespon
 
 def deletion(time: int, prefix: str) -> gnmi_pb2.SubscribeResponse:
     return gnmi_pb2.SubscribeResponse(update=gnmi_pb2.Notification(timestamp=time * 1_000_000, delete=[_path(prefix)]))
-
-
-def sample(simulation: Simulation, switch: Device, root: str) -> list[gnmi_pb2.SubscribeResponse]:
-    return [response(simulation.clock_of(switch), *group) for group in ROOTS[root](simulation, switch)]

@@ -41,7 +41,7 @@ def neighbours(simulation: Simulation, device: Device) -> dict[str, Neighbour]:
             name = fabric.full_name(owner)
             if owner.role == "host":
                 heard[port.name] = Neighbour(name, owner.mac, "mac", far.mac, far.name)
-            elif fabric.shape.platform == "sonic":
+            elif fabric.shape.family == "sonic":
                 heard[port.name] = Neighbour(name, owner.mac, "local", far.alias, far.name)
             else:
                 heard[port.name] = Neighbour(name, owner.mac, "ifname", far.name, far.name)

@@ -25,6 +25,6 @@ def syslog_line(simulation: Simulation, line: LogLine) -> str:
         header = f"{_MONTHS[stamp.month - 1]} {stamp.day:2d} {stamp:%H:%M:%S} {device.name}"
     else:
         header = f"{stamp.isoformat(timespec='microseconds')} {device.name}"
-        if simulation.fabric.shape.platform == "sonic":
+        if simulation.fabric.shape.family == "sonic":
             header += f" {line.severity.name}"
     return f"<{priority}>{header} {tag} {line.message}"

@@ -1,0 +1,80 @@
+"""slurmrestd: the jobs, and taking nodes out of service."""
+
+import secrets
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from grayline.simulator.live.endpoints import Account
+from grayline.simulator.model import Simulation
+from grayline.simulator.render.discovery import SLURM_VERSIONS, slurm_jobs
+from grayline.simulator.shape import SimulatorError
+
+
+class _Update(msgspec.Struct):
+    state: list[str] = []
+    reason: str = ""
+
+
+def _reply(status: int = 200, error: str | None = None, **content: Any) -> web.Response:
+    errors = [{"description": error, "error": error}] if error else []
+    return web.json_response({**content, "errors": errors, "warnings": []}, status=status)
+
+
+class SlurmServer:
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self.monitor = Account("monitor", secrets.token_urlsafe(32))
+        self.operator = Account("operator", secrets.token_urlsafe(32))
+        #: By node: DRAIN, DOWN, both or neither; and why.
+        self.flags: dict[str, set[str]] = {host.name: set() for host in simulation.fabric.hosts}
+        self.reasons = dict.fromkeys(self.flags, "")
+
+    def update(self, node: str, states: list[str], reason: str = "") -> None:
+        """As `scontrol update` does it."""
+        host, flags = self._simulation.fabric.device(node).index, self.flags[node]
+        if states in (["DRAIN"], ["DOWN"]):
+            if not reason:
+                raise SimulatorError("You must specify a reason when DOWNING or DRAINING a node")
+            flags.update(states)
+            self.reasons[node] = reason
+        elif states == ["UNDRAIN"] and "DRAIN" in flags:
+            flags.remove("DRAIN")
+        elif states == ["RESUME"] and flags:
+            flags.clear()
+        else:
+            raise SimulatorError("Invalid node state specified")
+        if not flags:
+            self.reasons[node] = ""
+        self._simulation.scheduler.drained[host] = bool(flags)
+        if "DOWN" in flags:
+            self._simulation.scheduler.fail_host(host, self._simulation.now)
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        given = request.headers.get("X-SLURM-USER-NAME", ""), request.headers.get("X-SLURM-USER-TOKEN", "")
+        if not (self.monitor.matches(*given) or self.operator.matches(*given)):
+            raise web.HTTPUnauthorized(text="Authentication failure")
+        match request.method, request.path.strip("/").split("/"):
+            case "GET", ["slurm", version, "jobs"] if version in SLURM_VERSIONS:
+                return web.json_response(slurm_jobs(self._simulation, version))
+            case "GET", ["slurm", version, "nodes"] if version in SLURM_VERSIONS:
+                return _reply(nodes=[self._describe(node) for node in self.flags])
+            case "GET", ["slurm", version, "node", node] if version in SLURM_VERSIONS and node in self.flags:
+                return _reply(nodes=[self._describe(node)])
+            case "POST", ["slurm", version, "node", node] if version in SLURM_VERSIONS and node in self.flags:
+                if not self.operator.matches(*given):
+                    return _reply(500, "Invalid user id")
+                try:
+                    update = msgspec.json.decode(await request.read(), type=_Update)
+                    self.update(node, update.state, update.reason)
+                except (msgspec.DecodeError, SimulatorError) as error:
+                    return _reply(500, str(error))
+                return _reply()
+        raise web.HTTPNotFound
+
+    def _describe(self, node: str) -> dict[str, Any]:
+        flags, simulation = self.flags[node], self._simulation
+        busy = simulation.scheduler.job_on(simulation.fabric.device(node).index)
+        base = "DOWN" if "DOWN" in flags else "ALLOCATED" if busy else "IDLE"
+        return {"name": node, "hostname": node, "state": [base, *(flags - {"DOWN"})], "reason": self.reasons[node]}
