@@ -5,8 +5,8 @@ import asyncio
 import grpc
 import pytest
 
-from grayline.actuator.pusher import Pusher
-from grayline.actuator.service import drivers_for
+from grayline.actuator.directory import Directory
+from grayline.actuator.pusher import Call, Pusher
 from grayline.model.changes import Edit, Plan
 from grayline.model.permits import Permit, PermitError
 from grayline.model.pushes import Outcome
@@ -20,13 +20,13 @@ PERMIT_LIFE, SETTLE_TIME = 20_000, 60_000
 class Bench:
     def __init__(self, switch, pool, settings):
         self.switch, self.pool, self.now = switch, pool, 0
-        self.pusher = Pusher(pool, drivers_for(settings.actuator), lambda: self.now, SETTLE_TIME)
+        self.pusher = Pusher(pool, Directory(settings.actuator), lambda: self.now, SETTLE_TIME)
 
     async def run(self, port="Ethernet8", change="chg-1", expires=PERMIT_LIFE, may_push=True, device="leaf1"):
         edit = Edit(device=device, platform="sonic", component=port, setting="admin_status", before="up", after="down")
         plan = Plan(edits=[edit], undo=[edit.inverse()])
         permit = Permit(change_id=change, plan_hash=plan.digest(), approvers=["oncall"], expires=expires)
-        result = await self.pusher.run(plan, permit, may_push=may_push)
+        result = await self.pusher.run(Call.APPLY if may_push else Call.SETTLE, plan, permit)
         self.detail = result.detail
         return result.outcome
 

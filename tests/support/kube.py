@@ -49,7 +49,7 @@ class Kube:
         return self.call("POST", "/api/v1/namespaces", {"metadata": {"generateName": "test-"}})["metadata"]["name"]
 
     def add_node(self, name):
-        return self.call("POST", "/api/v1/nodes", {"metadata": {"name": name}})
+        return self.call("POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": {"kubernetes.io/os": "linux"}}})
 
     def add_pod(self, namespace, name, node, *, spec=None, **metadata):
         """A running, ready pod."""

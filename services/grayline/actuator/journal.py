@@ -3,15 +3,24 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from enum import StrEnum
 
 import msgspec
 
-from grayline.model.changes import Plan
-from grayline.model.pushes import Outcome
+from grayline.model.changes import Edit, Plan
+from grayline.model.edits import Target, target_of, undo_of
+from grayline.model.pushes import Outcome, PushResult
 from grayline.runtime.database import Connection, Pool
 
 _LOCK_ATTEMPTS = 50
 _LOCK_PAUSE_SECONDS = 0.2
+
+
+class Phase(StrEnum):
+    APPLY = "apply"
+    # Putting back what a plan that failed halfway had changed.
+    TAKE_BACK = "take_back"
+    UNDO = "undo"
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -20,14 +29,33 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     plan: Plan
     approvers: list[str]
     permit_expires: int
+    # When the latest write began.
     started_at: int
-    # As read from the device, one for each edit.
+    # As read from the device, one for each setting in the plan.
     old_values: list[str] = []
-    # Null if the actuator stopped before it could note how the write ended.
-    reply: str | None = None
-    answered: bool = False
+    phase: Phase = Phase.APPLY
+    # How many of the plan's edits have been sent, or were about to be.
+    begun: int = 0
+    # The edits of a write that the device has not answered, and that may yet land.
+    in_doubt: list[Edit] = []
+    replies: list[str] = []
+    # On a platform with revisions, that of the latest write; and when the device will roll it back.
+    revision: str | None = None
+    confirm_by: int | None = None
+    # Settings that are never written again while old values are put back, and how many such writes were begun.
+    restored: list[Target] = []
+    restore_writes: int = 0
     outcome: Outcome = Outcome.PENDING
     detail: str = ""
+
+    @property
+    def open(self) -> bool:
+        """No other change may touch the device meanwhile."""
+        return self.outcome is Outcome.PENDING or self.confirm_by is not None
+
+    @property
+    def result(self) -> PushResult:
+        return PushResult(self.outcome, self.detail, self.replies, self.confirm_by)
 
 
 class DeviceJournal:
@@ -47,16 +75,32 @@ class DeviceJournal:
         )
         return [msgspec.json.decode(row[0], type=Entry) for row in rows]
 
+    async def changed_since(self, entry: Entry) -> dict[Target, str]:
+        """The settings that later changes hold, each with such a change's id."""
+        rows = await self._connection.fetch(
+            """SELECT entry::text FROM push_journal WHERE device = $1 AND outcome IN ('applied', 'stranded')
+               AND change_id <> $2 AND (entry->>'started_at')::bigint > $3""",
+            self._device,
+            entry.change_id,
+            entry.started_at,
+        )
+        later = [msgspec.json.decode(row[0], type=Entry) for row in rows]
+        return {target_of(edit): each.change_id for each in later for edit in undo_of(each.plan.edits)}
+
     async def put(self, entry: Entry) -> Entry:
         await self._connection.execute(
             """INSERT INTO push_journal (change_id, device, outcome, entry) VALUES ($1, $2, $3, $4::text::json)
                ON CONFLICT (change_id) DO UPDATE SET outcome = excluded.outcome, entry = excluded.entry""",
             entry.change_id,
             entry.device,
-            entry.outcome.value,
+            (Outcome.PENDING if entry.open else entry.outcome).value,
             msgspec.json.encode(entry).decode(),
         )
         return entry
+
+
+async def unsettled_devices(pool: Pool) -> list[str]:
+    return [row[0] for row in await pool.fetch("SELECT DISTINCT device FROM push_journal WHERE outcome = 'pending'")]
 
 
 @asynccontextmanager

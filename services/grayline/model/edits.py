@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from grayline.model.changes import Edit
 from grayline.model.errors import InputError
 
@@ -146,20 +148,21 @@ def net_effect(edits: Sequence[Edit]) -> list[Edit]:
     net: dict[Target, Edit] = {}
     for edit in edits:
         first = net.get(target_of(edit), edit)
-        net[target_of(edit)] = Edit(
-            device=edit.device,
-            platform=edit.platform,
-            component=edit.component,
-            setting=edit.setting,
-            before=first.before,
-            after=edit.after,
-        )
+        net[target_of(edit)] = replace(edit, before=first.before)
     return list(net.values())
 
 
 def undo_of(edits: Sequence[Edit]) -> list[Edit]:
     """What `Plan.undo` should hold. A bounce has nothing to undo."""
     return [edit.inverse() for edit in reversed(net_effect(edits)) if edit.before != edit.after]
+
+
+def is_partway(edit: Edit, value: str) -> bool:
+    """Whether a write of the edit that stopped halfway could have left this value."""
+    if edit.setting == NODE_STATE:
+        return value == CORDONED and {edit.before, edit.after} == {IN_SERVICE, DRAINED}
+    old, new, found = fields_of(edit.before), fields_of(edit.after), fields_of(value)
+    return bool(found) and found.keys() == old.keys() == new.keys() and all(found[k] in (old[k], new[k]) for k in found)
 
 
 def _one_of(*words: str) -> tuple[Callable[[str], bool], str]:

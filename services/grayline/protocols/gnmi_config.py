@@ -1,5 +1,6 @@
-"""gNMI Get and Set of single leaves. Both raise `grpc.aio.AioRpcError`."""
+"""gNMI Get and Set of JSON values. Both raise `grpc.aio.AioRpcError`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
@@ -14,22 +15,36 @@ async def _call(channel: grpc.aio.Channel, endpoint: Endpoint, name: str, reques
     return await method(request.SerializeToString(), metadata=endpoint.metadata(), timeout=seconds)
 
 
-async def get_text(channel: grpc.aio.Channel, endpoint: Endpoint, path: Any, *, seconds: float) -> str:
-    """The value of a leaf that holds text. Raises GraylineError if the reply is anything else."""
+async def get_json(channel: grpc.aio.Channel, endpoint: Endpoint, path: Any, *, seconds: float) -> Any:
+    """The value at a path, or None if there is nothing. Raises GraylineError if the reply is not one JSON value."""
     request = gnmi_pb2.GetRequest(path=[path], encoding="JSON_IETF")
-    reply = gnmi_pb2.GetResponse.FromString(await _call(channel, endpoint, "Get", request, seconds))
+    try:
+        reply = gnmi_pb2.GetResponse.FromString(await _call(channel, endpoint, "Get", request, seconds))
+    except grpc.aio.AioRpcError as error:
+        if error.code() is grpc.StatusCode.NOT_FOUND:
+            return None
+        raise
     values = [update.val for notification in reply.notification for update in notification.update]
-    if len(values) != 1:
+    if not values:
+        return None
+    if len(values) > 1:
         raise GraylineError(f"{len(values)} values came back for {format_path(path)}")
     if values[0].WhichOneof("value") == "string_val":
         return str(values[0].string_val)
     try:
-        return msgspec.json.decode(values[0].json_ietf_val or values[0].json_val, type=str)
+        return msgspec.json.decode(values[0].json_ietf_val or values[0].json_val)
     except (msgspec.DecodeError, UnicodeError):
-        raise GraylineError(f"the value of {format_path(path)} is not text") from None
+        raise GraylineError(f"the value of {format_path(path)} is not JSON") from None
 
 
-async def set_text(channel: grpc.aio.Channel, endpoint: Endpoint, path: Any, text: str, *, seconds: float) -> None:
-    """Updates one leaf. On SONiC an update of anything above a leaf would replace all that it holds."""
-    update = gnmi_pb2.Update(path=path, val=gnmi_pb2.TypedValue(json_ietf_val=msgspec.json.encode(text)))
-    await _call(channel, endpoint, "Set", gnmi_pb2.SetRequest(update=[update]), seconds)
+async def set_json(
+    channel: grpc.aio.Channel, endpoint: Endpoint, values: Sequence[tuple[Any, Any]], *, seconds: float
+) -> str:
+    """One Set of paths to values, where None deletes. Returns what the device says that it did."""
+    request = gnmi_pb2.SetRequest(delete=[path for path, value in values if value is None])
+    for path, value in values:
+        if value is not None:
+            request.update.add(path=path).val.json_ietf_val = msgspec.json.encode(value)
+    reply = gnmi_pb2.SetResponse.FromString(await _call(channel, endpoint, "Set", request, seconds))
+    names = {number: name for name, number in gnmi_pb2.UpdateResult.Operation.items()}
+    return ", ".join(f"{names.get(result.op)} {format_path(result.path)}" for result in reply.response)

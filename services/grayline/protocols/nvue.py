@@ -24,6 +24,17 @@ class NvueClient:
     def __init__(self, api: JsonApi) -> None:
         self._api = api
 
+    def quote(self, text: str) -> str:
+        return self._api.quote(text)
+
+    def describe(self, name: str, revision: Json) -> str:
+        """A revision's state and its issues, fit for a log."""
+        transition = revision.get("transition")
+        issues = transition.get("issue") if isinstance(transition, dict) else None
+        found = issues.values() if isinstance(issues, dict) else ()
+        told = [f"{each.get('code')}: {each.get('message')}" for each in found if isinstance(each, dict)]
+        return self.quote("; ".join([f"NVUE revision {name} is {revision.get('state')}", *told]))
+
     async def read(self, *path: str, revision: str = APPLIED, query: Mapping[str, str] | None = None) -> Json:
         """A subtree, such as `read("interface", "swp1", "link")`. State is in the revision OPERATIONAL."""
         return await self._api.call("GET", _url(*path), query={"rev": revision, **(query or {})})

@@ -1,26 +1,96 @@
 """What the actuator needs from a platform."""
 
-from typing import Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum, auto
+from typing import Protocol, runtime_checkable
 
 from grayline.model.changes import Edit
+from grayline.model.edits import Target
 from grayline.model.errors import GraylineError
+from grayline.model.names import device_name
+from grayline.protocols.rest import RestError
+
+READ_SECONDS = 10
+# A proxy gives these while the server behind it may still be at work.
+_GATEWAY_STATUSES = (None, 502, 503, 504)
 
 
 class DeviceError(GraylineError):
     """A read or write failed. Unless the device `answered`, a write may still take effect later."""
 
-    def __init__(self, message: str, *, answered: bool) -> None:
+    def __init__(self, message: str, *, answered: bool = True) -> None:
         super().__init__(message)
         self.answered = answered
 
 
+class NotThereError(DeviceError):
+    """There is no such device, port or profile."""
+
+
 class Driver(Protocol):
-    """Speaks to one device. Each call makes one attempt, and raises `DeviceError` if it fails."""
+    """Speaks to one device, of settings that `model.edits` has checked. Raises `DeviceError` if a call fails."""
 
-    def supports(self, edit: Edit) -> bool: ...
+    async def native_name(self) -> str: ...
 
-    async def read(self, edit: Edit) -> str:
-        """The setting's configured value, spelt as in `edit`."""
+    async def read(self, targets: Sequence[Target]) -> list[str]:
+        """The configured values, spelt as in edits."""
 
-    async def write(self, edit: Edit) -> None:
-        """Sets `edit.after`, and touches nothing else."""
+
+class EditDriver(Driver, Protocol):
+    async def write(self, edit: Edit) -> str:
+        """Sets `edit.after` and touches nothing else. Returns the device's answer."""
+
+
+class RevisionState(Enum):
+    STAGED = auto()
+    WORKING = auto()
+    AWAITING_CONFIRMATION = auto()
+    KEPT = auto()
+    # It failed, was rolled back, or is no longer known.
+    DROPPED = auto()
+
+
+@runtime_checkable
+class RevisionDriver(Driver, Protocol):
+    """For a platform that applies many edits as one, and can roll them back unless they are confirmed."""
+
+    confirm_seconds: int
+
+    async def stage(self, edits: Sequence[Edit]) -> str:
+        """Names a new revision, which changes nothing yet."""
+
+    async def apply(self, revision: str, *, timed: bool) -> str: ...
+
+    async def state(self, revision: str) -> RevisionState: ...
+
+    async def confirm(self, revision: str) -> str:
+        """May be repeated."""
+
+    async def end_timer(self, revision: str) -> str:
+        """Rolls the revision back if the device lets it, or else keeps it so that another can reverse it."""
+
+
+AnyDriver = EditDriver | RevisionDriver
+
+
+@contextmanager
+def device_errors() -> Iterator[None]:
+    try:
+        yield
+    except DeviceError:
+        raise
+    except RestError as error:
+        raise DeviceError(str(error), answered=not error.sent or error.status not in _GATEWAY_STATUSES) from None
+    except GraylineError as error:
+        raise DeviceError(str(error)) from None
+
+
+def the_node(device: str, names: Iterable[str], scheduler: str) -> str:
+    """The scheduler's name for a node that grayline knows by its short one."""
+    matching = [name for name in names if device_name(name) == device]
+    if not matching:
+        raise NotThereError(f"{scheduler} has no node named {device}")
+    if len(matching) > 1:
+        raise DeviceError(f"{device} could be any of {', '.join(matching)} in {scheduler}")
+    return matching[0]

@@ -1,74 +1,71 @@
-"""Community SONiC: gNMI Get and Set on single fields of CONFIG_DB."""
+"""Community SONiC: gNMI Get and Set on CONFIG_DB. Fields are set singly, as an update of a row would replace it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
-import grpc
+from grayline.actuator.drivers.gnmi import Get, GnmiDriver
+from grayline.model import edits
+from grayline.model.changes import Edit
+from grayline.model.edits import OFF, ON, Target
+from grayline.protocols.gnmi import make_path
 
-from grayline.actuator.drivers.base import DeviceError
-from grayline.model.changes import ADMIN_STATUS, Edit
-from grayline.model.errors import GraylineError
-from grayline.protocols.gnmi import Endpoint, make_path, open_channel
-from grayline.protocols.gnmi_config import get_text, set_text
-from grayline.runtime.settings.actuator import WritableDevice
-
-_READ_SECONDS = 10
-_LONGEST_REPLY = 500
-# Each setting's table, field and values.
-_FIELDS = {ADMIN_STATUS: ("PORT", "admin_status", {"up", "down"})}
-# These can come from the connection or a proxy while the switch is still applying the patch.
-_UNANSWERED = {
-    grpc.StatusCode.CANCELLED,
-    grpc.StatusCode.DEADLINE_EXCEEDED,
-    grpc.StatusCode.INTERNAL,
-    grpc.StatusCode.UNAVAILABLE,
+_PORT_FIELDS = {edits.ADMIN_STATUS: "admin_status", edits.MTU: "mtu"}
+_DRAIN = ("BGP_DEVICE_GLOBAL", "STATE", "tsa_enabled")
+# The table of each setting that has several parts, and the field of each part.
+_ROWS = {
+    edits.ECN: (
+        "WRED_PROFILE",
+        {"min": "green_min_threshold", "max": "green_max_threshold", "probability": "green_drop_probability"},
+    ),
+    edits.PFC_WATCHDOG: (
+        "PFC_WD",
+        {"action": "action", "detection_ms": "detection_time", "restoration_ms": "restoration_time"},
+    ),
 }
 
 
-def _path(edit: Edit) -> Any:
-    table, field, _ = _FIELDS[edit.setting]
+def _path(*names: str) -> Any:
     # The switch turns the path into a JSON Pointer without escaping it.
-    key = edit.component.replace("~", "~0").replace("/", "~1")
-    return make_path(["CONFIG_DB", "localhost", table, key, field], origin="sonic-db")
+    return make_path(["CONFIG_DB", "localhost", *(name.replace("/", "~1") for name in names)], origin="sonic-db")
 
 
-class SonicDriver:
-    def __init__(self, device: WritableDevice, write_seconds: float) -> None:
-        self._device = device
-        self._write_seconds = write_seconds
+async def _row(get: Get, table: str, key: str) -> dict[str, Any]:
+    row = await get(_path(table, key))
+    return row if isinstance(row, dict) else {}
 
-    def supports(self, edit: Edit) -> bool:
-        return edit.setting in _FIELDS and edit.after in _FIELDS[edit.setting][2] and "*" not in edit.component
 
-    async def read(self, edit: Edit) -> str:
-        async with self._connected("Get") as (channel, endpoint):
-            return (await get_text(channel, endpoint, _path(edit), seconds=_READ_SECONDS))[:_LONGEST_REPLY]
+class SonicDriver(GnmiDriver):
+    async def value(self, get: Get, target: Target) -> str | None:
+        key, setting = target
+        if setting in _PORT_FIELDS:
+            found = await get(_path("PORT", key, _PORT_FIELDS[setting]))
+            if found is None and setting == edits.ADMIN_STATUS and await _row(get, "PORT", key):
+                return "down"
+            return None if found is None else str(found)
+        if setting == edits.SWITCH_DRAIN:
+            return {"true": ON, "false": OFF}.get(str(await get(_path(*_DRAIN))))
+        if setting == edits.PFC_PRIORITIES:
+            row = await _row(get, "PORT_QOS_MAP", key)
+            return (",".join(sorted(str(row.get("pfc_enable", "")).split(","))) or OFF) if row else None
+        table, fields = _ROWS[setting]
+        row = await _row(get, table, key)
+        parts = {part: row.get(field, "unset") for part, field in fields.items()}
+        if setting == edits.PFC_WATCHDOG:
+            if not row:
+                return OFF if await _row(get, "PORT", key) else None
+            # Showing other fields makes the value invalid. Turning the watchdog off would lose them for good.
+            parts |= {field: value for field, value in row.items() if field not in fields.values()}
+        return " ".join(f"{part}={value}" for part, value in parts.items()) if row else None
 
-    async def write(self, edit: Edit) -> None:
-        async with self._connected("Set") as (channel, endpoint):
-            await set_text(channel, endpoint, _path(edit), edit.after, seconds=self._write_seconds)
-
-    @asynccontextmanager
-    async def _connected(self, call: str) -> AsyncIterator[tuple[grpc.aio.Channel, Endpoint]]:
-        """A connection for one call: changes are rare, and this way rotated credentials are picked up."""
-        device, tls = self._device, self._device.tls
-        ca, cert, key = (None if path is None else str(path) for path in (tls.ca_file, tls.cert_file, tls.key_file))
-        try:
-            endpoint = Endpoint(
-                address=device.address,
-                plaintext=device.plaintext,
-                ca_file=ca,
-                cert_file=cert,
-                key_file=key,
-                server_name=device.server_name,
-                username=device.username,
-                password=device.password.reveal() if device.password else None,
-            )
-            async with open_channel(endpoint) as channel:
-                yield channel, endpoint
-        except grpc.aio.AioRpcError as error:
-            reply = f"gNMI {call} gave {error.code().name}: {(error.details() or '')[:_LONGEST_REPLY]}"
-            raise DeviceError(reply, answered=error.code() not in _UNANSWERED) from None
-        except GraylineError as error:
-            raise DeviceError(str(error), answered=True) from None
+    def updates(self, edit: Edit) -> list[tuple[Any, Any]]:
+        key, setting, value = edit.component, edit.setting, edit.after
+        if setting in _PORT_FIELDS:
+            return [(_path("PORT", key, _PORT_FIELDS[setting]), value)]
+        if setting == edits.SWITCH_DRAIN:
+            return [(_path(*_DRAIN), "true" if value == ON else "false")]
+        if setting == edits.PFC_PRIORITIES:
+            return [(_path("PORT_QOS_MAP", key, "pfc_enable"), "" if value == OFF else value)]
+        table, fields = _ROWS[setting]
+        old, new = edits.fields_of(edit.before), edits.fields_of(value)
+        if OFF in (edit.before, value):
+            return [(_path(table, key), {fields[part]: text for part, text in new.items()} or None)]
+        return [(_path(table, key, fields[part]), text) for part, text in new.items() if old.get(part) != text]

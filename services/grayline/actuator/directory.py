@@ -1,0 +1,72 @@
+"""The devices that the settings let the actuator change, and the driver for each."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from grayline.actuator.drivers.base import AnyDriver, NotThereError
+from grayline.actuator.drivers.cumulus import CumulusDriver
+from grayline.actuator.drivers.dell_sonic import DellSonicDriver
+from grayline.actuator.drivers.kubernetes import KubernetesDriver
+from grayline.actuator.drivers.slurm import SlurmDriver
+from grayline.actuator.drivers.sonic import SonicDriver
+from grayline.model import edits
+from grayline.model.edits import Target
+from grayline.model.names import device_name
+from grayline.model.pushes import Reading
+from grayline.runtime.settings.actuator import ActuatorSettings, Cluster
+
+
+def _lists(cluster: Cluster, node: str) -> bool:
+    return any(fnmatchcase(node, pattern.lower()) for pattern in cluster.nodes)
+
+
+class Directory:
+    def __init__(self, own: ActuatorSettings) -> None:
+        """Unreadable credentials stop the start, so that they do not first show in an approved change."""
+        self._own = own
+        self._switches = {device_name(name): device for name, device in own.devices.items()}
+        switches, clusters = own.devices.values(), [each for each in (own.kubernetes, own.slurm) if each]
+        for secret in [each.password for each in switches] + [each.token for each in clusters]:
+            if secret is not None:
+                secret.reveal()
+        for tls in {each.tls for each in switches if not each.plaintext} | {each.tls for each in clusters}:
+            tls.context()
+
+    def driver(self, device: str, platform: str) -> AnyDriver:
+        drivers = self._drivers(device)
+        if platform not in drivers:
+            raise NotThereError(f"the actuator's settings have no {platform} device named {device}")
+        return drivers[platform]
+
+    async def read(self, device: str, targets: Sequence[Target]) -> Reading:
+        """Raises EditError or NotThereError if the request is wrong, and any other DeviceError if the device is."""
+        drivers, names = self._drivers(device), {}
+        if not drivers:
+            raise NotThereError(f"the actuator's settings do not let it change {device}")
+        for platform, driver in drivers.items():
+            with suppress(NotThereError):
+                names[platform] = await driver.native_name()
+        if not names:
+            raise NotThereError(f"there is no node named {device} in {' or '.join(drivers)}")
+        if len(names) > 1:
+            raise NotThereError(f"both schedulers have {device}; leave it in the `nodes` of only one")
+        ((platform, name),) = names.items()
+        for target in targets:
+            edits.check_target(platform, target)
+        values = await drivers[platform].read(targets) if targets else []
+        return Reading(platform=platform, native_name=name, values=values)
+
+    def _drivers(self, name: str) -> dict[str, AnyDriver]:
+        own, seconds = self._own, self._own.write_timeout_seconds
+        if switch := self._switches.get(name):
+            if switch.platform == edits.CUMULUS:
+                return {switch.platform: CumulusDriver(name, switch, seconds, own.confirm_seconds)}
+            kind = SonicDriver if switch.platform == edits.SONIC else DellSonicDriver
+            return {switch.platform: kind(name, switch, seconds)}
+        drivers: dict[str, AnyDriver] = {}
+        if own.kubernetes and _lists(own.kubernetes, name):
+            drivers[edits.KUBERNETES] = KubernetesDriver(name, own.kubernetes, seconds)
+        if own.slurm and _lists(own.slurm, name):
+            drivers[edits.SLURM] = SlurmDriver(name, own.slurm, seconds)
+        return drivers

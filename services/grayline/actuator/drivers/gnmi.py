@@ -1,0 +1,87 @@
+"""What the drivers that speak gNMI share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import grpc
+
+from grayline.actuator.drivers.base import READ_SECONDS, DeviceError, NotThereError, device_errors
+from grayline.model.changes import Edit
+from grayline.model.edits import Target
+from grayline.protocols.gnmi import Endpoint, open_channel
+from grayline.protocols.gnmi_config import get_json, set_json
+from grayline.protocols.rest import basic_authorization, quotable
+from grayline.runtime.settings.actuator import WritableDevice
+
+Get = Callable[[Any], Awaitable[Any]]
+# These can come from the connection or a proxy while the switch is still applying the patch.
+_UNANSWERED = {
+    grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.INTERNAL,
+    grpc.StatusCode.UNAVAILABLE,
+}
+
+
+def _quote(text: str, endpoint: Endpoint) -> str:
+    password = endpoint.password or ""
+    return quotable(text, [basic_authorization(endpoint.username or "", password).split()[1], password])
+
+
+class GnmiDriver(ABC):
+    def __init__(self, name: str, device: WritableDevice, write_seconds: float) -> None:
+        self._name = name
+        self._device = device
+        self._write_seconds = write_seconds
+
+    @abstractmethod
+    async def value(self, get: Get, target: Target) -> str | None:
+        """None if the switch has no such port or profile."""
+
+    @abstractmethod
+    def updates(self, edit: Edit) -> list[tuple[Any, Any]]:
+        """The paths and values of one Set, where None deletes."""
+
+    async def native_name(self) -> str:
+        return self._name
+
+    async def read(self, targets: Sequence[Target]) -> list[str]:
+        values = []
+        async with self._connected("Get") as (channel, endpoint):
+            for target in targets:
+                value = await self.value(partial(get_json, channel, endpoint, seconds=READ_SECONDS), target)
+                if value is None:
+                    raise NotThereError(f"{self._name} has no {target}")
+                values.append(_quote(value, endpoint))
+        return values
+
+    async def write(self, edit: Edit) -> str:
+        async with self._connected("Set") as (channel, endpoint):
+            done = await set_json(channel, endpoint, self.updates(edit), seconds=self._write_seconds)
+            return _quote(f"gNMI Set accepted {done}", endpoint)
+
+    @asynccontextmanager
+    async def _connected(self, call: str) -> AsyncIterator[tuple[grpc.aio.Channel, Endpoint]]:
+        """A connection for one call: changes are rare, and this way rotated credentials are picked up."""
+        device, tls = self._device, self._device.tls
+        ca, cert, key = (None if path is None else str(path) for path in (tls.ca_file, tls.cert_file, tls.key_file))
+        with device_errors():
+            endpoint = Endpoint(
+                address=device.address,
+                plaintext=device.plaintext,
+                ca_file=ca,
+                cert_file=cert,
+                key_file=key,
+                server_name=device.server_name,
+                username=device.username,
+                password=device.password.reveal() if device.password else None,
+            )
+            try:
+                async with open_channel(endpoint) as channel:
+                    yield channel, endpoint
+            except grpc.aio.AioRpcError as error:
+                reply = f"gNMI {call} gave {error.code().name}: {_quote(error.details() or '', endpoint)}"
+                raise DeviceError(reply, answered=error.code() not in _UNANSWERED) from None

@@ -1,0 +1,85 @@
+"""Kubernetes: a cordon that says whose it is, and evictions that respect disruption budgets."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from grayline.actuator.drivers.base import DeviceError, the_node
+from grayline.actuator.drivers.cluster import NodeDriver, require_unchanged
+from grayline.model.changes import Edit
+from grayline.model.edits import CORDONED, DRAINED, HELD, IN_SERVICE, Target
+from grayline.protocols.kubernetes_nodes import KubernetesNodes, Node, Pod
+from grayline.protocols.rest import RestError
+from grayline.runtime.settings.actuator import Cluster
+
+_CONFLICT_ATTEMPTS = 5
+_EVICTION_PAUSE_SECONDS = 1.0
+
+
+def _listed(pods: Sequence[Pod]) -> str:
+    return ", ".join(map(str, pods)) or "no pod"
+
+
+async def _state(api: KubernetesNodes, node: Node) -> str:
+    if not node.unschedulable:
+        return IN_SERVICE
+    if node.our_state is None:
+        return HELD
+    return DRAINED if node.our_state == DRAINED and not await api.pods_to_evict(node.name) else CORDONED
+
+
+class KubernetesDriver(NodeDriver[Cluster]):
+    scheduler = "Kubernetes"
+
+    def headers(self, token: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {token}"} if token else {}
+
+    async def native_name(self) -> str:
+        async with self._connected() as connection:
+            return the_node(self._name, await KubernetesNodes(connection).names(), self.scheduler)
+
+    async def read(self, targets: Sequence[Target]) -> list[str]:
+        name = await self.native_name()
+        async with self._connected() as connection:
+            api = KubernetesNodes(connection)
+            return [await _state(api, await api.node(name))] * len(targets)
+
+    async def write(self, edit: Edit) -> str:
+        name = await self.native_name()
+        async with self._connected() as connection:
+            api = KubernetesNodes(connection)
+            if edit.after == DRAINED and (bare := [pod for pod in await api.pods_to_evict(name) if not pod.controlled]):
+                raise DeviceError(f"no controller would restart {_listed(bare)}, so nothing was evicted")
+            await self._mark(api, name, edit)
+            reply = f"Kubernetes {'uncordoned' if edit.after == IN_SERVICE else 'cordoned'} {name}"
+            return await self._evict(api, name, reply) if edit.after == DRAINED else reply
+
+    async def _mark(self, api: KubernetesNodes, name: str, edit: Edit) -> None:
+        for attempt in range(1, _CONFLICT_ATTEMPTS + 1):
+            node = await api.node(name)
+            require_unchanged(edit, await _state(api, node))
+            try:
+                await api.mark(node, None if edit.after == IN_SERVICE else edit.after)
+                return
+            except RestError as error:
+                # The kubelet's status reports change a node too.
+                if error.status != 409 or attempt == _CONFLICT_ATTEMPTS:
+                    raise
+
+    async def _evict(self, api: KubernetesNodes, name: str, cordoned: str) -> str:
+        deadline = time.monotonic() + self._write_seconds
+        evicted: list[Pod] = []
+        refusal = ""
+        while pods := await api.pods_to_evict(name):
+            if refusal and time.monotonic() >= deadline:
+                raise DeviceError(f"{cordoned} and evicted {_listed(evicted)}, but not {_listed(pods)}: {refusal}")
+            for pod in pods:
+                try:
+                    await api.evict(pod)
+                    evicted.append(pod)
+                except RestError as error:
+                    refusal = str(error)
+            if not set(pods) <= set(evicted):
+                await asyncio.sleep(_EVICTION_PAUSE_SECONDS)
+            refusal = refusal or "new pods keep arriving"
+        return f"{cordoned} and evicted {_listed(evicted)}"
