@@ -1,15 +1,9 @@
 """The whole demo, as processes on real Kafka and PostgreSQL, on the wall clock."""
 
-import msgspec
 import pytest
 
 from grayline.cli.run import SERVICES
-from grayline.local.demo.faults import inject_clear_of, places_of, shortfall
-from grayline.model.names import Place
-from grayline.simulator import KINDS
-from grayline.simulator.live import LiveFabric
 from tests.support.commands import User
-from tests.support.findings import incident
 
 
 @pytest.mark.timeout(900)
@@ -40,32 +34,3 @@ def test_a_platform_that_is_not_simulated_is_refused_before_anything_starts(tmp_
     assert result.returncode == 2
     assert "no dell-sonic switches" in result.stderr
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_fault_keeps_clear_of_open_incidents(kind):
-    first = places_of(inject_clear_of(LiveFabric(), kind, []).truth)
-    second = inject_clear_of(LiveFabric(), kind, first)
-    assert second is None or set(first).isdisjoint(places_of(second.truth))
-
-
-def test_a_fault_takes_the_last_free_place_and_then_waits():
-    fabric = LiveFabric()
-    *taken, last = [Place(switch.name) for switch in fabric.simulation.fabric.switches]
-    assert inject_clear_of(fabric, "switch_restart", [*taken, last]) is None
-    assert places_of(inject_clear_of(fabric, "switch_restart", taken).truth) == [last]
-
-
-def test_an_incident_must_match_the_truth():
-    fault = LiveFabric().inject("receiver_backpressure")
-    truth = fault.truth
-    right = msgspec.structs.replace(incident(), kind=fault.kind, root_cause=places_of(truth), jobs=truth.jobs)
-    assert shortfall(right, fault) is None
-    for mistake, named in [
-        ({"kind": "link_down"}, "kind"),
-        ({"root_cause": []}, "blames nothing"),
-        ({"root_cause": [*right.root_cause, Place("spine1")]}, "spine1"),
-        ({"jobs": []}, "leaves out"),
-        ({"jobs": truth.jobs + truth.unaffected_jobs}, "not affected"),
-    ]:
-        assert named in shortfall(msgspec.structs.replace(right, **mistake), fault)

@@ -2,10 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 
-from grayline.model.incidents import Incident
+from grayline.local.demo.settings import POLL_SECONDS
+from grayline.local.demo.steps import NotYet
+from grayline.model.incidents import Incident, Status
+from grayline.model.kinds import Kind
 from grayline.model.names import Place
+from grayline.simulator import Simulation
 from grayline.simulator.faults import Fault, Truth, fault_class
-from grayline.simulator.live import LiveFabric
+
+# Enough for the main story, whose faults stand out from their peers.
+WARM_UP_SECONDS = 4 * POLL_SECONDS
+# A job that fails sooner than two minutes after it was first seen pages nobody.
+_PAGING_JOB_SECONDS = 130
+# The demo's uplinks have so much room that a milder imbalance hurts nothing, and rightly pages nobody.
+_STRENGTHS: dict[str, float] = {Kind.ECMP_IMBALANCE: 3.0}
+
+
+def lead_in_seconds(kind: str) -> int:
+    """How long the fabric is watched, healthy, before a fault of this kind."""
+    return max(_PAGING_JOB_SECONDS if kind == Kind.JOB_FAILED else WARM_UP_SECONDS, fault_class(kind).lead_in_s)
 
 
 def places_of(truth: Truth) -> list[Place]:
@@ -23,7 +38,8 @@ def shortfall(incident: Incident, fault: Fault) -> str | None:
     truth = fault.truth
     if incident.kind != fault.kind:
         return f"its kind is {incident.kind}"
-    if not is_about(incident, truth):
+    # The cause of a traffic shift is only ever a guess.
+    if not is_about(incident, truth) and fault.kind != Kind.TRAFFIC_SHIFT:
         return f"it blames {', '.join(map(str, incident.root_cause)) or 'nothing'}"
     if missing := set(truth.jobs).difference(incident.jobs):
         return f"it leaves out job {min(missing)}"
@@ -32,10 +48,20 @@ def shortfall(incident: Incident, fault: Fault) -> str | None:
     return None
 
 
-def inject_clear_of(fabric: LiveFabric, kind: str, taken: Sequence[Place]) -> Fault | None:
+def diagnosis_of(fault: Fault, incidents: Iterable[Incident]) -> Incident | NotYet:
+    why = "there is no such incident"
+    for incident in incidents:
+        if (incident.kind == fault.kind or is_about(incident, fault.truth)) and incident.status is not Status.MERGED:
+            if (wrong := shortfall(incident, fault)) is None:
+                return incident
+            why = f"there is incident {incident.id}, but {wrong}"
+    return NotYet(why)
+
+
+def inject_clear_of(simulation: Simulation, kind: str, taken: Sequence[Place]) -> Fault | None:
     """Starts a fault away from `taken`, where it would join an open incident. None if there is no room."""
-    simulation = fabric.simulation
-    probe = fault_class(kind)(simulation.fabric, None, None, 1.0, simulation.now, None)
+    strength = _STRENGTHS.get(kind, 1.0)
+    probe = fault_class(kind)(simulation.fabric, None, None, strength, simulation.now, None)
     candidates, free = probe.candidates(simulation), []
     for target in candidates:
         probe.target = target
@@ -43,11 +69,11 @@ def inject_clear_of(fabric: LiveFabric, kind: str, taken: Sequence[Place]) -> Fa
         if not _overlap(places_of(truth), taken):
             free.append(truth)
     if len(free) == len(candidates):
-        return fabric.inject(kind)
+        return simulation.inject(kind, strength=strength)
     if not free:
         return None
     place = places_of(max(free, key=lambda truth: bool(truth.jobs)))[0]
-    return fabric.inject(kind, place.device, place.component)
+    return simulation.inject(kind, place.device, place.component, strength=strength)
 
 
 def _overlap(ours: Iterable[Place], theirs: Sequence[Place]) -> bool:

@@ -76,7 +76,11 @@ def _targets(endpoints: Endpoints) -> dict[str, Any]:
     return {
         "interval_seconds": POLL_SECONDS,
         "gnmi": {each.name: {"profile": each.platform, **_login(each, each.read_only)} for each in endpoints.switches},
-        "prometheus": [{"device": host.name, "url": url} for host in endpoints.hosts for url in host.urls.values()],
+        "prometheus": [
+            {"device": each.name, "url": url}
+            for each in (*endpoints.hosts, *endpoints.storage)
+            for url in each.urls.values()
+        ],
         "slurm": {
             "url": slurm.url,
             "api_version": slurm.version,

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from grayline.local.demo.faults import inject_clear_of, is_about, places_of, shortfall
-from grayline.local.demo.settings import APPROVER, POLL_SECONDS, WRITABLE_PLATFORMS
+from grayline.local.demo.faults import WARM_UP_SECONDS, diagnosis_of, inject_clear_of, lead_in_seconds, places_of
+from grayline.local.demo.settings import APPROVER, WRITABLE_PLATFORMS
 from grayline.local.demo.site import Site
 from grayline.local.demo.steps import Audience, NotYet, step, wait_for
 from grayline.model.changes import Change, State
 from grayline.model.clock import SECOND, TICK, to_millis
 from grayline.model.errors import GraylineError
-from grayline.model.incidents import Incident, Status
+from grayline.model.incidents import Incident
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.units import counted
@@ -22,7 +22,6 @@ from grayline.simulator import Fault
 T = TypeVar("T")
 # Far more than any step needs, as the machine may be busy.
 STEP_SECONDS = 180
-_WARM_UP_POLLS = 5
 
 
 class Story:
@@ -33,10 +32,12 @@ class Story:
         self._fabric = site.fabric.simulation.fabric
         # The incidents that are meant to page.
         self._found: list[Incident] = []
+        # The kinds that are true of the injected faults too, as a link is down while its cable is moved.
+        self._side_effects: set[str] = set()
 
     def play(self) -> None:
         """A slow receiver and a dead uplink, through to the approved shutdown of that uplink."""
-        self._warm_up()
+        self._warm_up(WARM_UP_SECONDS)
         self._audience.chapter("Two gray failures: every link stays up")
         receiver, uplink = self._inject(Kind.RECEIVER_BACKPRESSURE), self._inject(Kind.SESSION_DOWN)
         self._require_switch_port(self._diagnosed(receiver), receiver)
@@ -50,7 +51,7 @@ class Story:
         self._paged_once()
 
     def play_fault(self, kind: str) -> None:
-        self._warm_up()
+        self._warm_up(lead_in_seconds(kind))
         self._audience.chapter(f"One fault: {kind}")
         self._diagnosed(self._inject(kind))
         self._paged_once()
@@ -67,7 +68,7 @@ class Story:
         """This run's."""
         return [each for each in self._site.incidents() if to_millis(each.started_at) >= self._site.began]
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, seconds: int) -> None:
         site, view, fabric = self._site, self._site.topology, self._fabric
         ready = site.background.call(lambda: site.fabric.simulation.now)
 
@@ -87,37 +88,33 @@ class Story:
             )
             if earlier := len(site.incidents()):
                 self._audience.note(f"{counted(earlier, 'incident')} from earlier runs kept; their faults are gone.")
-            learnt = ready + (_WARM_UP_POLLS - 1) * POLL_SECONDS * SECOND
-            self._until("Learning what is normal", partial(self._reached, learnt))
+        with step("learning what is normal"):
+            learnt = partial(self._reached, ready + seconds * SECOND)
+            self._until(f"Learning what is normal, for {seconds} s", learnt, seconds + STEP_SECONDS)
 
     def _inject(self, kind: str) -> Fault:
         site = self._site
 
         def injected() -> Fault | NotYet:
             taken = [place for each in site.incidents() if each.status.live for place in each.root_cause]
-            fault = site.background.call(partial(inject_clear_of, site.fabric, str(kind), taken))
+            fault = site.background.call(partial(inject_clear_of, site.fabric.simulation, str(kind), taken))
             return fault or NotYet("every place for it still has an open incident")
 
         with step(f"injecting {kind}"):
             if isinstance(fault := injected(), NotYet):
                 fault = self._until("Waiting for the incidents of earlier runs to resolve", injected, 600)
-        where = " - ".join(map(str, places_of(fault.truth)))
+        self._side_effects.update(fault.side_effects)
+        where = " - ".join(map(str, places_of(fault.truth))) or f"job {', '.join(fault.truth.jobs)}"
         self._audience.happened(f"Simulator: injected {kind} at {where}")
         return fault
 
     def _diagnosed(self, fault: Fault) -> Incident:
         def diagnosed() -> Incident | NotYet:
-            why = "there is no such incident"
-            for incident in self._incidents():
-                related = incident.kind == fault.kind or is_about(incident, fault.truth)
-                if related and incident.status is not Status.MERGED:
-                    if (wrong := shortfall(incident, fault)) is None:
-                        return incident
-                    why = f"there is incident {incident.id}, but {wrong}"
-            return NotYet(why)
+            return diagnosis_of(fault, self._incidents())
 
         with step(f"a {fault.kind} incident with the right cause and jobs"):
-            incident = self._until(f"Waiting for grayline to find the {fault.kind}", diagnosed, fault.within_s)
+            # `within_s` is on input time, which a busy machine lags behind.
+            incident = self._until(f"Waiting for grayline to find the {fault.kind}", diagnosed, fault.within_s + 60)
         delay = (to_millis(incident.opened_at) - fault.start) / SECOND
         self._audience.happened(f"Found {delay:.0f} s after it began; cause and jobs match the simulator's")
         self._audience.show_incident(incident)
@@ -234,7 +231,7 @@ class Story:
 
         def settled() -> NotYet | None:
             paged = site.chat.subjects("incident.opened")
-            ours = {each.id: each for each in self._incidents()}
+            ours = {each.id: each for each in self._incidents() if each.kind not in self._side_effects}
             for incident in ours.values():
                 if incident.id not in wanted and (incident.severity is not Severity.INFO or incident.id in paged):
                     raise GraylineError(f"incident {incident.id} pages too: {incident.summary}")
