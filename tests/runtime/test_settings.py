@@ -59,6 +59,15 @@ def test_the_file_can_be_named_by_a_variable(tmp_path):
         ("dedup:\n  read_token: 1234\n", ":2: dedup.read_token: Expected text in quotes"),
         ("dedup:\n  read_token: ''\n", ":2: dedup.read_token: a secret cannot be empty"),
         ("kafka:\n  sasl: {mechanism: PLAIN, username: a, password: b}\n", ":1: kafka: .* needs tls"),
+        (
+            "collector:\n  gnmi:\n    a: {address: 'a:1', profile: sonic}\n    b: {address: 'b:1', profile: sonik}\n",
+            ":4: collector.gnmi.b.profile: 'sonik' is not one of cumulus, .*sonic",
+        ),
+        (
+            "collector:\n  gnmi:\n    a: {address: 'a:1', profile: sonic}\n    b: {}\n",
+            ":4: collector.gnmi.b: .*address",
+        ),
+        ("dedup:\n  operators:\n    oncall: x\n    on call: y\n", ":4: dedup.operators.on call: not a valid name"),
         ("kafka:\n\tprefix: a\n", ":2: not valid YAML"),
         ("- kafka\n", "expected sections"),
         ("kafka: &a {tls: *a}\n", "refers to itself"),
@@ -121,3 +130,8 @@ def test_a_secret_shows_in_no_output(load):
 def test_the_manual_lists_every_setting(section):
     listed = set(re.findall(rf"`{section}\.(\w+)", (DOCS / "configuration.md").read_text()))
     assert listed == set(getattr(Settings(), section).__struct_fields__)
+
+
+def test_the_manual_lists_every_section():
+    table = (DOCS / "configuration.md").read_text().partition("## Sections")[2].partition("\n## ")[0]
+    assert set(re.findall(r"`(\w+)`", table)) == set(Settings.__struct_fields__)

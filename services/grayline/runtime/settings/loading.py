@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from msgspec import inspect
 
 from grayline.runtime.settings.document import Document, Keys, dotted, read_document
 from grayline.runtime.settings.environment import CONFIG_VARIABLE, apply_environment
+from grayline.runtime.settings.mistakes import explained
 from grayline.runtime.settings.root import Settings
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.shapes import fields_of, shape_at
@@ -46,11 +46,14 @@ def _convert(document: Document, folder: Path) -> Settings:
     _check_keys(document, document.values, inspect.type_info(Settings), ())
     # A heading with every line under it commented out is null.
     values = {name: section for name, section in document.values.items() if section is not None}
-    try:
+
+    def convert() -> Settings:
         return msgspec.convert(values, Settings, dec_hook=partial(_custom_value, folder))
+
+    try:
+        return convert()
     except msgspec.ValidationError as error:
-        problem, _, where = str(error).partition(" - at `$")
-        keys = tuple(name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", where))
+        keys, problem = explained(error, values, convert)
         raise document.error(keys, f"{dotted(keys)}: {problem}") from None
 
 
