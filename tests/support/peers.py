@@ -1,6 +1,7 @@
 """Programs that we did not write, for tests to talk to: an installed one, else the Debian build, unpacked."""
 
 import os
+import shlex
 import socket
 import subprocess
 import time
@@ -43,8 +44,21 @@ def promtool():
 
 
 def alertmanager():
-    """Give it `--cluster.listen-address=`, or it listens for peers on every interface."""
-    return _program("alertmanager", "prometheus-alertmanager")
+    """Give it absolute paths, and `--cluster.listen-address=`, or it listens for peers on every interface."""
+    if found := installed("alertmanager") or installed("prometheus-alertmanager"):
+        return found
+    debian, templates = _from_debian("prometheus-alertmanager"), b"/usr/share/prometheus/alertmanager"
+
+    def relocate(prefix):
+        # Debian's build has the folder of its templates compiled in; this copy looks in its working folder.
+        program = (debian / "usr/bin/prometheus-alertmanager").read_bytes()
+        (prefix / "relocated").write_bytes(program.replace(templates, b".".ljust(len(templates), b"/")))
+        folder = shlex.quote(f"{debian}{templates.decode()}")
+        (prefix / "alertmanager").write_text(f'#!/bin/sh\ncd {folder} && exec "${{0%/*}}/relocated" "$@"\n')
+        for name in ("relocated", "alertmanager"):
+            (prefix / name).chmod(0o755)
+
+    return cached(cache_dir() / "relocated-alertmanager", relocate, to_stderr) / "alertmanager"
 
 
 def node_exporter():

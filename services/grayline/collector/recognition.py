@@ -5,8 +5,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from grayline.collector.sources.alerts import is_alert
 from grayline.collector.sources.base import DecodeError, parse_json
+from grayline.collector.sources.documents import opening_object
+from grayline.collector.sources.gnmi.gnmic import is_gnmic
+from grayline.collector.sources.gnmi.saved import is_openconfig, is_sonic
 from grayline.collector.sources.inventory import is_inventory
+from grayline.collector.sources.nvue import is_nvue
+from grayline.collector.sources.otlp import is_otlp
 
 _HEAD_BYTES = 1 << 16
 
@@ -32,6 +38,11 @@ class Content:
         items = self.json[:20] if isinstance(self.json, list) else [self.json]
         return frozenset(key for item in items if isinstance(item, dict) for key in item)
 
+    @cached_property
+    def opening(self) -> dict[str, Any]:
+        """The first object of a file that may hold a run of JSON documents; else empty."""
+        return opening_object(self.data if self.json is None else self.json)
+
 
 class Format(NamedTuple):
     # A key of DECODERS. Its decoder is handed the whole file as one payload.
@@ -50,6 +61,12 @@ def with_line(pattern: str) -> Callable[[Content], object]:
 
 # The first that fits wins, so the more particular stand first. Files of log lines need no entry: they come last.
 FORMATS = (
+    Format("gnmic", lambda content: is_gnmic(content.opening)),
+    Format("otlp", lambda content: is_otlp(content.opening)),
+    Format("alerts", lambda content: is_alert(content.opening)),
+    Format("openconfig", lambda content: is_openconfig(content.json)),
+    Format("nvue", lambda content: is_nvue(content.json)),
+    Format("sonic-db", lambda content: is_sonic(content.json)),
     Format("lldpctl", with_keys("lldp")),
     Format("rdma-link", with_keys("ifname", "state")),
     Format("kubernetes", lambda content: "items" in content.keys and re.search('"kind": ?"Pod(List)?"', content.head)),

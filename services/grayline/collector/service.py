@@ -5,11 +5,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from grayline.collector.core import Collector
 from grayline.collector.live.intake import Intake, wall_clock
+from grayline.collector.live.otlp import listen_for_otlp
 from grayline.collector.live.publisher import Publisher
 from grayline.collector.live.readers import check_files, reading
 from grayline.collector.live.spool import Spool
 from grayline.collector.live.status import serve_status
 from grayline.collector.live.syslog import listen_for_syslog
+from grayline.collector.live.webhooks import listen_for_webhooks
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings import Settings
@@ -43,7 +45,11 @@ async def listening(own: CollectorSettings, intake: Intake) -> AsyncIterator[Non
     """Everything that is sent to the collector unasked."""
     async with AsyncExitStack() as stack:
         if own.syslog:
-            await stack.enter_async_context(listen_for_syslog(own.syslog.listen, intake))
+            await stack.enter_async_context(listen_for_syslog(own.syslog, intake))
+        if own.otlp:
+            await stack.enter_async_context(listen_for_otlp(own.otlp, intake))
+        if own.webhooks:
+            await stack.enter_async_context(listen_for_webhooks(own.webhooks, intake))
         yield
 
 

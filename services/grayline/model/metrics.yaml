@@ -21,18 +21,34 @@ fec_corrected_bits: {scope: port, type: counter, unit: bits, direction: rx, text
 fec_corrected_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks corrected by FEC}
 fec_uncorrectable_blocks: {scope: port, type: counter, unit: blocks, direction: rx, text: blocks FEC could not correct}
 rx_power: {scope: port, type: gauge, unit: dBm, direction: rx, fold: min, text: received light}
+tx_power: {scope: port, type: gauge, unit: dBm, direction: tx, fold: min, text: light sent}
+rx_power_low_alarm: {scope: port, type: gauge, unit: dBm, direction: rx, text: received light below which the optic alarms}
+tx_power_low_alarm: {scope: port, type: gauge, unit: dBm, direction: tx, text: light sent below which the optic alarms}
+laser_bias: {scope: port, type: gauge, unit: amperes, direction: tx, fold: max, text: laser bias current}
+optic_temperature: {scope: port, type: gauge, unit: celsius, text: temperature of the optic}
+raw_ber: {scope: port, type: gauge, unit: ratio, direction: rx, text: bit error ratio before FEC}
+effective_ber: {scope: port, type: gauge, unit: ratio, direction: rx, text: bit error ratio after FEC}
+fec_codewords: {scope: port, type: counter, unit: blocks, direction: rx, fold: sum, text: FEC codewords by number of symbol errors}
+rx_byte_rate: {scope: port, type: gauge, unit: bytes/s, direction: rx, text: receive rate as the switch averages it}
+tx_byte_rate: {scope: port, type: gauge, unit: bytes/s, direction: tx, text: send rate as the switch averages it}
 pfc_rx_frames: {scope: port, type: counter, unit: frames, direction: rx, fold: sum, text: pause frames received}
 pfc_tx_frames: {scope: port, type: counter, unit: frames, direction: tx, fold: sum, text: pause frames sent}
 pfc_rx_seconds: {scope: port, type: counter, unit: seconds, direction: rx, fold: max, max_rate: 1.5, text: time paused by the peer}
 pfc_tx_seconds: {scope: port, type: counter, unit: seconds, direction: tx, fold: max, max_rate: 1.5, text: time spent pausing the peer}
 pfc_watchdog_storms: {scope: port, type: counter, unit: storms, fold: sum, tally: true, text: storms seen by the PFC watchdog}
 pfc_watchdog_stormed: {scope: port, type: gauge, unit: state, fold: max, text: PFC watchdog is in a storm}
+pfc_watchdog_restores: {scope: port, type: counter, unit: storms, fold: sum, tally: true, text: storms that the PFC watchdog saw end}
+pfc_watchdog_detection_seconds: {scope: port, type: gauge, unit: seconds, fold: max, text: pause after which the PFC watchdog acts}
 transmit_wait: {scope: port, type: counter, unit: ticks, direction: tx, ceiling: 4294967295, text: InfiniBand transmit wait}
 rx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: rx, fold: sum, max_rate: 1.0e+12, text: bytes received by priority}
 tx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: tx, fold: sum, max_rate: 1.0e+12, text: bytes sent by priority or queue}
 queue_packets: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets sent by queue}
 queue_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: queue drops}
 queue_watermark: {scope: port, type: gauge, unit: bytes, direction: tx, fold: max, text: queue watermark}
+queue_peak: {scope: port, type: gauge, unit: bytes, direction: tx, fold: max, text: queue watermark since it was cleared by hand}
+ingress_watermark: {scope: port, type: gauge, unit: bytes, direction: rx, fold: max, text: shared buffer watermark of a priority group}
+wred_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets dropped by WRED}
+stall_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets dropped for waiting too long}
 headroom_watermark: {scope: port, type: gauge, unit: bytes, direction: rx, fold: max, text: headroom watermark}
 ecn_marked: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets marked with ECN}
 
@@ -112,6 +128,7 @@ step_seconds: {scope: job, type: gauge, unit: seconds, text: step time}
 
 # The whole device: the component is empty.
 node_schedulable: {scope: device, type: gauge, unit: state, text: the scheduler may place jobs on it}
+buffer_pool_watermark: {scope: device, type: gauge, unit: bytes, fold: max, text: watermark of a shared buffer pool}
 boot_time: {scope: device, type: gauge, unit: seconds, text: time of the last boot}
 
 # Derived by the processor; no collector publishes these.

@@ -120,16 +120,28 @@ async def subscribe(
     interval_seconds: float | None,
     target: str = "",
     encoding: str = "PROTO",
+    origin: str = "",
+    heartbeat_seconds: float = 0,
 ) -> AsyncGenerator[bytes, None]:
-    """Serialized SubscribeResponses, sampled, or on change if there is no interval. Raises `grpc.aio.AioRpcError`."""
+    """Serialized SubscribeResponses, sampled, or on change if there is no interval. Raises `grpc.aio.AioRpcError`.
+
+    With a heartbeat, the device is asked to send an unchanged value only that often.
+    """
     mode = "ON_CHANGE" if interval_seconds is None else "SAMPLE"
     nanoseconds = round((interval_seconds or 0) * 1e9)
     wanted = gnmi_pb2.SubscriptionList(
-        prefix=gnmi_pb2.Path(target=target),
+        prefix=gnmi_pb2.Path(target=target, origin=origin),
         mode="STREAM",
         encoding=encoding,
         subscription=[
-            gnmi_pb2.Subscription(path=parse_path(path), mode=mode, sample_interval=nanoseconds) for path in paths
+            gnmi_pb2.Subscription(
+                path=parse_path(path),
+                mode=mode,
+                sample_interval=nanoseconds,
+                suppress_redundant=bool(heartbeat_seconds and nanoseconds),
+                heartbeat_interval=round(heartbeat_seconds * 1e9),
+            )
+            for path in paths
         ],
     )
     method: grpc.aio.StreamStreamMultiCallable[bytes, bytes] = channel.stream_stream("/gnmi.gNMI/Subscribe")

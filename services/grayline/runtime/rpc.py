@@ -12,7 +12,7 @@ from grayline.model.errors import GraylineError, InputError
 from grayline.runtime.settings import Secret
 from grayline.runtime.settings.rpc import Endpoint, RpcSettings
 from grayline.runtime.settings.section import split_address
-from grayline.runtime.settings.tls import read_pem
+from grayline.runtime.settings.tls import ServerTls, read_pem
 from grayline.runtime.tracing import span, trace_headers
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
@@ -41,6 +41,13 @@ def call_metadata(token: Secret) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {text}"), *trace_headers().items())
 
 
+def server_credentials(tls: ServerTls) -> grpc.ServerCredentials:
+    tls.context()  # Names an unusable file, which gRPC does not.
+    client_ca = read_pem(tls.client_ca_file)
+    pair = (tls.key_file.read_bytes(), tls.cert_file.read_bytes())
+    return grpc.ssl_server_credentials([pair], client_ca, client_ca is not None)
+
+
 @asynccontextmanager
 async def serve_rpc(
     rpc: RpcSettings,
@@ -59,10 +66,7 @@ async def serve_rpc(
         if (tls := rpc.server_tls) is None:
             port = server.add_insecure_port(listen)
         else:
-            tls.context()  # Names an unusable file, which gRPC does not.
-            pair = (tls.key_file.read_bytes(), tls.cert_file.read_bytes())
-            client_ca = read_pem(tls.client_ca_file)
-            port = server.add_secure_port(listen, grpc.ssl_server_credentials([pair], client_ca, client_ca is not None))
+            port = server.add_secure_port(listen, server_credentials(tls))
     except RuntimeError:
         raise GraylineError(f"cannot listen on {listen}; is the port in use?") from None
     await server.start()

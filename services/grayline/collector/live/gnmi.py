@@ -1,24 +1,36 @@
 """Keeps a device's gNMI subscriptions alive."""
 
 import asyncio
-from contextlib import aclosing
-from functools import cache
-from importlib import resources
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 
 import grpc
 import msgspec
 
 from grayline.collector.live.intake import Intake
+from grayline.collector.live.nvue import poll_nvue
+from grayline.collector.live.profiles import Stream, profile_of
+from grayline.collector.live.repeats import Repeats
 from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.gnmi.decoder import DIALECT_MARK, dialect_payload
+from grayline.collector.sources.gnmi.paths import Dialect
 from grayline.model.errors import InputError
 from grayline.protocols.gnmi import Endpoint, open_channel, subscribe
 from grayline.runtime.lifetime import run_together
-from grayline.runtime.settings.receivers import GnmiTarget
+from grayline.runtime.settings.receivers import Encoding, GnmiTarget
+
+log = logging.getLogger(__name__)
 
 # A sampled stream that is silent for this many intervals, and for a minute, is opened again.
 _SILENT_INTERVALS = 6
 _SILENT_SECONDS = 60
 _STABLE_SECONDS = 5
+# Well inside the 45 seconds for which the processor takes a level as current.
+_HEARTBEAT_SECONDS = 20
+_SETUP_SECONDS = 2
+_RETRY_OPTIONAL_SECONDS = 1800
+_FALLBACKS: dict[Encoding, Encoding] = {"proto": "json_ietf", "json_ietf": "json"}
 # These say nothing about the paths that were asked for.
 _NOT_ABOUT_PATHS = {
     grpc.StatusCode.UNAVAILABLE,
@@ -28,20 +40,6 @@ _NOT_ABOUT_PATHS = {
 }
 
 
-class _Stream(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    paths: tuple[str, ...]
-    target: str = ""
-    encoding: str = "PROTO"
-    on_change: bool = False
-    min_interval_seconds: float = 1
-
-
-@cache
-def _profiles() -> dict[str, list[_Stream]]:
-    text = resources.files("grayline.collector").joinpath("mappings", "subscriptions.yaml").read_bytes()
-    return msgspec.yaml.decode(text, type=dict[str, list[_Stream]])
-
-
 class GnmiReader:
     def __init__(self, device: str, target: GnmiTarget, interval_seconds: float, intake: Intake) -> None:
         self._device = device
@@ -49,10 +47,17 @@ class GnmiReader:
         self._interval = target.interval_seconds or interval_seconds
         self._intake = intake
         self._undecodable = Trouble(f"gNMI {device}")
+        self._streams, self._dialect = profile_of(target)
+        self._setting_up = asyncio.Lock()
+        self._heard_at = float("-inf")
 
     async def run(self) -> None:
+        # An optional fast stream only samples again what another has.
+        faster = self._target.fast_interval_seconds < self._interval
+        streams = [stream for stream in self._streams if faster or not (stream.fast and stream.optional)]
+        nvue = [poll_nvue(self._device, self._target, self._intake)] if self._target.nvue_port else []
         async with open_channel(self._endpoint()) as channel:
-            await run_together(*(self._keep(channel, stream) for stream in _profiles()[self._target.profile]))
+            await run_together(*(self._keep(channel, stream) for stream in streams), *nvue)
 
     def _endpoint(self) -> Endpoint:
         target, tls = self._target, self._target.tls
@@ -70,9 +75,10 @@ class GnmiReader:
             password=target.password.reveal() if target.password else None,
         )
 
-    async def _keep(self, channel: grpc.aio.Channel, stream: _Stream) -> None:
+    async def _keep(self, channel: grpc.aio.Channel, stream: Stream) -> None:
         name = " ".join(filter(None, [stream.target, stream.paths[0] if len(stream.paths) == 1 else ""]))
-        trouble = Trouble(f"gNMI {self._device} at {self._target.address} {name}".rstrip())
+        subject = f"gNMI {self._device} at {self._target.address} {name}".rstrip()
+        trouble = Trouble(subject)
         while True:
             try:
                 await self._read(channel, stream, trouble)
@@ -82,33 +88,96 @@ class GnmiReader:
             except InputError as error:  # the password's file, which is read again for each stream
                 trouble.failed(str(error))
             except grpc.aio.AioRpcError as error:
-                if len(stream.paths) > 1 and error.code() not in _NOT_ABOUT_PATHS:
+                cause, refused = f"{error.code().name}: {error.details()}", error.code() not in _NOT_ABOUT_PATHS
+                if (
+                    refused
+                    and "encoding" in cause.lower()
+                    and not self._target.encoding
+                    and stream.encoding in _FALLBACKS
+                ):
+                    stream = msgspec.structs.replace(stream, encoding=_FALLBACKS[stream.encoding])
+                    continue
+                if refused and len(stream.paths) > 1:
                     break
-                trouble.failed(f"{error.code().name}: {error.details()}")
+                if refused and stream.optional:
+                    log.info("%s is not offered: %r", subject, cause[:400])
+                    trouble.recovered()
+                    await asyncio.sleep(_RETRY_OPTIONAL_SECONDS)
+                    continue
+                trouble.failed(cause)
             await asyncio.sleep(trouble.wait_seconds())
         # One missing table or model fails the whole request, and must not cost the others.
+        trouble.recovered()
         singles = [msgspec.structs.replace(stream, paths=(path,)) for path in stream.paths]
         await run_together(*(self._keep(channel, single) for single in singles))
 
-    async def _read(self, channel: grpc.aio.Channel, stream: _Stream, trouble: Trouble) -> None:
-        interval = None if stream.on_change else max(self._interval, stream.min_interval_seconds)
-        patience = interval and max(_SILENT_SECONDS, _SILENT_INTERVALS * interval)
+    async def _read(self, channel: grpc.aio.Channel, stream: Stream, trouble: Trouble) -> None:
+        wanted = min(self._interval, self._target.fast_interval_seconds) if stream.fast else self._interval
+        interval = max(wanted, stream.min_interval_seconds)
+        holds = stream.hold if stream.on_change else self._target.suppress_redundant
         responses = subscribe(
             channel,
             self._endpoint(),
             stream.paths,
-            interval_seconds=interval,
+            interval_seconds=None if stream.on_change else interval,
             target=stream.target,
-            encoding=stream.encoding,
+            origin=stream.origin,
+            encoding=stream.encoding.upper(),
+            heartbeat_seconds=max(interval, _HEARTBEAT_SECONDS) if holds else 0,
         )
-        now = asyncio.get_running_loop().time
-        started = extended = now()
-        async with aclosing(responses), asyncio.timeout(patience) as silence:
-            async for response in responses:
-                self._intake.receive("gnmi", self._device, response, self._undecodable)
-                if now() - extended > 1:
-                    extended = now()
-                    silence.reschedule(patience and extended + patience)
-                    # Not at the first reply: a device that answers and then hangs up needs the back-off too.
-                    if extended - started > _STABLE_SECONDS:
-                        trouble.recovered()
+        # An optional path may be accepted and hold nothing.
+        patience = None if stream.on_change or stream.optional else max(_SILENT_SECONDS, _SILENT_INTERVALS * interval)
+        repeats = Repeats(interval) if holds else None
+        helpers = [asyncio.create_task(self._repeat(repeats, interval))] if repeats else []
+        try:
+            await self._follow(responses, patience, repeats, trouble)
+        finally:
+            for helper in helpers:
+                helper.cancel()
+
+    async def _follow(
+        self, responses: AsyncGenerator[bytes, None], patience: float | None, repeats: Repeats | None, trouble: Trouble
+    ) -> None:
+        loop = asyncio.get_running_loop()
+        answered = asyncio.Event()
+        await self._setting_up.acquire()
+        turn = asyncio.create_task(_wait_for(answered))
+        # Cumulus sets up one subscription at a time, and refuses one that comes meanwhile.
+        turn.add_done_callback(lambda _: self._setting_up.release())
+        extended = loop.time()
+        stable = None
+        try:
+            async with aclosing(responses), asyncio.timeout(patience) as silence:
+                async for response in responses:
+                    if stable is None:
+                        answered.set()
+                        # Not at once: a device that answers and then hangs up needs the back-off too.
+                        stable = loop.call_later(_STABLE_SECONDS, trouble.recovered)
+                        if self._dialect != Dialect():
+                            self._receive(dialect_payload(self._dialect))
+                    self._heard_at = loop.time()
+                    if not response.startswith(DIALECT_MARK):
+                        self._receive(response)
+                    if repeats:
+                        repeats.note(response, self._heard_at)
+                    if patience and self._heard_at - extended > 1:
+                        extended = self._heard_at
+                        silence.reschedule(extended + patience)
+        finally:
+            turn.cancel()
+            if stable:
+                stable.cancel()
+
+    async def _repeat(self, repeats: Repeats, interval: float) -> None:
+        while True:
+            await asyncio.sleep(interval / 10)
+            for response in repeats.due(asyncio.get_running_loop().time(), self._heard_at):
+                self._receive(response)
+
+    def _receive(self, payload: bytes) -> None:
+        self._intake.receive("gnmi", self._device, payload, self._undecodable)
+
+
+async def _wait_for(answer: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(answer.wait(), _SETUP_SECONDS)

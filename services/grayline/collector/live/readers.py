@@ -15,6 +15,7 @@ from grayline.collector.live.http import SLURM_TARGET, HttpPoller
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.inventory import INVENTORY_TARGET, InventoryFile, follow_inventory
 from grayline.collector.live.kubernetes import JOBS_TARGET, follow_exporters, follow_jobs
+from grayline.collector.live.profiles import profile_of
 from grayline.collector.live.prometheus import follow_server
 from grayline.collector.live.targets import Target, Targets
 from grayline.collector.live.trouble import TargetHealth
@@ -23,6 +24,7 @@ from grayline.model.errors import InputError
 from grayline.protocols.http import open_session
 from grayline.runtime.settings import Secret
 from grayline.runtime.settings.collector import CollectorSettings, HttpOptions
+from grayline.runtime.settings.receivers import GnmiTarget
 from grayline.runtime.settings.tls import ClientTls
 
 # Names are looked up on threads, and a few hung lookups must not hold up the rest.
@@ -38,6 +40,9 @@ def check_files(setting: object) -> None:
                 secret.reveal()
             case ClientTls() as tls:
                 authorities.add(tls)
+            case GnmiTarget() as switch:
+                profile_of(switch)
+                pending += [switch.password, switch.tls]
             case msgspec.Struct() as section:
                 pending += msgspec.structs.astuple(section)
             case dict() as named:

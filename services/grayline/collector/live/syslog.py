@@ -1,4 +1,4 @@
-"""Listens for syslog over UDP and TCP."""
+"""Listens for syslog over UDP, TCP and TLS."""
 
 import asyncio
 import re
@@ -10,6 +10,7 @@ from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble
 from grayline.collector.sources.syslog import MAX_LINE_BYTES, parse_line
 from grayline.model.errors import GraylineError
+from grayline.runtime.settings.receivers import SyslogListener
 from grayline.runtime.settings.section import split_address
 
 Deliver = Callable[[bytes, str], None]
@@ -17,6 +18,8 @@ Deliver = Callable[[bytes, str], None]
 # In one tick. The first keeps one device's flood from crowding out the others.
 MAX_LINES_PER_DEVICE = 5000
 _MAX_LINES = 100_000
+_MAX_CONNECTIONS = 16_384
+_HANDSHAKE_SECONDS = 10
 _HOST_NAME = re.compile(r"(?!localhost(\.|$))\w[\w.-]{0,252}", re.IGNORECASE)
 _OCTET_COUNT = re.compile(rb"([1-9][0-9]{0,5}) (?=<)")
 _LINE_END = re.compile(rb"[\n\0]")
@@ -49,6 +52,11 @@ class Framer:
                 break
         self.pending = buffer[start:]
         return messages
+
+    def rest(self) -> bytes:
+        """The message that the end of the stream cut short."""
+        count = _OCTET_COUNT.match(self.pending)
+        return self.pending[count.end() :] if count else self.pending
 
 
 class _Lines:
@@ -92,6 +100,8 @@ class _Connection(asyncio.Protocol):
         self._transport = transport
         self._sender = (transport.get_extra_info("peername") or ["unknown"])[0]
         self._connections.add(transport)
+        if len(self._connections) > _MAX_CONNECTIONS:
+            transport.close()
 
     def data_received(self, data: bytes) -> None:
         for message in self._framer.feed(data):
@@ -99,24 +109,35 @@ class _Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.discard(self._transport)
-        self._deliver(self._framer.pending, self._sender)
+        self._deliver(self._framer.rest(), self._sender)
 
 
 @asynccontextmanager
-async def listen_for_syslog(address: str, intake: Intake) -> AsyncIterator[None]:
-    loop, (host, port) = asyncio.get_running_loop(), split_address(address)
-    deliver = _Lines(intake).deliver
+async def listen_for_syslog(settings: SyslogListener, intake: Intake) -> AsyncIterator[None]:
+    loop, deliver = asyncio.get_running_loop(), _Lines(intake).deliver
     connections: set[asyncio.BaseTransport] = set()
+
+    def connection() -> _Connection:
+        return _Connection(deliver, connections)
+
     async with AsyncExitStack() as stack:
         try:
-            datagrams, _ = await loop.create_datagram_endpoint(lambda: _Datagrams(deliver), (host, port))
-            stack.callback(datagrams.close)
-            server = await loop.create_server(lambda: _Connection(deliver, connections), host, port)
-            stack.callback(server.close)
+            if address := settings.listen:
+                datagrams, _ = await loop.create_datagram_endpoint(lambda: _Datagrams(deliver), split_address(address))
+                stack.callback(datagrams.close)
+                stack.callback((await loop.create_server(connection, *split_address(address))).close)
+            if (address := settings.tls_listen) and settings.tls:
+                server = await loop.create_server(
+                    connection,
+                    *split_address(address),
+                    ssl=settings.tls.context(),
+                    ssl_handshake_timeout=_HANDSHAKE_SECONDS,
+                )
+                stack.callback(server.close)
         except (OSError, OverflowError) as error:
             raise GraylineError(f"cannot listen for syslog on {address}: {error}") from None
         try:
             yield
         finally:
-            for connection in list(connections):
-                connection.close()
+            for transport in list(connections):
+                transport.close()

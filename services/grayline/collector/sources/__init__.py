@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Mapping
 
+from grayline.collector.sources.alerts import AlertDecoder
 from grayline.collector.sources.base import Decoder
 from grayline.collector.sources.gnmi.decoder import GnmiDecoder
+from grayline.collector.sources.gnmi.gnmic import GnmicDecoder
+from grayline.collector.sources.gnmi.saved import OpenConfigDecoder, SonicDecoder
 from grayline.collector.sources.inventory import InventoryDecoder
 from grayline.collector.sources.kubernetes import KubernetesDecoder
 from grayline.collector.sources.lldpctl import LldpctlDecoder
+from grayline.collector.sources.nvue import NvueDecoder
+from grayline.collector.sources.otlp import OtlpDecoder
 from grayline.collector.sources.prometheus.decoder import PrometheusDecoder
 from grayline.collector.sources.rdma_link import RdmaLinkDecoder
 from grayline.collector.sources.slurm import SlurmDecoder
@@ -14,12 +19,18 @@ from grayline.collector.sources.syslog import SyslogDecoder
 
 # Each is called with the name of the device that it is to read.
 DECODERS: Mapping[str, Callable[[str], Decoder]] = {
+    "alerts": AlertDecoder,
     "gnmi": GnmiDecoder,
+    "gnmic": GnmicDecoder,
     "inventory": InventoryDecoder,
     "kubernetes": KubernetesDecoder,
     "lldpctl": LldpctlDecoder,
+    "nvue": NvueDecoder,
+    "openconfig": OpenConfigDecoder,
+    "otlp": OtlpDecoder,
     "prometheus": PrometheusDecoder,
     "rdma-link": RdmaLinkDecoder,
     "slurm": SlurmDecoder,
+    "sonic-db": SonicDecoder,
     "syslog": SyslogDecoder,
 }

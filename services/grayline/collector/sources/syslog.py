@@ -30,6 +30,8 @@ _TRADITIONAL = re.compile(
     rf"(?:{_BSD_TIME}|{_ISO_TIME}) +(?:(?P<host>[^\s\[\]]*[^\s:\[\]]) +)?"
     rf"(?:(?:\S*[^\s:] +)??(?P<level>{_LEVEL}) +)?(?:{_TAG}|(?P<container>[\w-]+#[^\s:]+) )?"
 )
+# A line exported as a quoted field, perhaps with one more column.
+_QUOTED = re.compile(r'"((?:<\d|\d{4}[ -]|[A-Z][a-z]{2} ).*)"(?:[ \t,]+\w{1,16})?')
 _BARE_TAG = re.compile(_TAG)
 
 
@@ -43,6 +45,8 @@ class Parsed(NamedTuple):
 def parse_line(payload: bytes) -> Parsed:
     """A line with no known header is all message."""
     text = payload[:MAX_LINE_BYTES].decode(errors="replace").strip("\ufeff\0\r\n ")
+    if quoted := _QUOTED.fullmatch(text):
+        text = quoted[1]
     severity = None
     priority = _PRIORITY.match(text)
     if priority and int(priority[1]) < 192:

@@ -76,6 +76,8 @@ class Case:
         # Series that must be measured for the fault's absence to count as health.
         self.watch: list[tuple[Place, str]] = []
         self._evidence: list[Evidence] = []
+        # What other tools say of it. It follows the evidence, which cannot crowd it out.
+        self.corroboration: list[Evidence] = []
         self._ruled_out: list[RuledOut] = []
         self._not_measured: list[NotMeasured] = []
         self._candidates: list[Candidate] = []
@@ -184,7 +186,7 @@ class Case:
             started_at=to_datetime(self.since),
             root_cause=self.cause,
             event_count=max(self.events, 1),
-            evidence=self._evidence[:MAX_EVIDENCE] + steps,
+            evidence=self._evidence[:MAX_EVIDENCE] + steps + self.corroboration,
             ruled_out=self._ruled_out,
             not_measured=self._not_measured,
             candidates=self._candidates,

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from grayline.model.names import device_name
-from grayline.runtime.settings.receivers import GnmiTarget, SyslogListener
+from grayline.runtime.settings.receivers import GnmiTarget, OtlpReceiver, SyslogListener, WebhookReceiver
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Address, Megabytes, Seconds, Section
 from grayline.runtime.settings.tls import ClientTls
@@ -153,6 +153,8 @@ class CollectorSettings(Section, frozen=True, kw_only=True):
     gnmi: dict[DeviceName, GnmiTarget] = {}
     prometheus: list[PrometheusTarget] = []
     syslog: SyslogListener | None = None
+    otlp: OtlpReceiver | None = None
+    webhooks: WebhookReceiver | None = None
     slurm: SlurmTarget | None = None
 
     def __post_init__(self) -> None:

@@ -12,7 +12,13 @@ from grayline.runtime.settings.shapes import is_text, shape_at
 
 PREFIX = "GRAYLINE_"
 CONFIG_VARIABLE = "GRAYLINE_CONFIG"
-_NOT_SETTINGS = {CONFIG_VARIABLE, "GRAYLINE_CACHE_DIR"}
+_NOT_SETTINGS = {
+    CONFIG_VARIABLE,
+    "GRAYLINE_CACHE_DIR",
+    "GRAYLINE_STEPS_URL",
+    "GRAYLINE_STEPS_TOKEN",
+    "GRAYLINE_STEPS_JOB",
+}
 # Kubernetes gives every pod such variables for each Service in its namespace, and ours are named grayline-*.
 _SERVICE_LINK = re.compile(r"_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)$")
 

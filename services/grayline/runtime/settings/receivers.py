@@ -1,31 +1,91 @@
 """The parts of the `collector` section about switches, and about what is sent to the collector unasked."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
 
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Address, Seconds, Section
-from grayline.runtime.settings.tls import ClientTls
+from grayline.runtime.settings.tls import ClientTls, ServerTls
+
+Encoding = Literal["proto", "json_ietf", "json", "ascii", "bytes"]
+# NVIDIA's manual counts pause durations in microseconds, and its YANG model in milliseconds.
+PauseUnit = Literal["ns", "us", "ms"]
 
 
 class GnmiTarget(Section, frozen=True, kw_only=True):
     address: Address
-    profile: Literal["sonic", "cumulus", "openconfig"]
+    profile: Literal["sonic", "dell-sonic", "cumulus", "openconfig"]
+    # A vendor's own paths, added to those of the profile.
+    mapping_file: Path | None = None
     # `collector.interval_seconds` when unset.
     interval_seconds: Seconds | None = None
+    # For PFC and ECN counters.
+    fast_interval_seconds: Seconds = 1.0
+    # The profile's when unset.
+    encoding: Encoding | None = None
+    suppress_redundant: bool = False
+    pause_duration_unit: PauseUnit = "us"
     plaintext: bool = False
     tls: ClientTls = ClientTls()
     # The name to expect in the device's certificate, when it is not the host in `address`.
     server_name: str | None = None
     username: str | None = None
     password: Secret | None = None
+    # Cumulus: also read versions and configuration from NVUE on this port, with the same account and `tls`.
+    nvue_port: Annotated[int, msgspec.Meta(ge=1, le=65_535)] | None = None
 
     def __post_init__(self) -> None:
         if self.plaintext and self.tls != ClientTls():
             raise ValueError("plaintext and tls exclude each other")
         if self.password is not None and self.username is None:
             raise ValueError("a password needs a username")
+        if self.nvue_port and (self.profile != "cumulus" or self.password is None):
+            raise ValueError("nvue_port needs the profile cumulus, a username and a password")
+        if self.profile == "sonic" and self.suppress_redundant:
+            raise ValueError("community SONiC does not implement suppress_redundant")
 
 
 class SyslogListener(Section, frozen=True, kw_only=True):
     # For both UDP and TCP. Senders are not authenticated.
+    listen: Address | None = None
+    tls_listen: Address | None = None
+    tls: ServerTls | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.listen or self.tls_listen):
+            raise ValueError("give listen, tls_listen or both")
+        if (self.tls_listen is None) != (self.tls is None):
+            raise ValueError("tls_listen and tls go together")
+
+
+class Receiver(Section, frozen=True, kw_only=True):
+    tls: ServerTls | None = None
+    plaintext: bool = False
+    # Sent as a bearer token, or as the password of basic authentication.
+    token: Secret | None = None
+    anonymous: bool = False
+    # Of one request, after decompression.
+    max_megabytes: Annotated[int, msgspec.Meta(ge=1, le=256)] = 16
+
+    def __post_init__(self) -> None:
+        if self.plaintext == (self.tls is not None):
+            raise ValueError("give either tls or plaintext: true")
+        if self.anonymous == bool(self.token or (self.tls and self.tls.client_ca_file)):
+            raise ValueError("either authenticate senders, by token or tls.client_ca_file, or say anonymous: true")
+
+
+class OtlpReceiver(Receiver, frozen=True, kw_only=True):
+    grpc_listen: Address | None = None
+    http_listen: Address | None = None
+    pause_duration_unit: PauseUnit = "us"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.grpc_listen or self.http_listen):
+            raise ValueError("give grpc_listen, http_listen or both")
+
+
+class WebhookReceiver(Receiver, frozen=True, kw_only=True):
     listen: Address

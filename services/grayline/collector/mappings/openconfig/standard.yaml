@@ -48,6 +48,13 @@
   metrics:
     # A dark lane can read minus infinity; -40 dBm is the floor of a module's own scale.
     state/input-power/instant: {metric: "rx_power:{index}", words: {-inf: -40}}
+    state/output-power/instant: {metric: "tx_power:{index}", words: {-inf: -40}}
+    state/laser-bias-current/instant: {metric: "laser_bias:{index}", scale: 1.0e-3}
+
+- under: /components/component[name=port]/transceiver/state
+  metrics:
+    pre-fec-ber/instant: raw_ber
+    post-fec-ber/instant: effective_ber
 
 - under: /system/state
   metrics:

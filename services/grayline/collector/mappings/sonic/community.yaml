@@ -20,13 +20,16 @@
   row: *port
   metrics:
     netdev_oper_status: {metric: oper_up, words: *state}
+    admin_status: {metric: admin_up, words: *state}
+    mtu: mtu
 
 - tables: [CONFIG_DB/PORT]
   row: *port
   aliases: [alias]
 
 - tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/INTERFACE_COUNTERS]
-  row: '(?P<port>(?!oid:).+)'
+  # A saved row may be keyed by its object id, or by nothing.
+  row: &any '(?P<port>.*)'
   metrics:
     SAI_PORT_STAT_IF_IN_OCTETS: rx_bytes
     SAI_PORT_STAT_IF_OUT_OCTETS: tx_bytes
@@ -53,11 +56,12 @@
     SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: "queue_watermark:{index}"
 
 - tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/PERIODIC_WATERMARKS]
-  row: '(?P<port>(?!oid:).+):(?P<index>\d+)'
+  row: &queue '(?P<port>.*):(?P<index>\d+|all)'
   metrics:
     SAI_QUEUE_STAT_BYTES: "tx_priority_bytes:{index}"
     SAI_QUEUE_STAT_PACKETS: "queue_packets:{index}"
     SAI_QUEUE_STAT_DROPPED_PACKETS: "queue_drops:{index}"
+    SAI_QUEUE_STAT_WRED_DROPPED_PACKETS: "wred_drops:{index}"
     SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS: "ecn_marked:{index}"
     SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: "queue_watermark:{index}"
     SAI_INGRESS_PRIORITY_GROUP_STAT_XOFF_ROOM_WATERMARK_BYTES: "headroom_watermark:{index}"
@@ -65,7 +69,64 @@
     PFC_WD_STATUS: {metric: "pfc_watchdog_stormed:{index}", words: {operational: 0, stormed: 1}}
 
 - tables: [STATE_DB/TRANSCEIVER_DOM_SENSOR]
-  row: *port
+  row: *any
   metrics:
     # A dark lane reads minus infinity; -40 dBm is the floor of a module's own scale.
     rx(?P<index>\d+)power: {metric: "rx_power:{index}", words: {-inf: -40}}
+    tx(?P<index>\d+)power: {metric: "tx_power:{index}", words: {-inf: -40}}
+    tx(?P<index>\d+)bias: {metric: "laser_bias:{index}", scale: 1.0e-3}
+    temperature: optic_temperature
+
+# Older releases keep the limits beside the readings.
+- tables: [STATE_DB/TRANSCEIVER_DOM_THRESHOLD, STATE_DB/TRANSCEIVER_DOM_SENSOR]
+  row: *any
+  metrics:
+    rxpowerlowalarm: rx_power_low_alarm
+    txpowerlowalarm: tx_power_low_alarm
+
+- tables: [COUNTERS_DB/RATES]
+  row: *any
+  metrics:
+    FEC_PRE_BER: raw_ber
+    FEC_POST_BER: effective_ber
+
+- tables: [COUNTERS_DB/RATES]
+  row: *any
+  detail: true
+  metrics:
+    # Bytes, despite the name.
+    RX_BPS: rx_byte_rate
+    TX_BPS: tx_byte_rate
+
+- tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/INTERFACE_COUNTERS]
+  row: *any
+  detail: true
+  metrics:
+    SAI_PORT_STAT_IF_IN_FEC_CODEWORD_ERRORS_S(?P<index>\d+): "fec_codewords:{index}"
+
+- tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/PERIODIC_WATERMARKS]
+  row: *queue
+  detail: true
+  metrics:
+    SAI_INGRESS_PRIORITY_GROUP_STAT_SHARED_WATERMARK_BYTES: "ingress_watermark:{index}"
+    PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED: "pfc_watchdog_restores:{index}"
+    PFC_WD_DETECTION_TIME: {metric: "pfc_watchdog_detection_seconds:{index}", scale: 1.0e-6}
+  attributes:
+    "pfc_watchdog_action:{index}": PFC_WD_ACTION
+
+- tables: [COUNTERS_DB/COUNTERS, COUNTERS_DB/USER_WATERMARKS]
+  row: *queue
+  detail: true
+  metrics:
+    SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: "queue_peak:{index}"
+
+- tables: [STATE_DB/TRANSCEIVER_INFO]
+  row: *port
+  detail: true
+  attributes: {optic_vendor: manufacturer, optic_model: model, optic_serial: serial}
+
+- tables: [STATE_DB/PSU_INFO, STATE_DB/FAN_INFO]
+  row: *port
+  detail: true
+  metrics:
+    status: {metric: sensor_health, words: {"true": 0, "false": 2}}

@@ -6,7 +6,7 @@ import msgspec
 
 from grayline.collector.sources.base import UNTIMED, Fact
 from grayline.collector.sources.gnmi.paths import FactLeaf
-from grayline.collector.sources.gnmi.wire import Elements, local_name
+from grayline.collector.sources.gnmi.wire import Elements, lies_under, local_name
 from grayline.collector.sources.spelling import alias_spelling, neighbour, session_port
 from grayline.model.facts import Alias, Attribute, Session
 
@@ -67,6 +67,8 @@ class Entries:
                 for name, value in entry.fields.items()
                 if value
             ]
+        if leaf.subject == "drop":
+            return []
         # A BFD session is keyed by a number that changes; until its address arrives it has no lasting name.
         peer = field("address") or (leaf.peer if leaf.subject == "bgp" or not leaf.peer.isdecimal() else "")
         state, asn = field("state"), field("asn", "")
@@ -82,7 +84,4 @@ class Entries:
 def _removes(deleted: Elements, entry: Elements) -> bool:
     if [name for name, _ in deleted[len(entry) :]] not in ([], ["state"], ["state", "session-state"]):
         return False
-    return all(
-        name == entry_name and all(value == "*" or (key, value) in entry_keys for key, value in keys)
-        for (name, keys), (entry_name, entry_keys) in zip(deleted, entry, strict=False)
-    )
+    return lies_under(entry, deleted[: len(entry)])

@@ -5,10 +5,12 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from grayline.collector.sources.base import Column, Shape, Sink
+from grayline.collector.sources.base import Column, DecodeError, Shape, Sink
 from grayline.collector.sources.gnmi import wire
+from grayline.collector.sources.gnmi.drops import drop_lines
 from grayline.collector.sources.gnmi.entries import Entries
-from grayline.collector.sources.gnmi.paths import FactLeaf, MetricLeaf, leaves_of, meaning_of, without_modules
+from grayline.collector.sources.gnmi.paths import FactLeaf, MetricLeaf, Vocabulary, vocabulary, without_modules
+from grayline.collector.sources.gnmi.wire import Moment
 from grayline.collector.sources.rules import Rule
 
 _first_byte = itemgetter(0)
@@ -34,7 +36,7 @@ def _full_path(prefix: bytes, path: bytes) -> wire.Elements:
 
 
 @lru_cache(maxsize=1 << 15)
-def _plan(prefix: bytes, paths: tuple[bytes, ...], tags: bytes) -> _Plan:
+def _plan(words: Vocabulary, prefix: bytes, paths: tuple[bytes, ...], tags: bytes) -> _Plan:
     integers: dict[int, Column] = {}
     others: dict[int, MetricLeaf] = {}
     facts, nested = [], []
@@ -44,7 +46,7 @@ def _plan(prefix: bytes, paths: tuple[bytes, ...], tags: bytes) -> _Plan:
         # Of a repeated path, the last update counts.
         if last[path] == position:
             elements = _full_path(prefix, path)
-            meaning = meaning_of(elements)
+            meaning = words.meaning_of(elements)
             if tag in _NESTED_TAGS:
                 nested.append((position, elements))
             elif isinstance(meaning, FactLeaf):
@@ -60,16 +62,19 @@ def _plan(prefix: bytes, paths: tuple[bytes, ...], tags: bytes) -> _Plan:
 
 
 @lru_cache(maxsize=1 << 12)
-def _shape(columns: tuple[Column, ...]) -> Shape:
+def shape_of(columns: tuple[Column, ...]) -> Shape:
     return Shape(columns)
 
 
 class OpenConfigReader:
     def __init__(self, device: str) -> None:
+        self.vocabulary = vocabulary()
+        self._device = device
         self._entries = Entries(device)
 
-    def update(self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], stamp: int, sink: Sink) -> None:
-        shape, integers, others, facts, nested = _plan(prefix, tuple(paths), bytes(map(_first_byte, values)))
+    def update(self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], at: Moment, sink: Sink) -> None:
+        tags = bytes(map(_first_byte, values))
+        shape, integers, others, facts, nested = _plan(self.vocabulary, prefix, tuple(paths), tags)
         read = wire.read_value
         numbers: list[float] = []
         if integers:
@@ -78,18 +83,24 @@ class OpenConfigReader:
         for position, rule in others:
             numbers.append(rule.read(read(values[position])))
         if numbers:
-            sink.samples(shape, numbers, stamp)
-        if facts:
-            sink.facts(self._entries.update([(leaf, read(values[position])) for position, leaf in facts]))
-        if nested:
-            leaves = [leaf for position, elements in nested for leaf in leaves_of(elements, read(values[position]))]
-            self._read_leaves(leaves, stamp, sink)
+            sink.samples(shape, numbers, at.stamp)
+        if facts or nested:
+            leaves: list[tuple[MetricLeaf | FactLeaf, object]] = [(leaf, read(values[place])) for place, leaf in facts]
+            for position, elements in nested:
+                try:
+                    leaves += self.vocabulary.leaves_of(elements, read(values[position]))
+                except DecodeError as error:
+                    at.causes.append(str(error))
+            self._read_leaves(leaves, at, sink)
 
     def delete(self, prefix: bytes, path: bytes, sink: Sink) -> None:
         sink.facts(self._entries.delete(_full_path(prefix, path)))
 
-    def _read_leaves(self, leaves: list[tuple[MetricLeaf | FactLeaf, object]], stamp: int, sink: Sink) -> None:
+    def _read_leaves(self, leaves: list[tuple[MetricLeaf | FactLeaf, object]], at: Moment, sink: Sink) -> None:
         numbers = {leaf.column: leaf.rule.read(value) for leaf, value in leaves if isinstance(leaf, MetricLeaf)}
         if numbers:
-            sink.samples(_shape(tuple(numbers)), list(numbers.values()), stamp)
-        sink.facts(self._entries.update((leaf, value) for leaf, value in leaves if isinstance(leaf, FactLeaf)))
+            sink.samples(shape_of(tuple(numbers)), list(numbers.values()), at.stamp)
+        facts = [(leaf, value) for leaf, value in leaves if isinstance(leaf, FactLeaf)]
+        sink.facts(self._entries.update(each for each in facts if each[0].subject != "drop"))
+        for line in drop_lines(self._device, at.time, (each for each in facts if each[0].subject == "drop")):
+            sink.log(line)

@@ -1,8 +1,9 @@
-"""What an OpenConfig leaf means, by the files in mappings/openconfig."""
+"""What an OpenConfig leaf means, by the files in mappings/openconfig and a site's own."""
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
+from string import Formatter
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -10,19 +11,41 @@ import msgspec
 from grayline.collector.sources.base import Column
 from grayline.collector.sources.gnmi.wire import Elements, local_name
 from grayline.collector.sources.rules import Rule, as_rule, load_sections
+from grayline.model.errors import InputError
 from grayline.protocols.gnmi import parse_path
 
-Subject = Literal["lldp", "bgp", "bfd", "component"]
+Subject = Literal["lldp", "bgp", "bfd", "component", "drop"]
+
+_PAUSE_DURATIONS = ("pfc_rx_seconds", "pfc_tx_seconds")
 
 
-class _Section(msgspec.Struct, forbid_unknown_fields=True):
+class PathSection(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     # `[key=name]` calls that key's value `name`. The key called `port` is the component.
     under: str
     skip_ports: str = ""
     metrics: dict[str, str | Rule] = {}
-    # Leaves that together describe one neighbour, session or component, and the part each plays.
+    # Leaves that together describe one neighbour, session, component or drop, and the part each plays.
     subject: Subject = "component"
     fields: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.skip_ports)
+            for leaf in (*self.fields, *self.metrics):
+                names = {name for element in parse_path(f"{self.under}/{leaf}").elem for name in element.key.values()}
+                metric = as_rule(self.metrics[leaf]).metric if leaf in self.metrics else ""
+                if missing := {field for _, field, _, _ in Formatter().parse(metric)} - names - {None}:
+                    raise ValueError(f"{metric} needs a key written as [KEY={missing.pop()}] in its path")
+        except (re.error, InputError) as error:
+            raise ValueError(str(error)) from None
+
+
+class Dialect(msgspec.Struct, forbid_unknown_fields=True):
+    """How one device departs from the built-in mappings."""
+
+    mappings: list[PathSection] = []
+    # Replaces the scale of the built-in pause durations.
+    pause_scale: float | None = None
 
 
 class MetricLeaf(NamedTuple):
@@ -40,77 +63,83 @@ class FactLeaf(NamedTuple):
 
 
 class _Pattern(NamedTuple):
-    section: _Section
+    section: PathSection
     # The position of an element, the name of its key, and what the mapping calls the value.
     keys: tuple[tuple[int, str, str], ...]
     meaning: Rule | str
     rank: int
 
 
-@cache
-def _patterns() -> dict[tuple[str, ...], _Pattern]:
-    patterns: dict[tuple[str, ...], _Pattern] = {}
-    for section in load_sections("openconfig", _Section):
-        meanings: dict[str, Rule | str] = {leaf: as_rule(entry) for leaf, entry in section.metrics.items()}
-        for leaf, meaning in (meanings | section.fields).items():
-            elements = parse_path(f"{section.under}/{leaf}").elem
-            keys = tuple((at, key, name) for at, element in enumerate(elements) for key, name in element.key.items())
-            patterns[tuple(element.name for element in elements)] = _Pattern(section, keys, meaning, len(patterns))
-    return patterns
-
-
-@cache
-def _branches() -> frozenset[tuple[str, ...]]:
-    return frozenset(names[:length] for names in _patterns() for length in range(len(names)))
-
-
 def without_modules(elements: Elements) -> Elements:
     return tuple((local_name(name), keys) for name, keys in elements)
 
 
-def is_branch(elements: Elements) -> bool:
-    """Whether some mapped leaf lies below this path."""
-    return tuple(name for name, _ in elements) in _branches()
+@lru_cache(maxsize=64)
+def vocabulary(dialect: bytes = b"{}") -> "Vocabulary":
+    """From a Dialect in JSON. Devices of one dialect share it, and so its caches."""
+    return Vocabulary(msgspec.json.decode(dialect, type=Dialect))
 
 
-@lru_cache(maxsize=1 << 16)
-def meaning_of(elements: Elements) -> MetricLeaf | FactLeaf | None:
-    pattern = _patterns().get(tuple(name for name, _ in elements))
-    if pattern is None:
-        return None
-    names = {name: dict(elements[at][1]).get(key, "") for at, key, name in pattern.keys}
-    port = names.get("port", "")
-    if not all(names.values()) or (pattern.section.skip_ports and re.fullmatch(pattern.section.skip_ports, port)):
-        return None
-    if isinstance(pattern.meaning, str):
-        entry = elements[: max((at + 1 for at, _, _ in pattern.keys), default=0)]
-        return FactLeaf(pattern.section.subject, pattern.meaning, entry, port, names.get("peer", ""))
-    # Some vendors call a queue `Ethernet0:3`.
-    names["index"] = names.get("index", "").rpartition(":")[2]
-    return MetricLeaf(pattern.meaning.column(port, names, pattern.rank), pattern.meaning)
+class Vocabulary:
+    def __init__(self, dialect: Dialect) -> None:
+        self._patterns: dict[tuple[str, ...], _Pattern] = {}
+        for section in dialect.mappings:
+            self._add(section, None)
+        for section in load_sections("openconfig", PathSection):
+            self._add(section, dialect.pause_scale)
+        self._branches = frozenset(names[:length] for names in self._patterns for length in range(len(names)))
+        self.meaning_of = lru_cache(maxsize=1 << 16)(self._meaning_of)
 
+    def _add(self, section: PathSection, pause_scale: float | None) -> None:
+        meanings: dict[str, Rule | str] = {leaf: as_rule(entry) for leaf, entry in section.metrics.items()}
+        for leaf, meaning in (meanings | section.fields).items():
+            if pause_scale and isinstance(meaning, Rule) and meaning.metric.startswith(_PAUSE_DURATIONS):
+                meaning = msgspec.structs.replace(meaning, scale=pause_scale)
+            elements = parse_path(f"{section.under}/{leaf}").elem
+            keys = tuple((at, key, name) for at, element in enumerate(elements) for key, name in element.key.items())
+            names = tuple(local_name(element.name) for element in elements)
+            self._patterns.setdefault(names, _Pattern(section, keys, meaning, len(self._patterns)))
 
-def leaves_of(elements: Elements, value: object) -> Iterator[tuple[MetricLeaf | FactLeaf, object]]:
-    """The mapped leaves of a value, which may be a JSON subtree."""
-    if not isinstance(value, dict | list):
-        if meaning := meaning_of(elements):
-            yield meaning, value
-    elif isinstance(value, list):
-        for entry in value:
-            if elements and isinstance(entry, dict):
-                yield from leaves_of((*elements[:-1], (elements[-1][0], _keys(entry, elements))), entry)
-            elif len(value) == 1:
-                yield from leaves_of(elements, entry)
-    else:
-        branch = is_branch(elements)
-        for member, child in value.items():
-            name = local_name(member)
-            below = (*elements, (name, ()))
-            if elements and name == elements[-1][0] and not is_branch(below):
-                # Some servers wrap a value in the name of its own node.
-                yield from leaves_of(elements, child)
-            elif branch:
-                yield from leaves_of(below, child)
+    def _is_branch(self, elements: Elements) -> bool:
+        """Whether some mapped leaf lies below this path."""
+        return tuple(name for name, _ in elements) in self._branches
+
+    def _meaning_of(self, elements: Elements) -> MetricLeaf | FactLeaf | None:
+        pattern = self._patterns.get(tuple(name for name, _ in elements))
+        if pattern is None:
+            return None
+        names = {name: dict(elements[at][1]).get(key, "") for at, key, name in pattern.keys}
+        port = names.get("port", "")
+        if not all(names.values()) or (pattern.section.skip_ports and re.fullmatch(pattern.section.skip_ports, port)):
+            return None
+        if isinstance(pattern.meaning, str):
+            entry = elements[: max((at + 1 for at, _, _ in pattern.keys), default=0)]
+            return FactLeaf(pattern.section.subject, pattern.meaning, entry, port, names.get("peer", ""))
+        # Some vendors call a queue `Ethernet0:3`.
+        names["index"] = names.get("index", "").rpartition(":")[2]
+        return MetricLeaf(pattern.meaning.column(port, names, pattern.rank), pattern.meaning)
+
+    def leaves_of(self, elements: Elements, value: object) -> Iterator[tuple[MetricLeaf | FactLeaf, object]]:
+        """The mapped leaves of a value, which may be a JSON subtree."""
+        if not isinstance(value, dict | list):
+            if meaning := self.meaning_of(elements):
+                yield meaning, value
+        elif isinstance(value, list):
+            for entry in value:
+                if elements and isinstance(entry, dict):
+                    yield from self.leaves_of((*elements[:-1], (elements[-1][0], _keys(entry, elements))), entry)
+                elif len(value) == 1:
+                    yield from self.leaves_of(elements, entry)
+        else:
+            branch = self._is_branch(elements)
+            for member, child in value.items():
+                name = local_name(member)
+                below = (*elements, (name, ()))
+                if elements and name == elements[-1][0] and not self._is_branch(below):
+                    # Some servers wrap a value in the name of its own node.
+                    yield from self.leaves_of(elements, child)
+                elif branch:
+                    yield from self.leaves_of(below, child)
 
 
 def _keys(entry: dict[str, object], elements: Elements) -> tuple[tuple[str, str], ...]:

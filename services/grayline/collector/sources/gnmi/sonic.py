@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from grayline.collector.sources.base import UNTIMED, Column, DecodeError, Fact, Shape, Sink
 from grayline.collector.sources.gnmi import wire
-from grayline.collector.sources.rules import Rule, as_rule, load_sections
+from grayline.collector.sources.rules import EXACT_BELOW, Rule, as_rule, load_sections
 from grayline.collector.sources.spelling import neighbour, session_port
 from grayline.model.facts import Alias, Attribute, Session
 
 Rows = dict[str, dict[str, Any]]
 
 _DATABASES = frozenset({"APPL_DB", "CONFIG_DB", "COUNTERS_DB", "STATE_DB"})
-_SESSIONS = "STATE_DB/NEIGH_STATE_TABLE"
+_SESSIONS: dict[str, Literal["bgp", "bfd"]] = {"STATE_DB/NEIGH_STATE_TABLE": "bgp", "STATE_DB/BFD_SESSION_TABLE": "bfd"}
 _NEIGHBOURS = "APPL_DB/LLDP_ENTRY_TABLE"
 _LLDP_FIELDS = ("lldp_rem_sys_name", "lldp_rem_port_id", "lldp_rem_port_desc")
 
@@ -30,6 +30,8 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
     aliases: list[str] = []
     # Attribute names, and the fields that hold them.
     attributes: dict[str, str] = {}
+    # No diagnosis uses these, so they are read from saved files only and cost a live switch nothing.
+    detail: bool = False
 
 
 class _Plan(NamedTuple):
@@ -41,6 +43,15 @@ class _Plan(NamedTuple):
 
 
 @cache
+def known_tables() -> frozenset[str]:
+    return frozenset({*_SESSIONS, _NEIGHBOURS, *(table for section in _all_sections() for table in section.tables)})
+
+
+def is_database(name: str) -> bool:
+    return name.partition("/")[0] in _DATABASES
+
+
+@lru_cache(maxsize=256)
 def _sections(table: str) -> list[tuple[int, _Section]]:
     return [(number, section) for number, section in enumerate(_all_sections()) if table in section.tables]
 
@@ -74,13 +85,13 @@ def _field_rules(table: str, field: str) -> list[tuple[_Section, Rule, dict[str,
 
 
 @lru_cache(maxsize=1 << 10)
-def _plan(table: str, keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]) -> _Plan:
+def _plan(table: str, keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...], detail: bool) -> _Plan:
     columns: list[Column] = []
     cells = []
     flat = ((key, field) for key, row in zip(keys, fields, strict=True) for field in row)
     for position, (key, field) in enumerate(flat):
         for section, rule, names, rank in _field_rules(table, field):
-            if row := re.fullmatch(section.row, key):
+            if (detail or not section.detail) and (row := re.fullmatch(section.row, key)):
                 columns.append(rule.column(row["port"], names | row.groupdict(), rank))
                 cells.append((position, rule))
     return _Plan(Shape(columns), tuple(cells), not any(rule.words for _, rule in cells))
@@ -100,45 +111,54 @@ def _rows(names: tuple[str, ...], value: object) -> Rows:
 
 
 class SonicReader:
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, *, detail: bool = False) -> None:
         self._device = device
-        self._peers: dict[str, None] = {}
+        self._detail = detail
+        # The keys of the sessions seen, by table.
+        self._peers: dict[str, dict[str, None]] = {table: {} for table in _SESSIONS}
         # A change may bring only some fields of a row.
         self._neighbours: Rows = {}
 
-    def update(self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], stamp: int, sink: Sink) -> None:
+    def update(
+        self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], at: wire.Moment, sink: Sink
+    ) -> None:
         for path, value in zip(paths, values, strict=True):
             if found := database_path(prefix, path):
                 table, names = found
-                if table in (_SESSIONS, _NEIGHBOURS) or _sections(table):
-                    self._read(table, _rows(names, wire.read_value(value)), stamp, sink)
+                try:
+                    if table in known_tables():
+                        self.read(table, _rows(names, wire.read_value(value)), at.stamp, sink)
+                except DecodeError as error:
+                    at.causes.append(str(error))
 
     def delete(self, prefix: bytes, path: bytes, sink: Sink) -> None:
         table, names = database_path(prefix, path) or ("", ())
-        if table == _SESSIONS and names[1:] in ((), ("state",)):
-            self._read(table, {peer: {} for peer in names[:1] or self._peers}, 0, sink)
+        if table in _SESSIONS and names[1:] in ((), ("state",)):
+            self.read(table, {peer: {} for peer in names[:1] or self._peers[table]}, 0, sink)
 
-    def _read(self, table: str, rows: Rows, stamp: int, sink: Sink) -> None:
-        if table == _SESSIONS:
-            sink.facts(self._sessions(rows))
+    def read(self, table: str, rows: Rows, stamp: int, sink: Sink) -> None:
+        if table in _SESSIONS:
+            sink.facts(self._sessions(table, rows))
         elif table == _NEIGHBOURS:
             sink.facts(self._cables(rows))
         else:
             sink.facts(self._properties(table, rows))
-            plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())))
+            plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
             if plan.cells:
                 sink.samples(
                     plan.shape, _numbers(plan, [value for row in rows.values() for value in row.values()]), stamp
                 )
 
-    def _sessions(self, rows: Rows) -> Iterator[Fact]:
+    def _sessions(self, table: str, rows: Rows) -> Iterator[Fact]:
         for key, row in rows.items():
             # An empty row is one that was removed.
             if not row or "state" in row:
-                self._peers[key] = None
-                peer = key.rpartition("|")[2]
-                up = str(row.get("state")).lower() == "established"
-                yield Session(UNTIMED, self._device, "bgp", peer, up, session_port(peer))
+                self._peers[table][key] = None
+                # `peer` or `vrf|peer` for BGP; `vrf|interface|peer` for BFD, where `default` is no interface.
+                *scope, peer = key.split("|")
+                port = scope[1] if scope[1:] not in ([], ["default"]) else session_port(peer)
+                up = str(row.get("state")).lower() in ("established", "up")
+                yield Session(UNTIMED, self._device, _SESSIONS[table], peer, up, port)
 
     def _cables(self, rows: Rows) -> Iterator[Fact]:
         for port, row in rows.items():
@@ -148,7 +168,7 @@ class SonicReader:
 
     def _properties(self, table: str, rows: Rows) -> Iterator[Fact]:
         for _, section in _sections(table):
-            if not (section.aliases or section.attributes):
+            if not (section.aliases or section.attributes) or (section.detail and not self._detail):
                 continue
             for key, row in rows.items():
                 if match := re.fullmatch(section.row, key):
@@ -157,14 +177,18 @@ class SonicReader:
                         if row.get(field) and row[field] != port:
                             yield Alias(UNTIMED, self._device, port, str(row[field]))
                     for name, field in section.attributes.items():
-                        if row.get(field):
-                            yield Attribute(UNTIMED, self._device, port, name, str(row[field]))
+                        if row.get(field) and row[field] != "N/A":
+                            yield Attribute(
+                                UNTIMED, self._device, port, name.format_map(match.groupdict()), str(row[field])
+                            )
 
 
 def _numbers(plan: _Plan, values: list[Any]) -> list[float]:
     if plan.numeric:
         try:
-            return [float(values[position]) for position, _ in plan.cells]
+            numbers = [float(values[position]) for position, _ in plan.cells]
+            if max(numbers) < EXACT_BELOW:
+                return numbers
         except (TypeError, ValueError, OverflowError):
             pass  # such as `N/A`, which costs only its own cell below
     return [rule.read(values[position]) for position, rule in plan.cells]

@@ -5,12 +5,13 @@ Paths repeat from sample to sample, so their bytes are cache keys and are parsed
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from grayline.collector.sources.base import parse_json
-from grayline.protocols.gnmi import gnmi_pb2
+from grayline.collector.sources.base import DecodeError, parse_json
+from grayline.model.errors import InputError
+from grayline.protocols.gnmi import gnmi_pb2, parse_path
 
 # A name without its YANG module, and its keys.
 Element = tuple[str, tuple[tuple[str, str], ...]]
@@ -18,6 +19,17 @@ Elements = tuple[Element, ...]
 
 # The first byte of a serialized TypedValue that holds a `uint_val`.
 UINT_TAG = 0x18
+
+
+class Moment(NamedTuple):
+    """The reading of one notification."""
+
+    # When it was received, and the device's own time or 0.
+    time: int
+    stamp: int
+    # Why parts of it were passed over.
+    causes: list[str]
+
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _SCALARS = {"bytes": _Field.TYPE_BYTES, "int64": _Field.TYPE_INT64, "uint64": _Field.TYPE_UINT64}
@@ -62,9 +74,12 @@ def integers(values: Sequence[bytes]) -> list[int]:
 
 def aligned_updates(payload: bytes) -> tuple[list[bytes], list[bytes]]:
     """Paths and values the slow way, for a notification in which some update lacks one of them."""
-    updates = [
-        update for update in gnmi_pb2.SubscribeResponse.FromString(payload).update.update if update.val.ByteSize()
-    ]
+    updates = gnmi_pb2.SubscribeResponse.FromString(payload).update.update
+    for update in updates:
+        # Before gNMI 0.4 a value was JSON in a field of its own.
+        if update.value.value and update.value.type in (gnmi_pb2.JSON, gnmi_pb2.JSON_IETF):
+            update.val.json_val = update.value.value
+    updates = [update for update in updates if update.val.WhichOneof("value")]
     return [update.path.SerializeToString() for update in updates], [
         update.val.SerializeToString() for update in updates
     ]
@@ -74,11 +89,24 @@ def local_name(name: str) -> str:
     return name.rpartition(":")[2]
 
 
+def lies_under(path: Elements, above: Elements) -> bool:
+    """Whether `path` is `above` or below it. A key that `above` leaves out, or gives as `*`, stands for any."""
+    return len(path) >= len(above) and all(
+        local_name(name) == local_name(own_name) and all(value == "*" or (key, value) in own for key, value in keys)
+        for (name, keys), (own_name, own) in zip(above, path, strict=False)
+    )
+
+
 @lru_cache(maxsize=1 << 16)
 def read_path(raw: bytes) -> tuple[str, str, Elements]:
     """Target, origin and elements, with names as sent."""
     path = gnmi_pb2.Path.FromString(raw)
-    return path.target, path.origin, tuple((element.name, tuple(sorted(element.key.items()))) for element in path.elem)
+    try:
+        # Before gNMI 0.4 the elements were text.
+        elements = path.elem or parse_path("/".join(path.element)).elem
+    except InputError as error:
+        raise DecodeError(str(error)) from None
+    return path.target, path.origin, tuple((element.name, tuple(sorted(element.key.items()))) for element in elements)
 
 
 def read_value(raw: bytes) -> object:
@@ -95,6 +123,8 @@ def _read_value(raw: bytes) -> object:
         return value.decimal_val.digits / 10 ** min(value.decimal_val.precision, 300)
     if kind == "leaflist_val":
         return [_read_value(element.SerializeToString()) for element in value.leaflist_val.element]
+    if kind == "bytes_val":
+        return value.bytes_val.decode(errors="replace")
     if kind in (None, "any_val", "proto_bytes"):
         return None
     return getattr(value, kind)

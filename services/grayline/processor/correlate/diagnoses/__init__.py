@@ -17,6 +17,7 @@ from grayline.processor.correlate.diagnoses.link_quality import Speeds, diagnose
 from grayline.processor.correlate.diagnoses.link_state import diagnose_link_state, note_bounces
 from grayline.processor.correlate.diagnoses.mismatches import Mtus, Priorities
 from grayline.processor.correlate.diagnoses.outages import Outages
+from grayline.processor.correlate.diagnoses.outside_alerts import OutsideAlerts
 from grayline.processor.correlate.diagnoses.routing import Resets
 from grayline.processor.correlate.diagnoses.side_effects import count_side_effects
 from grayline.processor.correlate.diagnoses.traffic import BlackHoles, Shifts
@@ -40,6 +41,7 @@ class Diagnoses(msgspec.Struct):
     drift: Drift = msgspec.field(default_factory=Drift)
     gaps: Gaps = msgspec.field(default_factory=Gaps)
     jobs: JobHealth = msgspec.field(default_factory=JobHealth)
+    outside_alerts: OutsideAlerts = msgspec.field(default_factory=OutsideAlerts)
 
     def in_order(self) -> Sequence[Diagnose]:
         """Causes before their effects."""
@@ -65,4 +67,5 @@ class Diagnoses(msgspec.Struct):
             count_side_effects,
             self.jobs.diagnose,
             self.hosts.rare_logs,
+            self.outside_alerts.corroborate,
         )

@@ -11,7 +11,7 @@ from grayline.model.tuning import LogSignature
 
 IGNORE = "ignore"
 # In order of precedence: an AMD GPU's `[Hardware Error]` lines, for one, are not the processor's.
-_FILES = ("links", "gpus", "hardware", "system", "jobs", "noise")
+_FILES = ("alerts", "links", "gpus", "hardware", "system", "jobs", "noise")
 # What the correlator takes for granted. A site's entry that gives less does not match.
 _REQUIRED = {
     "link_state": {"port", "state"},

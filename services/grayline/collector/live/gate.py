@@ -1,0 +1,145 @@
+"""What the OTLP and webhook receivers share: who may send, how much, and the HTTP server."""
+
+import asyncio
+import base64
+import hmac
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from grayline.collector.live.intake import Intake
+from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.base import DecodeError
+from grayline.model.clock import SECOND, TICK
+from grayline.model.errors import GraylineError, InputError
+from grayline.runtime.settings.receivers import Receiver
+from grayline.runtime.settings.section import split_address
+
+MAX_REQUESTS_AT_ONCE = 64
+# In requests of the largest size: what a receiver takes in one tick, and from one sender.
+REQUESTS_PER_TICK = 4
+REQUESTS_PER_SENDER = 1
+READ_SECONDS = 30
+
+# Takes the body, its content type and the sender's address; gives the reply's body.
+Handler = Callable[[bytes, str, str], bytes]
+
+# aiohttp logs a traceback for each malformed request, with which any sender could fill the log.
+_server_log = logging.getLogger(__name__)
+_server_log.addFilter(
+    lambda record: (
+        not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
+    )
+)
+
+
+class RefusedError(Exception):
+    def __init__(self, status: HTTPStatus, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Gate:
+    def __init__(self, name: str, settings: Receiver, intake: Intake) -> None:
+        self.name, self.settings, self.trouble = name, settings, Trouble(name)
+        self.max_bytes = settings.max_megabytes << 20
+        self._intake = intake
+        self._open = self._tick = self._total = 0
+        self._spent: dict[str, int] = {}
+        if settings.token:
+            settings.token.reveal()
+
+    @contextmanager
+    def admitting(self, authorization: str, sender: str) -> Iterator[None]:
+        """Spans one request, from before its body is read. Raises RefusedError."""
+        self._open += 1
+        try:
+            self._authenticate(authorization)
+            if self._tick != self._intake.tick:
+                self._tick, self._total, self._spent = self._intake.tick, 0, {}
+            if (
+                self._open > MAX_REQUESTS_AT_ONCE
+                or self._total >= REQUESTS_PER_TICK * self.max_bytes
+                or self._spent.get(sender, 0) >= REQUESTS_PER_SENDER * self.max_bytes
+            ):
+                # Not 429, which Alertmanager does not retry.
+                raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "too much at once; try again")
+            try:
+                yield
+            except DecodeError as error:
+                raise RefusedError(HTTPStatus.BAD_REQUEST, str(error)) from None
+            except TimeoutError:
+                raise RefusedError(HTTPStatus.REQUEST_TIMEOUT, f"no full request in {READ_SECONDS} s") from None
+        except RefusedError as refusal:
+            self.trouble.failed(f"refused {sender}: {refusal}")
+            raise
+        finally:
+            self._open -= 1
+
+    def deliver(self, source: str, sender: str, payload: bytes) -> None:
+        """A request of which only a part is usable is not refused: sending it again would repeat the rest."""
+        self._total += len(payload)
+        self._spent[sender] = self._spent.get(sender, 0) + len(payload)
+        self._intake.receive(source, sender, payload, self.trouble)
+
+    def _authenticate(self, authorization: str) -> None:
+        if self.settings.token is None:
+            return
+        scheme, _, text = authorization.partition(" ")
+        given = text.strip().encode(errors="replace") if scheme.lower() in ("bearer", "basic") else b""
+        try:
+            if scheme.lower() == "basic":
+                given = base64.b64decode(given).partition(b":")[2]
+            accepted = hmac.compare_digest(given, self.settings.token.reveal().encode())
+        except InputError:
+            raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, "the receiver cannot read its token") from None
+        except ValueError:
+            accepted = False
+        if not accepted:
+            raise RefusedError(HTTPStatus.UNAUTHORIZED, "the token is missing or wrong")
+
+
+@asynccontextmanager
+async def serve_posts(address: str, gate: Gate, handlers: Mapping[str, Handler]) -> AsyncIterator[None]:
+    async def handle(request: web.Request) -> web.Response:
+        sender = (request.remote or "unknown").removeprefix("::ffff:")
+        try:
+            with gate.admitting(request.headers.get("Authorization", ""), sender):
+                reply = handlers[request.path](await _body(request, gate), request.content_type, sender)
+        except RefusedError as refusal:
+            later = {"Retry-After": str(TICK // SECOND)} if refusal.status is HTTPStatus.SERVICE_UNAVAILABLE else {}
+            response = web.Response(status=refusal.status, text=str(refusal), headers=later)
+            # After a body that was not read whole, the connection may be of no further use.
+            response.force_close()
+            return response
+        kind = "application/json" if reply.startswith(b"{") else "application/x-protobuf"
+        return web.Response(body=reply, content_type=kind)
+
+    app = web.Application(client_max_size=gate.max_bytes)
+    app.add_routes(web.post(path, handle) for path in handlers)
+    tls = gate.settings.tls.context() if gate.settings.tls else None
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, logger=_server_log)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *split_address(address), ssl_context=tls).start()
+        except (OSError, OverflowError) as error:
+            raise GraylineError(f"cannot listen for {gate.name} on {address}: {error}") from None
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def _body(request: web.Request, gate: Gate) -> bytes:
+    try:
+        async with asyncio.timeout(READ_SECONDS):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        reason = f"the request is larger than max_megabytes ({gate.settings.max_megabytes})"
+        raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason) from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise RefusedError(HTTPStatus.BAD_REQUEST, "the body is cut short or badly compressed") from None

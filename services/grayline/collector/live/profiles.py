@@ -1,0 +1,65 @@
+"""What to subscribe to on one switch: its profile, and a site's mapping file."""
+
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from grayline.collector.sources.gnmi.paths import Dialect, PathSection
+from grayline.collector.sources.otlp import SECONDS_IN
+from grayline.model.errors import InputError
+from grayline.protocols.gnmi import parse_path
+from grayline.runtime.settings.receivers import Encoding, GnmiTarget
+
+
+class Stream(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    paths: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    target: str = ""
+    origin: str = ""
+    encoding: Encoding = "proto"
+    # Sampled at the target's `fast_interval_seconds`.
+    fast: bool = False
+    min_interval_seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 1
+    on_change: bool = False
+    # For changes: whether a value stands until the next. Not so for events, or where a sampled stream has it too.
+    hold: bool = True
+    # Not every release has it, so a refusal is no failure.
+    optional: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            for path in self.paths:
+                parse_path(path)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
+
+class _MappingFile(msgspec.Struct, forbid_unknown_fields=True):
+    subscriptions: list[Stream] = []
+    mappings: list[PathSection] = []
+
+
+@cache
+def _profiles() -> dict[str, list[Stream]]:
+    text = resources.files("grayline.collector").joinpath("mappings", "subscriptions.yaml").read_bytes()
+    return msgspec.yaml.decode(text, type=dict[str, list[Stream]])
+
+
+def _read(path: Path) -> _MappingFile:
+    try:
+        return msgspec.yaml.decode(path.read_bytes(), type=_MappingFile)
+    except OSError as error:
+        raise InputError(f"cannot read the mapping file {path}: {error.strerror}") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def profile_of(target: GnmiTarget) -> tuple[list[Stream], Dialect]:
+    own = _read(target.mapping_file) if target.mapping_file else _MappingFile()
+    streams = [*_profiles()[target.profile], *own.subscriptions]
+    if target.encoding:
+        streams = [msgspec.structs.replace(stream, encoding=target.encoding) for stream in streams]
+    unit = target.pause_duration_unit
+    return streams, Dialect(own.mappings, None if unit == "us" else SECONDS_IN[unit])

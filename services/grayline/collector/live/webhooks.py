@@ -1,0 +1,20 @@
+"""Receives the alerts of other tools."""
+
+from contextlib import AbstractAsyncContextManager
+
+from grayline.collector.live.gate import Gate, serve_posts
+from grayline.collector.live.intake import Intake
+from grayline.collector.sources.base import DecodeError, parse_json
+from grayline.runtime.settings.receivers import WebhookReceiver
+
+
+def listen_for_webhooks(settings: WebhookReceiver, intake: Intake) -> AbstractAsyncContextManager[None]:
+    gate = Gate("webhooks", settings, intake)
+
+    def take(body: bytes, content_type: str, sender: str) -> bytes:
+        if not isinstance(parse_json(body), dict | list):
+            raise DecodeError("not a JSON object or list")
+        gate.deliver("alerts", sender, body)
+        return b"{}"
+
+    return serve_posts(settings.listen, gate, {"/v1/alerts": take})

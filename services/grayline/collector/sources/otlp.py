@@ -1,0 +1,178 @@
+"""OTLP export requests for metrics and logs, as protobuf or JSON. Metrics go by the files in mappings/prometheus."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.message import DecodeError as ProtobufError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_DELTA
+
+from grayline.collector.sources.base import Column, DecodeError, Fact, Sink
+from grayline.collector.sources.documents import read_documents
+from grayline.collector.sources.gnmi.openconfig import shape_of
+from grayline.collector.sources.prometheus.series import Reading, meanings
+from grayline.collector.sources.syslog import MAX_LINE_BYTES
+from grayline.model.metrics import describe
+from grayline.model.names import device_name
+from grayline.model.telemetry import LogLine
+
+Request = ExportMetricsServiceRequest | ExportLogsServiceRequest
+Labels = dict[str, str]
+
+MAX_REMEMBERED_SERIES = 200_000
+SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+
+# Attribute names, with `_` for each dot.
+_HOSTS = ("k8s_node_name", "host_name", "net_host_name", "hostname")
+_INDICES = ("sp", "tc", "pg", "priority", "switch_priority", "traffic_class", "priority_group")
+_NO_RECORDED_VALUE = 1
+# Syslog's severity for each of OTLP's, from 0 (not given) through trace, debug, info, warn and error to fatal.
+_SEVERITIES = (None, *[7] * 8, 6, 5, 5, 5, *[4] * 4, 3, 2, 1, 1, *[0] * 4)
+_NOT_IN_NAMES = re.compile(r"\W", re.ASCII)
+
+
+def is_otlp(document: dict[str, Any]) -> bool:
+    return bool({"resourceMetrics", "resourceLogs", "resource_metrics", "resource_logs"} & document.keys())
+
+
+def from_json(document: dict[str, Any]) -> Request:
+    logs = "resourceLogs" in document or "resource_logs" in document
+    request = ExportLogsServiceRequest() if logs else ExportMetricsServiceRequest()
+    try:
+        json_format.ParseDict(document, request, ignore_unknown_fields=True)
+    except (json_format.ParseError, ValueError, TypeError, OverflowError) as error:
+        raise DecodeError(f"not an OTLP request: {str(error)[:200]}") from None
+    return request
+
+
+def from_protobuf(payload: bytes) -> Request:
+    """Both kinds of request use the same field numbers, but only a metric has a name."""
+    with suppress(ProtobufError):
+        metrics = ExportMetricsServiceRequest.FromString(payload)
+        if any(metric.name for metric in metrics_of(metrics.resource_metrics)):
+            return metrics
+    try:
+        return ExportLogsServiceRequest.FromString(payload)
+    except ProtobufError:
+        raise DecodeError("not an OTLP request") from None
+
+
+def metrics_of(resources: Iterable[Any]) -> Iterator[Any]:
+    return (metric for resource in resources for scope in resource.scope_metrics for metric in scope.metrics)
+
+
+class OtlpDecoder:
+    def __init__(self, device: str) -> None:
+        self._sender = device
+        # By device and series: the running total of a sum sent as deltas; a histogram's last sum and count.
+        self._totals: dict[tuple[str, str], tuple[float, int]] = {}
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        if len(self._totals) > MAX_REMEMBERED_SERIES:
+            self._totals.clear()
+        # A newline is also the first byte of the protobuf form.
+        if payload.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"resource' in payload[:4096]:
+            read_documents(payload, lambda document: self._read(from_json(document), time, sink))
+        else:
+            self._read(from_protobuf(payload), time, sink)
+
+    def _read(self, request: Request, time: int, sink: Sink) -> None:
+        if isinstance(request, ExportLogsServiceRequest):
+            for logs in request.resource_logs:
+                about = _labels(logs.resource.attributes)
+                for record in (record for scope in logs.scope_logs for record in scope.log_records):
+                    self._read_log(record, about | _labels(record.attributes), time, sink)
+            return
+        for resource in request.resource_metrics:
+            self._read_metrics(resource, sink)
+
+    def _device(self, labels: Labels) -> str:
+        return device_name(next((labels[key][:300] for key in _HOSTS if labels.get(key)), "")) or self._sender
+
+    def _read_log(self, record: Any, labels: Labels, time: int, sink: Sink) -> None:
+        if message := _text(record.body)[:MAX_LINE_BYTES].strip():
+            program = labels.get("appname") or labels.get("syslog_identifier") or labels.get("service_name", "")
+            severity = _SEVERITIES[record.severity_number] if 0 <= record.severity_number < len(_SEVERITIES) else None
+            sink.log(LogLine(time, self._device(labels), message, program[:128], severity))
+
+    def _read_metrics(self, resource: Any, sink: Sink) -> None:
+        about = _labels(resource.resource.attributes)
+        device = self._device(about)
+        inherited = {key: about[key] for key in ("job_id",) if key in about}
+        for metric in metrics_of([resource]):
+            # Each series' latest point, with its time.
+            latest: dict[Column, tuple[int, float]] = {}
+            for series, nanoseconds, value in self._points(device, metric, inherited):
+                for meaning in _meanings(device, series):
+                    if not isinstance(meaning, Reading):
+                        sink.facts([meaning])
+                    elif nanoseconds >= latest.get(column := _in_unit(meaning.column, metric.unit), (0, 0))[0]:
+                        number = meaning.codes.get(value, value) if meaning.constant is None else meaning.constant
+                        latest[column] = nanoseconds, number
+            if latest:
+                stamp = max(nanoseconds for nanoseconds, _ in latest.values()) // 1_000_000
+                sink.about(device).samples(shape_of(tuple(latest)), [value for _, value in latest.values()], stamp)
+
+    def _points(self, device: str, metric: Any, inherited: Labels) -> Iterator[tuple[str, int, float]]:
+        kind = metric.WhichOneof("data")
+        if kind is None:
+            return
+        data = getattr(metric, kind)
+        deltas = getattr(data, "aggregation_temporality", 0) == AGGREGATION_TEMPORALITY_DELTA
+        for point in data.data_points:
+            if point.flags & _NO_RECORDED_VALUE:
+                continue
+            series = _series(metric.name, inherited | _labels(point.attributes))
+            if not _meanings(device, series):
+                continue
+            total, count = self._totals.get((device, series), (0, 0))
+            if kind not in ("gauge", "sum"):
+                # A distribution stands for the mean of what it gained.
+                self._totals[device, series] = point.sum, point.count
+                total, count = (0, 0) if deltas or point.count < count else (total, count)
+                if point.count > count and point.sum > total:
+                    yield series, point.time_unix_nano, (point.sum - total) / (point.count - count)
+            elif field := point.WhichOneof("value"):
+                value = getattr(point, field)
+                if deltas:
+                    value += total
+                    self._totals[device, series] = value, 0
+                yield series, point.time_unix_nano, value
+
+
+@lru_cache(maxsize=1 << 16)
+def _meanings(device: str, series: str) -> tuple[Reading | Fact, ...]:
+    return tuple(meanings(device, series))
+
+
+def _in_unit(column: Column, unit: str) -> Column:
+    """A duration that states its unit is believed over the mapping."""
+    if unit in SECONDS_IN and (metric := describe(column.metric)) and metric.unit == "seconds":
+        return column._replace(scale=SECONDS_IN[unit])
+    return column
+
+
+def _series(name: str, labels: Labels) -> str:
+    if index := next((labels[key] for key in _INDICES if key in labels), ""):
+        labels = {"index": index} | labels
+    escaped = ((key, value[:256].replace("\\", "\\\\").replace('"', '\\"')) for key, value in labels.items())
+    return _NOT_IN_NAMES.sub("_", name[:256]) + "{" + ",".join(f'{key}="{value}"' for key, value in escaped) + "}"
+
+
+def _labels(attributes: Any) -> Labels:
+    return {_NOT_IN_NAMES.sub("_", pair.key[:128]).lower(): _text(pair.value) for pair in attributes[:128]}
+
+
+def _text(value: Any) -> str:
+    kind = value.WhichOneof("value")
+    if kind == "kvlist_value":
+        members = {pair.key.lower(): pair.value for pair in value.kvlist_value.values}
+        return next((_text(members[key]) for key in ("message", "msg") if key in members), "")
+    if kind == "bytes_value":
+        return str(value.bytes_value.decode(errors="replace"))
+    return "" if kind in (None, "array_value") else str(getattr(value, kind))
