@@ -21,7 +21,7 @@ from grayline.model.names import Place
 from grayline.model.topology import TopologyView
 from grayline.protocols.dedup import DedupClient, open_dedup
 from grayline.protocols.gnmi import Endpoint, make_path, open_channel
-from grayline.protocols.gnmi_config import get_text
+from grayline.protocols.gnmi_config import get_json
 from grayline.protocols.remediation import RemediationClient, open_remediation
 from grayline.runtime.bus import follow
 from grayline.runtime.settings import required
@@ -71,7 +71,7 @@ class Site:
         async def ask() -> str:
             try:
                 async with open_channel(endpoint) as channel:
-                    return await get_text(channel, endpoint, path, seconds=30)
+                    return str(await get_json(channel, endpoint, path, seconds=30))
             except grpc.aio.AioRpcError as error:
                 raise GraylineError(f"{switch.name} answered {error.code().name}: {error.details()}") from None
 
