@@ -85,7 +85,8 @@ async def _settled(changed: asyncio.Event) -> AsyncIterator[None]:
     """Soon after each change, and now and then without one."""
     while True:
         with suppress(TimeoutError):
-            await asyncio.wait_for(changed.wait(), _REPEAT_SECONDS)
+            async with asyncio.timeout(_REPEAT_SECONDS):
+                await changed.wait()
         await asyncio.sleep(SETTLE_SECONDS)
         changed.clear()
         yield

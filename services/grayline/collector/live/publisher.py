@@ -33,6 +33,15 @@ class Publisher:
         self._arrived.set()
 
     async def run(self, health: Health) -> None:
+        task = asyncio.create_task(self._connect_for_ever(health))
+        try:
+            await asyncio.shield(task)
+        finally:
+            # A client that is busy failing to connect can swallow a cancellation, and the spool must get to close.
+            while task.cancel():
+                await asyncio.wait([task], timeout=_FLUSH_SECONDS + 1)
+
+    async def _connect_for_ever(self, health: Health) -> None:
         trouble = Trouble(f"Kafka at {self._kafka.bootstrap}")
         while True:
             try:

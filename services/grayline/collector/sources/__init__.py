@@ -10,6 +10,7 @@ from grayline.collector.sources.gnmi.saved import OpenConfigDecoder, SonicDecode
 from grayline.collector.sources.inventory import InventoryDecoder
 from grayline.collector.sources.kubernetes import KubernetesDecoder
 from grayline.collector.sources.lldpctl import LldpctlDecoder
+from grayline.collector.sources.normalised import NormalisedDecoder
 from grayline.collector.sources.nvue import NvueDecoder
 from grayline.collector.sources.otlp import OtlpDecoder
 from grayline.collector.sources.prometheus.decoder import PrometheusDecoder
@@ -22,6 +23,7 @@ DECODERS: Mapping[str, Callable[[str], Decoder]] = {
     "alerts": AlertDecoder,
     "gnmi": GnmiDecoder,
     "gnmic": GnmicDecoder,
+    "grayline": NormalisedDecoder,
     "inventory": InventoryDecoder,
     "kubernetes": KubernetesDecoder,
     "lldpctl": LldpctlDecoder,

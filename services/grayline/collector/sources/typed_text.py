@@ -7,6 +7,7 @@ import re
 import yaml
 
 from grayline.model.errors import InputError
+from grayline.runtime.settings.document import without_paste_marks
 
 MAX_DEPTH = 32
 # Aliases can multiply a small file; this counts what they stand for.
@@ -40,6 +41,7 @@ def to_text(content: bytes) -> str:
 
 def compose_yaml(text: str) -> yaml.Node | None:
     """Nodes keep their line and their text: a rack `010` is not the number 8, nor a site `no` false."""
+    text = without_paste_marks(text)
     if text.lstrip().startswith(("{", "[")):
         text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not
     try:

@@ -1,5 +1,7 @@
 """Reads a settings file, remembering the line of every key."""
 
+import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,10 +30,16 @@ def dotted(keys: Keys) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
+def without_paste_marks(text: str) -> str:
+    """YAML copied from a web page or a chat: its code fence, and no-break spaces where they stand for layout."""
+    text = re.sub(r"(?m)^```\w*[ \t]*(?=\r?$)", "", text)
+    return re.sub(r"(?m)^[ \xa0-]*(?:[\w.-]+:[ \xa0]+)?", lambda start: start[0].replace("\xa0", " "), text)
+
+
 def read_document(path: Path) -> Document:
     try:
-        # Given bytes, PyYAML recognises UTF-16 and a byte order mark.
-        content = path.read_bytes()
+        raw = path.read_bytes()
+        content = without_paste_marks(raw.decode(json.detect_encoding(raw[:4])))
         values = yaml.safe_load(content)
         document = Document(values or {}, {(): str(path)})
         _note_origins(yaml.compose(content, yaml.SafeLoader), (), path, document.origins)
@@ -40,8 +48,9 @@ def read_document(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         # Not str(error): it quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
+        advice = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{advice}") from None
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise InputError(f"{path}: not UTF-8 or UTF-16 text") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply, or an alias refers to itself") from None

@@ -16,6 +16,7 @@ from grayline.runtime.settings.mistakes import explained
 from grayline.runtime.settings.root import Settings
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.shapes import fields_of, shape_at
+from grayline.runtime.settings.spelling import respelt
 
 __all__ = ["CONFIG_VARIABLE", "load_settings", "settings_from", "values_of"]
 
@@ -25,6 +26,7 @@ def load_settings(path: Path | None = None, environment: Mapping[str, str] = os.
     if path is None and environment.get(CONFIG_VARIABLE):
         path = Path(environment[CONFIG_VARIABLE])
     document = Document() if path is None else read_document(path)
+    document.values = respelt(document, document.values, inspect.type_info(Settings))
     apply_environment(document, environment, inspect.type_info(Settings))
     return _convert(document, Path.cwd() if path is None else path.absolute().parent)
 

@@ -47,7 +47,7 @@ def _heading(text: str) -> _Heading | None:
         return _Heading(None, "device")
     sides = {_SIDES[word] for word in words if word in _SIDES}
     rest = [word for word in words if word not in _SIDES and word not in _FILLERS and word != "endpoint"]
-    if len(sides) > 1 or not (sides or rest):
+    if len(sides) > 1 or not (sides or rest) or text.strip().isdecimal():
         return None
     side: int | str | None = sides.pop() if sides else None
     if rest and rest[0] in _KINDS and side is None:

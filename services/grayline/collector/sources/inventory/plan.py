@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import unicodedata
 from contextlib import suppress
 
 from grayline.collector.sources.base import UNTIMED, Fact
@@ -82,4 +83,4 @@ def _value(name: str, text: str) -> str:
             return str(ipaddress.ip_interface(text.strip("[]")).ip)
         if not _HOST.fullmatch(text):
             raise ValueError("must be a host name or an IP address, without a port")
-    return text.lower() if name in _KEYWORDS else text
+    return unicodedata.normalize("NFKC", text).lower().rstrip(".") if name in _KEYWORDS else text

@@ -14,6 +14,9 @@ from grayline.collector.sources.typed_text import TextError
 _DELIMITERS = ",;\t|"
 # How far down the header may stand.
 _HEAD_ROWS = 30
+# A quoted cell that swallows this many lines, or the mark put after the last one, was never closed.
+_CELL_LINES = 20
+_END = "\x1a"
 _HEAD_CHARACTERS = 1 << 15
 _EMPTY = frozenset(
     {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "null", "none", "nan", "tbd", "spare", "unused"}
@@ -37,20 +40,23 @@ def read_schedule(text: str, plan: Plan) -> None:
     delimiter = _delimiter(text)
     if delimiter is None:
         raise TextError(1, _NO_HEADER)
-    columns, width = None, 0
+    columns, headings = None, list[str]()
     for line, row in _rows(text, delimiter):
         if not any(row) or (columns and row[0].startswith("#") and not row[0][1:].isdecimal()):
             continue
         if header := _header(row, line, columns is None):
-            columns, width = header, len(row)
-        elif columns is None or _is_remark(row, columns):
+            columns, headings = header, row
+        elif columns is None or row == headings or _is_remark(row, columns):
             continue
-        elif any(row[width:]):
+        elif any(row[len(headings) :]):
             plan.refuse(
-                line, f"the row has more cells than the header's {width}; put quotes around a cell with {delimiter!r}"
+                line,
+                f"more cells than the {len(headings)} headings; put quotes around a cell with {delimiter!r}",
             )
         else:
-            _read_row(line, ["" if cell.lower() in _EMPTY else cell for cell in row] + [""] * width, columns, plan)
+            _read_row(
+                line, ["" if cell.lower() in _EMPTY else cell for cell in row] + [""] * len(headings), columns, plan
+            )
     if not plan.facts and not plan.errors:
         raise TextError(1, "there is a header but no cable or device under it")
 
@@ -74,25 +80,24 @@ def _header(row: list[str], line: int, first: bool) -> Ends | None:
     """Further down, a row with a number in it is data: `leaf 1, port 2` must not pass for headings."""
     if any(re.search(r"[=:{}]", cell.rstrip(":")) for cell in row[:1]):
         return None
-    if not first and any(re.search(r"[03-9]", cell) for cell in row):
+    if not first and any(re.search(r"\d", cell) for cell in row):
         return None
     try:
-        columns = ends_of(row, line)
+        return ends_of(row, line)
     except TextError:
         if first:
             raise
         return None
-    if columns and not first and len({*columns[0], *columns[-1]}) < 2:
-        return None
-    return columns
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
-            if reader.line_num - line > 20:
+            if row == [_END]:
+                return
+            if reader.line_num - line > _CELL_LINES or (row and row[-1].endswith(_END)):
                 raise TextError(line, "a quote opens here and is not closed")
             yield line, [_cell(cell) for cell in row]
             line = reader.line_num + 1
