@@ -45,10 +45,10 @@ def test_versions_are_compared_within_a_site_and_need_a_clear_majority():
     assert split.run(90).incidents() == sited.run(90).incidents() == []
 
 
-def test_a_silent_switch_with_live_links_is_a_gap_and_a_missed_poll_is_not():
+def test_a_silent_switch_with_live_links_is_a_gap_and_a_few_missed_polls_are_not():
     site = Timeline().run(60)
     site.silent.add("spine0")
-    site.run(20).silent.clear()
+    site.run(40).silent.clear()
     assert site.run(60).incidents() == []
     site.silent.add("spine0")
     page = site.run(120).page()

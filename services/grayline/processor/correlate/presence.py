@@ -9,7 +9,10 @@ from grayline.processor.series import Array
 
 MIN_SILENCE = 45 * SECOND
 MAX_SILENCE = 15 * MINUTE
-MISSED_POLLS = 3
+# After this many missed polls a device's state is no longer trusted.
+STALE_POLLS = 3
+# A large fleet that misses one poll in a hundred misses three in a row daily, and five almost never.
+SILENT_POLLS = 5
 ASSUMED_INTERVAL = MINUTE
 
 
@@ -18,10 +21,14 @@ class Heard(msgspec.Struct, array_like=True):
     # The usual time between its polls, once there have been two.
     interval: int = 0
 
+    def overdue_at(self, polls: int) -> int:
+        """When this many polls in a row will have been missed."""
+        interval = self.interval or ASSUMED_INTERVAL
+        return self.at + min(max(MIN_SILENCE, (2 * polls + 1) * interval // 2), MAX_SILENCE)
+
     @property
     def silent_at(self) -> int:
-        interval = self.interval or ASSUMED_INTERVAL
-        return self.at + min(max(MIN_SILENCE, (2 * MISSED_POLLS + 1) * interval // 2), MAX_SILENCE)
+        return self.overdue_at(SILENT_POLLS)
 
 
 class Presence(msgspec.Struct):
@@ -49,7 +56,7 @@ class Presence(msgspec.Struct):
 
     def reporting(self, device: str, now: int) -> bool:
         heard = self.devices.get(device)
-        return heard is not None and now <= heard.silent_at
+        return heard is not None and now <= heard.overdue_at(STALE_POLLS)
 
     def heard_since(self, device: str, time: int) -> bool:
         heard = self.devices.get(device)
