@@ -132,7 +132,7 @@ ROOTS: dict[str, Callable[[Simulation, Device], Iterator[Group]]] = {
     "network-instances": _bgp,
 }
 #: The switch has these too, but the model holds nothing for them.
-EMPTY_ROOTS = ("system", "wjh")
+EMPTY_ROOTS = ("bfd", "system", "wjh")
 
 
 @lru_cache(maxsize=8_192)
