@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import ssl
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
 from opentelemetry.sdk.resources import Resource
 
+from grayline.collector.live import gate
 from grayline.model.errors import InputError
 from tests.support import peers
 from tests.support.deployments import eventually
@@ -129,7 +131,7 @@ async def test_grpc_refuses_strangers_rubbish_and_excess():
         padding = b"\x7a\x80\x80\x28" + bytes(40 << 14)
         assert await status(b"", ()) == "UNAUTHENTICATED"
         assert await status(b"\xff\xff") == "INVALID_ARGUMENT"
-        assert await status(padding * 2) in ("RESOURCE_EXHAUSTED", "INVALID_ARGUMENT")
+        assert await status(padding * 2) == "RESOURCE_EXHAUSTED"
         assert [await status(padding) for _ in range(3)] == ["OK", "OK", "UNAVAILABLE"]
         received.batches()
         assert await status(b"") == "OK"
@@ -159,6 +161,28 @@ async def test_http_refuses_strangers_rubbish_and_excess(caplog):
         assert [line.message for line in received.logs()] == ["Outside alert link firing at swp3: swp3 went down"] * 3
         assert await status(body) == 200
     assert "sesam" not in caplog.text
+
+
+async def test_requests_that_never_finish_are_limited_and_cut_off(monkeypatch):
+    monkeypatch.setattr(gate, "MAX_REQUESTS_AT_ONCE", 1)
+    address = free_address()
+
+    async def answer():
+        reader, writer = await asyncio.open_connection(*address.split(":"))
+        with closing(writer):
+            writer.write(b"POST /v1/alerts HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{")
+            return (await reader.readline()).split()[1]
+
+    async with receiving(webhooks={"listen": address, "plaintext": True, "anonymous": True}):
+        both = [asyncio.create_task(answer()) for _ in range(2)]
+        assert [task.result() for task in (await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED))[0]] == [
+            b"503"
+        ]
+        for task in both:
+            task.cancel()
+    monkeypatch.setattr(gate, "READ_SECONDS", 0.05)
+    async with receiving(webhooks={"listen": address, "plaintext": True, "anonymous": True}):
+        assert await answer() == b"408"
 
 
 async def test_alertmanager_tells_of_an_alert_and_of_its_end(tmp_path):

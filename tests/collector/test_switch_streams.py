@@ -1,7 +1,9 @@
 """The gNMI client against small servers on loopback, and against the simulator."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
+from itertools import pairwise
 
 import grpc
 import pytest
@@ -124,6 +126,21 @@ async def test_an_old_json_only_switch_is_read_without_complaint(caplog):
     async with switch(answer) as address, reading(received, address=address, plaintext=True):
         await eventually(lambda: received.samples() and len(refused) == 6)
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+async def test_a_switch_that_answers_and_hangs_up_is_called_less_and_less_often():
+    calls = []
+
+    async def answer(wanted, context):
+        if "/system/state" in paths_of(wanted):
+            calls.append(time.monotonic())
+            await context.write(MTU)
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "restarting")
+        return [MTU]
+
+    async with switch(answer) as address, reading(Received(), address=address, plaintext=True, profile="openconfig"):
+        await eventually(lambda: len(calls) >= 4)
+    assert all(later - earlier >= 2**turn / 2 for turn, (earlier, later) in enumerate(pairwise(calls[:4])))
 
 
 async def test_a_mapping_file_and_the_pause_unit_apply_live_and_in_a_recording(tmp_path):

@@ -4,9 +4,10 @@ import asyncio
 import base64
 import hmac
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from http import HTTPStatus
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -24,9 +25,11 @@ MAX_REQUESTS_AT_ONCE = 64
 REQUESTS_PER_TICK = 4
 REQUESTS_PER_SENDER = 1
 READ_SECONDS = 30
+# A larger body is read on a thread, so that it holds up nothing else.
+_SMALL_BYTES = 16 << 10
 
 # Takes the body, its content type and the sender's address; gives the reply's body.
-Handler = Callable[[bytes, str, str], bytes]
+Handler = Callable[[bytes, str, str], Awaitable[bytes]]
 
 # aiohttp logs a traceback for each malformed request, with which any sender could fill the log.
 _server_log = logging.getLogger(__name__)
@@ -50,6 +53,7 @@ class Gate:
         self._intake = intake
         self._open = self._tick = self._total = 0
         self._spent: dict[str, int] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         if settings.token:
             settings.token.reveal()
 
@@ -80,11 +84,18 @@ class Gate:
         finally:
             self._open -= 1
 
-    def deliver(self, source: str, sender: str, payload: bytes) -> None:
-        """A request of which only a part is usable is not refused: sending it again would repeat the rest."""
-        self._total += len(payload)
-        self._spent[sender] = self._spent.get(sender, 0) + len(payload)
-        self._intake.receive(source, sender, payload, self.trouble)
+    async def deliver(self, source: str, sender: str, body: bytes, check: Callable[[bytes], bytes]) -> None:
+        """`check` makes the payload of a body, or raises DecodeError.
+
+        A request of which only a part is usable is not refused: sending it again would repeat the rest.
+        """
+        self._total += len(body)
+        self._spent[sender] = self._spent.get(sender, 0) + len(body)
+        # A sender has one decoder, which takes one payload at a time.
+        turn = self._turns.setdefault(sender, asyncio.Lock())
+        async with turn:
+            payload = check(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(check, body)
+            await self._intake.receive_page(source, sender, payload, self.trouble)
 
     def _authenticate(self, authorization: str) -> None:
         if self.settings.token is None:
@@ -109,7 +120,7 @@ async def serve_posts(address: str, gate: Gate, handlers: Mapping[str, Handler])
         sender = (request.remote or "unknown").removeprefix("::ffff:")
         try:
             with gate.admitting(request.headers.get("Authorization", ""), sender):
-                reply = handlers[request.path](await _body(request, gate), request.content_type, sender)
+                reply = await handlers[request.path](await _body(request, gate), request.content_type, sender)
         except RefusedError as refusal:
             later = {"Retry-After": str(TICK // SECOND)} if refusal.status is HTTPStatus.SERVICE_UNAVAILABLE else {}
             response = web.Response(status=refusal.status, text=str(refusal), headers=later)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import unquote
 
@@ -30,20 +31,9 @@ _CODES = {
 async def listen_for_otlp(settings: OtlpReceiver, intake: Intake) -> AsyncIterator[None]:
     gate = Gate("OTLP", settings, intake)
 
-    def take(body: bytes, content_type: str, sender: str) -> bytes:
+    async def take(body: bytes, content_type: str, sender: str) -> bytes:
         is_json = content_type == "application/json"
-        if not is_json:
-            request = from_protobuf(body)
-        elif isinstance(document := parse_json(body), dict):
-            request = from_json(document)
-        else:
-            raise DecodeError("not an OTLP request")
-        if isinstance(request, ExportMetricsServiceRequest):
-            # Written into the payload, so that a capture decodes without the settings.
-            for metric in metrics_of(request.resource_metrics):
-                if metric.name.endswith("_pause_duration") and not metric.unit:
-                    metric.unit = settings.pause_duration_unit
-        gate.deliver("otlp", sender, request.SerializeToString())
+        await gate.deliver("otlp", sender, body, partial(_payload, settings.pause_duration_unit, is_json))
         return b"{}" if is_json else b""
 
     async with AsyncExitStack() as stack:
@@ -53,6 +43,21 @@ async def listen_for_otlp(settings: OtlpReceiver, intake: Intake) -> AsyncIterat
         if settings.grpc_listen:
             await stack.enter_async_context(_serve_grpc(settings.grpc_listen, gate, take))
         yield
+
+
+def _payload(pause_unit: str, is_json: bool, body: bytes) -> bytes:
+    if not is_json:
+        request = from_protobuf(body)
+    elif isinstance(document := parse_json(body), dict):
+        request = from_json(document)
+    else:
+        raise DecodeError("not an OTLP request")
+    if isinstance(request, ExportMetricsServiceRequest):
+        # Written into the payload, so that a capture decodes without the settings.
+        for metric in metrics_of(request.resource_metrics):
+            if metric.name.endswith("_pause_duration") and not metric.unit:
+                metric.unit = pause_unit
+    return request.SerializeToString()
 
 
 @asynccontextmanager
@@ -67,7 +72,7 @@ async def _serve_grpc(address: str, gate: Gate, take: Handler) -> AsyncIterator[
                     body = await anext(aiter(requests), None)
                 if body is None:
                     raise DecodeError("the request is missing, or larger than max_megabytes")
-                return take(body, "", sender)
+                return await take(body, "", sender)
         except RefusedError as refusal:
             await context.abort(_CODES.get(refusal.status, grpc.StatusCode.INVALID_ARGUMENT), str(refusal))
 

@@ -11,10 +11,14 @@ from grayline.runtime.settings.receivers import WebhookReceiver
 def listen_for_webhooks(settings: WebhookReceiver, intake: Intake) -> AbstractAsyncContextManager[None]:
     gate = Gate("webhooks", settings, intake)
 
-    def take(body: bytes, content_type: str, sender: str) -> bytes:
-        if not isinstance(parse_json(body), dict | list):
-            raise DecodeError("not a JSON object or list")
-        gate.deliver("alerts", sender, body)
+    async def take(body: bytes, content_type: str, sender: str) -> bytes:
+        await gate.deliver("alerts", sender, body, _checked)
         return b"{}"
 
     return serve_posts(settings.listen, gate, {"/v1/alerts": take})
+
+
+def _checked(body: bytes) -> bytes:
+    if not isinstance(parse_json(body), dict | list):
+        raise DecodeError("not a JSON object or list")
+    return body
