@@ -1,11 +1,17 @@
 """`grayline up` on a user's own settings."""
 
+import os
+import signal
+from pathlib import Path
+
 import pytest
 import yaml
 
+from grayline.local.deployment import local_settings, running_deployment
 from grayline.local.processes import LOOPBACK, free_port
+from grayline.local.restarts import Restarter
 from grayline.local.settings_file import published
-from grayline.local.up import cautions, services_for
+from grayline.local.up import cautions, services_for, with_permit_keys
 from grayline.model.errors import InputError
 from grayline.protocols.webhooks import new_secret
 from grayline.runtime.settings import Settings, settings_from
@@ -15,7 +21,7 @@ OBSERVERS = {"collector", "processor", "dedup"}
 SWITCH = {"leaf1": {"platform": "sonic", "address": "leaf1.example:8080"}}
 
 
-def test_a_second_start_keeps_the_data(tmp_path):
+def test_it_outlives_crashes_and_a_second_start_keeps_the_data(tmp_path):
     user, config = User(tmp_path), tmp_path / "grayline.yaml"
     (tmp_path / "policy.yaml").write_text("{version: 1, rules: []}")
     values = {
@@ -29,6 +35,17 @@ def test_a_second_start_keeps_the_data(tmp_path):
         assert user.listed("incidents") == []
         user.run("changes", "propose", "shut-port", "leaf1:Ethernet0", "--note", "first start")
         [proposed] = user.listed("changes")
+
+        # PostgreSQL drops every connection when one of its processes is killed.
+        children = up.children()
+        [postgres] = [pid for pid, words in children.items() if words[0].endswith("postgres")]
+        [dedup] = [pid for pid, words in children.items() if "dedup" in words]
+        os.kill(int(Path(f"/proc/{postgres}/task/{postgres}/children").read_text().split()[0]), signal.SIGKILL)
+        os.kill(dedup, signal.SIGKILL)
+        up.says("Starting dedup again")
+        up.wait_until(lambda: proposed["id"] in user.run("changes", "list").stdout)
+        up.wait_until(lambda: user.run("incidents", "list").returncode == 0)
+        up.wait_until(lambda: up.services() == OBSERVERS | {"remediation", "chatops"})
         assert up.ends(by_ctrl_c=True) == 0, up.output
     assert "no `grayline demo` or `grayline up` is running" in user.run("changes", "list").stderr
 
@@ -38,6 +55,16 @@ def test_a_second_start_keeps_the_data(tmp_path):
         [kept] = user.listed("changes", "--config", folder / "settings.yaml")
         assert (kept["id"], kept["note"]) == (proposed["id"], "first start")
         assert up.ends(by_ctrl_c=True) == 0, up.output
+
+
+def test_a_file_that_a_service_refuses_is_the_users_mistake(tmp_path):
+    (tmp_path / "policy.yaml").write_text("{version: 1, rulez: []}")
+    settings = local_settings(
+        with_permit_keys(settings_from({"remediation": {"policy_file": f"{tmp_path}/policy.yaml"}}))
+    )
+    refusal = pytest.raises(InputError, match=r"^remediation cannot start: .*policy\.yaml.*rulez")
+    with refusal, running_deployment(settings, tmp_path, ["remediation"]):
+        pass
 
 
 @pytest.mark.parametrize(
@@ -58,6 +85,29 @@ def test_settings_that_cannot_do_what_they_seem_to_are_pointed_out():
         services_for(settings_from({"actuator": {"devices": SWITCH}}))
     assert "nothing is watched" in cautions(Settings())[0]
     assert "its own servers" in cautions(settings_from({"kafka": {"bootstrap": "kafka.example:9092"}}))[-1]
+    acting = {"remediation": {"policy_file": "policy.yaml"}, "actuator": {"devices": SWITCH}}
+    assert "no authentication" in cautions(settings_from(acting))[-1]
+
+
+def test_a_service_that_keeps_ending_is_started_ever_less_often_until_it_has_run_steadily():
+    class Crashing:
+        def failure_of(self, _):
+            return None if 200 < now < 1000 else "it ended"
+
+        def start(self, _):
+            starts.append(now)
+
+    now, starts = 0, []
+    restarter = Restarter(Crashing(), ["dedup"], lambda _: None, lambda: now)
+    while (now := now + 1) < 1002:
+        restarter.tend()
+    assert starts == [2, 5, 10, 19, 36, 69, 130, 191, 252, 1001]
+
+
+def test_an_error_cannot_carry_escape_codes_to_the_terminal(tmp_path):
+    result = User(tmp_path).run("up", "--config", tmp_path / "\x1b[2J.yaml")
+    assert result.returncode == 2
+    assert "\\x1b[2J.yaml" in result.stderr
 
 
 def test_a_users_own_file_in_the_data_folder_is_not_overwritten(tmp_path):

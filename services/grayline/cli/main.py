@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
+from grayline.cli.terminal import plain
 from grayline.model.errors import GraylineError, InputError
 
 # Each name is a module here with `add_arguments(parser)` and `run(args) -> int`. Only the chosen one is imported,
@@ -46,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(args.run(args))
     except GraylineError as error:
-        print(f"grayline: {error}", file=sys.stderr)
+        # An error may quote a file or a device.
+        print("grayline:", "\n".join(map(plain, str(error).split("\n"))), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return INTERRUPTED

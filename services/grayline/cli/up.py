@@ -9,6 +9,7 @@ from grayline.cli.invocation import own_command
 from grayline.cli.terminal import warn
 from grayline.local.deployment import local_settings, running_deployment
 from grayline.local.folders import default_data_dir
+from grayline.local.restarts import Restarter
 from grayline.local.stack import running_stack
 from grayline.local.tools import to_stderr
 from grayline.local.up import cautions, keep_running, services_for, with_permit_keys
@@ -34,10 +35,11 @@ def run(args: argparse.Namespace) -> int:
     with running_stack(folder, to_stderr) as stack:
         to_stderr(f"Starting {', '.join(services)}")
         with running_deployment(local_settings(with_permit_keys(given), stack), folder, services) as deployment:
+            restarter = Restarter(deployment, services, to_stderr)
 
             def check() -> None:
                 stack.processes.check()
-                deployment.check()
+                restarter.tend()
 
             found_alone = folder == default_data_dir("up")
             config = "" if found_alone else f" --config {shlex.quote(str(deployment.settings_file))}"

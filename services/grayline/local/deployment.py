@@ -10,15 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grayline.local.processes import LOOPBACK, Child, Supervisor, free_port
+from grayline.local.processes import LOOPBACK, Child, ChildError, Supervisor, free_port
 from grayline.local.settings_file import FILE_NAME, published
 from grayline.local.stack import Stack
+from grayline.model.errors import InputError
 from grayline.runtime.settings import Settings, settings_from, values_of
 from grayline.runtime.settings.environment import is_setting
 from grayline.runtime.settings.rpc import RpcSettings
 from grayline.runtime.settings.secret import variable_for
 
 LOCAL_OPERATOR = "oncall"
+_UNUSABLE_INPUT = 2
 _RPC_SERVERS = ("dedup", "remediation", "actuator")
 _TOKENS = (
     ("dedup", "read_token"),
@@ -73,13 +75,28 @@ class Deployment:
         return child
 
     def wait_until_ready(self, *names: str) -> None:
-        """Waits for these, or for all that were started. Raises ChildError, with its log, for one that dies."""
+        """Waits for these, or for all that were started. Raises ChildError, with its log, for one that dies.
+
+        One that refuses its settings, or a file that they name, raises InputError.
+        """
         for name in names or list(self._health_ports):
-            self._supervisor.wait_until_ready(name, partial(_answers_ready, self._health_ports[name]))
+            try:
+                self._supervisor.wait_until_ready(name, partial(_answers_ready, self._health_ports[name]))
+            except ChildError:
+                child = self._supervisor[name]
+                _, refused, why = f"\n{child.log_tail()}".rpartition("\ngrayline: ")
+                if refused and child.exit_status() == _UNUSABLE_INPUT:
+                    raise InputError(f"{name} cannot start: {why}") from None
+                raise
 
     def check(self) -> None:
         """Raises ChildError if a process has ended by itself."""
         self._supervisor.check()
+
+    def failure_of(self, name: str) -> ChildError | None:
+        """How this process ended, or None while it runs."""
+        child = self._supervisor[name]
+        return None if child.running else child.failure()
 
     def kill(self, name: str) -> None:
         del self._health_ports[name]
