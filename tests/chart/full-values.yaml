@@ -16,6 +16,9 @@ settings:
         password: {file: {secretName: switches, key: read}}
     prometheus:
       - {device: node01, url: "https://node01.example:9100/metrics", token: {file: {secretName: hosts, key: token}}}
+  dedup:
+    operators:
+      oncall: {file: {secretName: operators, key: oncall}}
   remediation:
     policy_file: {configMapName: site, key: policy.yaml}
   actuator:

@@ -107,6 +107,7 @@ def test_values_keep_their_types(full, tmp_path):
         (("switches", "write"), {"actuator"}),
         (("switches", "read"), {"collector"}),
         (("people", "oncall"), {"chatops"}),
+        (("operators", "oncall"), {"dedup", "chatops"}),
         (("grayline-changes", "signing-key"), {"remediation"}),
         (("grayline-changes", "actuator-service-token"), {"remediation", "actuator"}),
         (("grayline", "remediation-service-token"), {"remediation", "chatops"}),
