@@ -57,7 +57,8 @@ cumulus:
   - {on_change: true, hold: false, optional: true, paths: ["/wjh/channels/channel[name=*]"]}
   - {optional: true, min_interval_seconds: 10, paths: [/qos/shared-buffer/pools]}
 
-# Its queue counters are taken to refresh as slowly as community SONiC's.
+# Its queue counters are taken to refresh as slowly as community SONiC's. All of a port's QoS is asked for, so that a
+# mapping file alone can add PFC.
 dell-sonic:
   - encoding: json_ietf
     paths:
@@ -67,15 +68,15 @@ dell-sonic:
       - *bgp
   - encoding: json_ietf
     min_interval_seconds: 10
-    paths: [&queues "/qos/interfaces/interface[interface-id=*]/output/queues"]
-  - {encoding: json_ietf, optional: true, min_interval_seconds: 20, paths: [/transceiver-dom, /system/state]}
+    paths: ["/qos/interfaces/interface[interface-id=*]"]
+  - {encoding: json_ietf, optional: true, min_interval_seconds: 20, paths: [/transceiver-dom, *optics, /system/state]}
   - {<<: *link_changes, encoding: json_ietf}
 
 openconfig:
   - paths:
       - *state
       - *ethernet
-      - *queues
+      - /qos/interfaces/interface[interface-id=*]/output/queues
       - *optics
       - *lldp
       - *bgp
