@@ -10,7 +10,7 @@ from grayline.collector.batches import Batcher
 from grayline.collector.columns import ColumnPacker
 from grayline.collector.deferred import DeferredSink
 from grayline.collector.sources import DECODERS
-from grayline.collector.sources.base import DecodeError, Decoder, Fact, JobStart, Shape, Sink
+from grayline.collector.sources.base import Aside, DecodeError, Decoder, Fact, Shape, Sink
 from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.model.facts import Alias, Attribute, Job, Neighbour, Session
 from grayline.model.names import device_name
@@ -90,7 +90,7 @@ class _Stream:
         self.others[device].time = self.time
         return self.others[device]
 
-    def aside(self, item: LogLine | JobStart) -> None:
+    def aside(self, item: Aside) -> None:
         pass
 
     def take(self, tick: int) -> list[Poll]:
@@ -123,7 +123,7 @@ class _OtherDevice:
     def about(self, device: str) -> "_OtherDevice":
         return self._stream.about(device)
 
-    def aside(self, item: LogLine | JobStart) -> None:
+    def aside(self, item: Aside) -> None:
         pass
 
 

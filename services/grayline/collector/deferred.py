@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from grayline.collector.sources.base import Fact, JobStart, Shape, Sink
+from grayline.collector.sources.base import Aside, Fact, Shape, Sink
 from grayline.model.telemetry import LogLine
 
 
@@ -30,5 +30,5 @@ class DeferredSink:
         self._calls.append(lambda sink: other.play(sink.about(device)))
         return other
 
-    def aside(self, item: LogLine | JobStart) -> None:
+    def aside(self, item: Aside) -> None:
         self._calls.append(lambda sink: sink.aside(item))

@@ -10,11 +10,30 @@ from grayline.collector.sources.base import DecodeError, parse_json
 from grayline.collector.sources.documents import opening_object
 from grayline.collector.sources.gnmi.gnmic import is_gnmic
 from grayline.collector.sources.gnmi.saved import is_openconfig, is_sonic
+from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
 from grayline.collector.sources.inventory import is_inventory
 from grayline.collector.sources.nvue import is_nvue
 from grayline.collector.sources.otlp import is_otlp
+from grayline.collector.sources.slurm import JOB_STATES
+from grayline.collector.sources.slurm_text import unlabelled_job
+from grayline.collector.sources.storage import storage_health
+from grayline.collector.sources.syslog import parse_line
+from grayline.collector.sources.text import lines_of
+
+# Their files are read a line at a time.
+LOG_SOURCES = ("kernel-log", "nccl", "syslog")
 
 _HEAD_BYTES = 1 << 16
+_LINES_TO_TELL = 50
+_REDFISH_KEYS = {"@odata.id", "@odata.type", "@odata.context", "Temperatures", "PowerSupplies", "Members"}
+_UFM_KEYS = r'"(?i:node_guid|port_guid|source_guid|node_description|system_guid)"'
+_SAMPLE = re.compile(r"[A-Za-z_:][\w:]*(?:\{.*\}|(?<!:)) (?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|NaN|[-+]Inf)(?: \d+)?")
+# The times of `dmesg --time-format iso` and of Python's logging, whose lines name no host.
+_NOT_SYSLOG = re.compile(r"[\d-]{10}(?:T[\d:]{8},\d{6}[+-]| [\d:]{8},\d{3} )")
+_JOB_WORDS = re.compile(
+    rb"NCCL[ _]|ProcessGroupNCCL|Watchdog caught|coll_perf|comm op: |busbw|time per iteration|CUDA out of memory"
+)
+_KERNEL_WORDS = re.compile(r"NVRM: |SXid \(|\[Hardware Error\]|\b(?:mlx5_core|bnxt_en|pcieport|amdgpu|nvme) [0n]")
 
 
 class Content:
@@ -59,7 +78,7 @@ def with_line(pattern: str) -> Callable[[Content], object]:
     return lambda content: content.json is None and re.search(f"(?m)^(?:{pattern})", content.head)
 
 
-# The first that fits wins, so the more particular stand first. Files of log lines need no entry: they come last.
+# The first that fits wins, so the more particular stand first. Files of log lines need no entry: they come after.
 FORMATS = (
     Format("gnmic", lambda content: is_gnmic(content.opening)),
     Format("otlp", lambda content: is_otlp(content.opening)),
@@ -68,14 +87,72 @@ FORMATS = (
     Format("nvue", lambda content: is_nvue(content.json)),
     Format("sonic-db", lambda content: is_sonic(content.json)),
     Format("lldpctl", with_keys("lldp")),
-    Format("rdma-link", with_keys("ifname", "state")),
+    Format("rdma-link", lambda content: "ifname" in content.keys and content.keys & {"state", "netdev"}),
+    Format("rdma-statistic", with_keys("ifname", "port")),
     Format("kubernetes", lambda content: "items" in content.keys and re.search('"kind": ?"Pod(List)?"', content.head)),
     Format("inventory", lambda content: content.keys and {key.lower() for key in content.keys} <= {"devices", "links"}),
     Format("slurm", with_keys("jobs")),
+    Format("slurm", lambda content: "nodes" in content.keys and content.keys & {"meta", "last_update", "errors"}),
+    Format("smartctl", lambda content: content.keys & {"smartctl", "nvme_smart_health_information_log"}),
+    Format("nvme-cli", with_keys("critical_warning")),
+    Format("redfish", lambda content: content.keys & _REDFISH_KEYS),
+    Format("mlxlink", lambda content: "result" in content.keys and '"Operational Info"' in content.head),
+    Format("ufm", lambda content: content.json is not None and re.search(_UFM_KEYS, content.head)),
+    Format("ufm", with_keys("severity", "description", "timestamp", "object_name")),
+    Format("storage", lambda content: content.json is not None and any(storage_health(content.json))),
     Format("prometheus", with_line(r"# (?:HELP|TYPE) ")),
-    Format("inventory", lambda content: content.json is None and is_inventory(content.head)),
+    Format("lldpctl", with_line(r"lldp\.[^=\s]{1,200}=")),
+    Format("rdma-sysfs", with_line(r"[^\s:]{1,200}/ports/\d+/[\w/]+:")),
+    Format("rdma-link", with_line(r"link \S+/\d+ .{0,100}\bstate ")),
+    Format("rdma-statistic", with_line(r"link \S+/\d+\s+\w+ \d")),
+    Format("mlxlink", with_line(r"Operational Info[ \t]*$")),
+    Format("ethtool", with_line(r"NIC statistics:|Settings for \S+:$|bus-info: |[ \t]*Identifier[ \t]+: 0x")),
+    Format("nvidia-smi", with_line(r"GPU \d+: .*\(UUID: ")),
+    Format("ibstat", with_line(r"(?:CA|Switch):? '\S+'")),
+    Format("ibstatus", with_line(r"Infiniband device '")),
+    Format("perfquery", with_line(r"# ?Port.{0,60}: (?:Lid|DR path) ")),
+    Format("ibnetdiscover", with_line(r'(?:Switch|Ca)[ \t]+\d+ "[SH]-|(?:CA|SW) +\d+ +\d+ 0x')),
+    Format("ufm", with_line(r'(?:.{0,200}[,;\t])?"?(?i:node|port)_(?i:guid)"?[,;\t]')),
+    Format("slurm", with_line(r"JobId=\d|NodeName=\S+ .{0,40}CoresPer|(?:.{0,200}[ |,;])?(?:JOBID|JobID)[ |,;]")),
+    Format("prometheus", lambda content: _share(content, _SAMPLE.fullmatch) > 0.5),
+    Format("slurm", lambda content: _share(content, _is_job) > 0.8),
 )
 
 
 def recognise(content: Content) -> str | None:
-    return next((source for source, fits in FORMATS if fits(content)), None)
+    source = next((source for source, fits in FORMATS if fits(content)), None) or _log_source(content)
+    # Almost any table could be a cable schedule.
+    return source or ("inventory" if content.json is None and is_inventory(content.head) else None)
+
+
+def _share(content: Content, fits: Callable[[str], object]) -> float:
+    """Of the first lines that are not comments."""
+    lines = [line for line in lines_of(content.head) if not line.startswith("#")][:_LINES_TO_TELL]
+    return sum(map(bool, map(fits, lines))) / len(lines) if lines and content.json is None else 0
+
+
+def _log_source(content: Content) -> str | None:
+    if _share(content, _is_syslog) > 0.5:
+        return "syslog"
+    if _share(content, _has_kernel_prefix) > 0.5 or '"MESSAGE"' in content.head:
+        return "kernel-log"
+    if _JOB_WORDS.search(content.data):
+        return "nccl"
+    # A log may be mostly the continuation of long messages, or have had its prefixes cut off.
+    if _share(content, _is_syslog) > 0.1:
+        return "syslog"
+    return "kernel-log" if content.json is None and _KERNEL_WORDS.search(content.head) else None
+
+
+def _is_job(line: str) -> bool:
+    return bool(unlabelled_job(line, JOB_STATES, fewest_cells=4)) and not _is_syslog(line)
+
+
+def _is_syslog(line: str) -> bool:
+    header = parse_line(line.encode())
+    return bool((header.host or header.program) and not _NOT_SYSLOG.match(line))
+
+
+def _has_kernel_prefix(line: str) -> bool:
+    parsed = parse_kernel_line(line)
+    return parsed is None or (not parsed.host and (parsed.stamp, parsed.uptime, parsed.severity) != ("", None, None))

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from grayline.collector.core import Collector
+from grayline.collector.live.agents import listen_for_agents
 from grayline.collector.live.intake import Intake, wall_clock
 from grayline.collector.live.otlp import listen_for_otlp
 from grayline.collector.live.publisher import Publisher
@@ -12,6 +13,7 @@ from grayline.collector.live.spool import Spool
 from grayline.collector.live.status import serve_status
 from grayline.collector.live.syslog import listen_for_syslog
 from grayline.collector.live.webhooks import listen_for_webhooks
+from grayline.collector.site_mappings import load_site_mappings
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings import Settings
@@ -20,6 +22,7 @@ from grayline.runtime.settings.collector import CollectorSettings
 
 async def serve(settings: Settings) -> None:
     own = settings.collector
+    load_site_mappings(own.mappings_dir)
     check_files(own)
     spool = _spool(settings)
     async with AsyncExitStack() as stack:
@@ -50,6 +53,8 @@ async def listening(own: CollectorSettings, intake: Intake) -> AsyncIterator[Non
             await stack.enter_async_context(listen_for_otlp(own.otlp, intake))
         if own.webhooks:
             await stack.enter_async_context(listen_for_webhooks(own.webhooks, intake))
+        if own.agents:
+            await stack.enter_async_context(listen_for_agents(own.agents, intake))
         yield
 
 

@@ -138,5 +138,6 @@ tx_main_priority: {scope: port, type: gauge, unit: code, direction: tx, text: pr
 gpu_heat_excess: {scope: gpu, type: gauge, unit: celsius, text: temperature above its siblings' at equal load}
 gpu_clock_ratio: {scope: gpu, type: gauge, unit: ratio, text: clock as a share of its siblings'}
 gpu_link_ratio: {scope: gpu, type: gauge, unit: ratio, text: NVLink or xGMI traffic as a share of its siblings'}
+gpu_link_speed_ratio: {scope: gpu, type: gauge, unit: ratio, text: rate of its active NVLinks as a share of its siblings'}
 drive_latency: {scope: drive, type: gauge, unit: seconds, text: time that an operation takes under load}
 drive_latency_ratio: {scope: drive, type: gauge, unit: times, text: latency over that of its siblings at equal load}

@@ -5,35 +5,59 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from pathlib import Path
 
+from grayline.collector.sources.text import as_text
 from grayline.model.errors import InputError
 
 MAX_LINE_BYTES = 64 << 20
+MAX_FILE_BYTES = 256 << 20
 # Damage costs the chunk in which it is found, so chunks are small.
 _CHUNK_BYTES = 1 << 16
+_DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)
+# What a protobuf message has within its first bytes, and text has not.
+_CONTROL_CODE = re.compile(r"[\x01-\x08\x0e-\x19]")
 _UNSUPPORTED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2"}
 
 
-def numbered_lines(path: Path, skip: Callable[[int, str], None]) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(path: Path, skip: Callable[[int, str], None]) -> Generator[tuple[int, bytes], None, None]:
     """Lines as UTF-8, numbered from 1. `skip` hears of an overlong line, and of damage that ends the file early."""
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     number = 0
-    with file:
+    with _opened(path) as file:
         try:
             for number, line in enumerate(_split(_as_utf8(_chunks(path, file))), 1):
                 if line is None:
                     skip(number, f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
                 else:
                     yield number, line
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except _DAMAGE as error:
             skip(number + 1, f"the file is cut short or damaged from here on ({error})")
+
+
+def read_whole(path: Path, skip: Callable[[int, str], None]) -> bytes:
+    """Unpacked, and as UTF-8 with plain newlines unless it is not text. `skip` hears of damage that ends it early."""
+    data = bytearray()
+    with _opened(path) as file:
+        try:
+            for chunk in _chunks(path, file):
+                data += chunk
+                if len(data) > MAX_FILE_BYTES:
+                    raise InputError(f"{path}: it is larger than {MAX_FILE_BYTES >> 20} MiB, the most for saved output")
+        except _DAMAGE as error:
+            skip(0, f"the file is cut short or damaged ({error})")
+    start = as_text(bytes(data[:64]))
+    return bytes(data) if _CONTROL_CODE.search(start) else as_text(bytes(data)).encode()
+
+
+def _opened(path: Path) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def _chunks(path: Path, file: io.BufferedReader) -> Iterator[bytes]:
@@ -45,7 +69,7 @@ def _chunks(path: Path, file: io.BufferedReader) -> Iterator[bytes]:
         stream = lzma.LZMAFile(file)  # noqa: SIM115 (the caller closes the file beneath it)
     for magic, name in _UNSUPPORTED.items():
         if start.startswith(magic):
-            raise InputError(f"{path}: this is a {name} file; a capture is plain text, gzip or xz")
+            raise InputError(f"{path}: this is a {name} file; grayline reads plain text, gzip or xz")
     while chunk := stream.read1(_CHUNK_BYTES):
         yield chunk
 

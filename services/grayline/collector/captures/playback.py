@@ -13,6 +13,9 @@ from grayline.model.errors import InputError
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
 
+# A record, where it stands on the clock, and the file that it is from.
+Placed = tuple[int, Record, CaptureFile]
+
 
 def capture_batches(
     paths: Sequence[Path],
@@ -31,9 +34,21 @@ def capture_batches(
     if not paths:
         raise InputError("no capture file was given")
     files = [CaptureFile(path, report) for path in paths]
+    yield from play(merged(files, tuning.lateness_seconds * SECOND), tuning, partitions, shard, shards, files)
+
+
+def play(
+    timeline: Iterator[Placed],
+    tuning: Tuning,
+    partitions: int = 1,
+    shard: int = 0,
+    shards: int = 1,
+    files: Sequence[CaptureFile] = (),
+) -> Iterator[tuple[int, TelemetryBatch]]:
+    """Each of `files` must turn out to be usable."""
     collector = Collector(partitions=partitions, shard=shard, shards=shards, run=0, replayed=True)
     tick = position = 0
-    for position, record, file in _merged(files, tuning.lateness_seconds * SECOND):
+    for position, record, file in timeline:
         if position >= tick:
             if tick:
                 for batches in collector.close_until(tick, position):
@@ -45,14 +60,14 @@ def capture_batches(
             file.used = True
         except DecodeError as error:
             file.used |= error.partial
-            file.problem(record.line, f"{record.source} from {record.target}: {error}")
+            file.failed(record, error)
     for file in files:
         file.finish()
     for ended in range(tick, tick_of(position + tuning.run_on_seconds * SECOND) + TICK, TICK):
         yield from collector.close_tick(ended)
 
 
-def _merged(files: list[CaptureFile], lateness: int) -> Iterator[tuple[int, Record, CaptureFile]]:
+def merged(files: list[CaptureFile], lateness: int) -> Iterator[Placed]:
     """All records in order, without exact repeats."""
 
     def numbered(number: int, file: CaptureFile) -> Iterator[tuple[int, Record, int]]:

@@ -2,7 +2,9 @@
 
 import codecs
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +12,15 @@ import msgspec
 
 from grayline.collector.captures.files import numbered_lines
 from grayline.collector.sources import DECODERS
+from grayline.collector.sources.text import as_text, headed
 from grayline.model.clock import to_millis
 from grayline.model.errors import InputError
-from grayline.model.names import device_name
+from grayline.model.names import device_name, is_address
 
 _MAX_REPORTS = 10
 _MAX_TARGET_LENGTH = 300
+_LINES_TO_TELL = 100
+_NAMELESS = ("ethtool", "mlxlink", "nccl", "nvme-cli", "perfquery")
 _LATEST = to_millis(datetime(9000, 1, 1, tzinfo=UTC))
 
 
@@ -42,19 +47,19 @@ _decode_line = msgspec.json.Decoder(_Line).decode
 
 class CaptureFile:
     def __init__(self, path: Path, report: Callable[[str], None]) -> None:
-        self._path = path
+        self.path = path
         self._report = report
         self._problems = 0
-        self._first_problem = ""
+        self.first_problem = ""
         # Set by whoever decodes the records.
         self.used = False
 
     def records(self) -> Iterator[Record]:
         """In the file's order. Raises InputError if there is none."""
         found = False
-        for number, text in numbered_lines(self._path, self.problem):
+        for number, text in numbered_lines(self.path, self.problem):
             try:
-                record = _record(number, text)
+                record = read_record(number, text)
             except (ValueError, RecursionError) as error:
                 if text.strip(b" \t\r\0\x1a\xef\xbb\xbf"):
                     self.problem(number, str(error))
@@ -62,28 +67,33 @@ class CaptureFile:
                 found = True
                 yield record
         if not found:
-            raise self._unusable()
+            raise self.unusable()
 
     def problem(self, line: int, cause: str) -> None:
         # A cause can quote the input, which must not reach a terminal as control codes.
         cause = "".join(letter if letter.isprintable() else "?" for letter in cause[:300])
+        cause = f"line {line}: {cause}" if line else cause
         self._problems += 1
-        self._first_problem = self._first_problem or f"line {line}: {cause}"
+        self.first_problem = self.first_problem or cause
         if self._problems <= _MAX_REPORTS:
-            self._report(f"{self._path}: line {line}: {cause}")
+            self._report(f"{self.path}: {cause}")
+
+    def failed(self, record: Record, cause: object) -> None:
+        """A payload could not be decoded in full."""
+        self.problem(record.line, f"{record.source} from {record.target}: {cause}")
 
     def finish(self) -> None:
         if not self.used:
-            raise self._unusable()
+            raise self.unusable()
         if self._problems:
             shown = f" (the first {_MAX_REPORTS} are shown)" if self._problems > _MAX_REPORTS else ""
-            self._report(f"{self._path}: {self._problems} bad line{'s' * (self._problems > 1)} in all{shown}")
+            self._report(f"{self.path}: {self._problems} bad line{'s' * (self._problems > 1)} in all{shown}")
 
-    def _unusable(self) -> InputError:
-        return InputError(f"{self._path}: no usable capture line; {self._first_problem or 'the file is empty'}")
+    def unusable(self) -> InputError:
+        return InputError(f"{self.path}: no usable capture line; {self.first_problem or 'the file is empty'}")
 
 
-def _record(number: int, text: bytes) -> Record:
+def read_record(number: int, text: bytes) -> Record:
     try:
         line = _decode_line(text)
     except ValueError:
@@ -95,7 +105,27 @@ def _record(number: int, text: bytes) -> Record:
     time = to_millis(line.time if line.time.tzinfo else line.time.replace(tzinfo=UTC))
     if not 0 < time < _LATEST:
         raise ValueError(f"the time {line.time.isoformat()} is impossible")
-    return Record(time, line.source, line.target, _payload(line), number)
+    return Record(time, line.source, line.target, with_component(line.source, line.target, _payload(line)), number)
+
+
+def with_component(source: str, target: str, payload: bytes, otherwise: str = "") -> bytes:
+    """Hands the `eth0` of the target `node07:eth0` to a decoder whose tool names no component."""
+    if source not in _NAMELESS:
+        return payload
+    _, _, component = target.partition("]")[2].partition(":") if "]" in target else target.partition(":")
+    if is_address(target) or (component.isdecimal() and source != "nccl"):
+        component = ""
+    name = component.strip() or otherwise
+    return headed(name, as_text(payload).encode()) if name else payload
+
+
+def is_capture(path: Path) -> bool:
+    """Whether one of the first lines has a capture line's keys."""
+    with closing(numbered_lines(path, lambda line, cause: None)) as lines:
+        for _, line in islice(lines, _LINES_TO_TELL):
+            if b'"payload' in line and b'"source"' in line and b'"target"' in line:
+                return True
+    return False
 
 
 def _decode_damaged(text: bytes) -> _Line:

@@ -84,18 +84,20 @@ class Gate:
         finally:
             self._open -= 1
 
-    async def deliver(self, source: str, sender: str, body: bytes, check: Callable[[bytes], bytes]) -> None:
-        """`check` makes the payload of a body, or raises DecodeError.
+    async def deliver(
+        self, source: str, sender: str, body: bytes, check: Callable[[bytes], bytes], target: str = ""
+    ) -> None:
+        """`check` makes the payload of a body, or raises DecodeError. It is about `target`, else its sender.
 
         A request of which only a part is usable is not refused: sending it again would repeat the rest.
         """
         self._total += len(body)
         self._spent[sender] = self._spent.get(sender, 0) + len(body)
         # A sender has one decoder, which takes one payload at a time.
-        turn = self._turns.setdefault(sender, asyncio.Lock())
+        turn = self._turns.setdefault(target or sender, asyncio.Lock())
         async with turn:
             payload = check(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(check, body)
-            await self._intake.receive_page(source, sender, payload, self.trouble)
+            await self._intake.receive_page(source, target or sender, payload, self.trouble)
 
     def _authenticate(self, authorization: str) -> None:
         if self.settings.token is None:

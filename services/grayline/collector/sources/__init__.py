@@ -7,6 +7,16 @@ from grayline.collector.sources.base import Decoder
 from grayline.collector.sources.gnmi.decoder import GnmiDecoder
 from grayline.collector.sources.gnmi.gnmic import GnmicDecoder
 from grayline.collector.sources.gnmi.saved import OpenConfigDecoder, SonicDecoder
+from grayline.collector.sources.hosts.drives import NvmeCliDecoder, SmartctlDecoder
+from grayline.collector.sources.hosts.ethtool import EthtoolDecoder
+from grayline.collector.sources.hosts.kernel_log import KernelLogDecoder
+from grayline.collector.sources.hosts.mlxlink import MlxlinkDecoder
+from grayline.collector.sources.hosts.nccl import NcclDecoder
+from grayline.collector.sources.hosts.nvlink import NvlinkDecoder
+from grayline.collector.sources.hosts.rdma import RdmaSysfsDecoder, RdmaToolDecoder
+from grayline.collector.sources.infiniband.ports import IbstatDecoder, PerfqueryDecoder
+from grayline.collector.sources.infiniband.topology import IbnetdiscoverDecoder
+from grayline.collector.sources.infiniband.ufm import UfmDecoder
 from grayline.collector.sources.inventory import InventoryDecoder
 from grayline.collector.sources.kubernetes import KubernetesDecoder
 from grayline.collector.sources.lldpctl import LldpctlDecoder
@@ -14,8 +24,9 @@ from grayline.collector.sources.normalised import NormalisedDecoder
 from grayline.collector.sources.nvue import NvueDecoder
 from grayline.collector.sources.otlp import OtlpDecoder
 from grayline.collector.sources.prometheus.decoder import PrometheusDecoder
-from grayline.collector.sources.rdma_link import RdmaLinkDecoder
+from grayline.collector.sources.redfish import RedfishDecoder
 from grayline.collector.sources.slurm import SlurmDecoder
+from grayline.collector.sources.storage import StorageDecoder
 from grayline.collector.sources.syslog import SyslogDecoder
 
 # Each is called with the name of the device that it is to read.
@@ -31,7 +42,23 @@ DECODERS: Mapping[str, Callable[[str], Decoder]] = {
     "openconfig": OpenConfigDecoder,
     "otlp": OtlpDecoder,
     "prometheus": PrometheusDecoder,
-    "rdma-link": RdmaLinkDecoder,
+    "rdma-link": RdmaToolDecoder,
+    "rdma-statistic": RdmaToolDecoder,
+    "rdma-sysfs": RdmaSysfsDecoder,
+    "ethtool": EthtoolDecoder,
+    "ibnetdiscover": IbnetdiscoverDecoder,
+    "ibstat": IbstatDecoder,
+    "ibstatus": IbstatDecoder,
+    "kernel-log": KernelLogDecoder,
+    "mlxlink": MlxlinkDecoder,
+    "nccl": NcclDecoder,
+    "nvidia-smi": NvlinkDecoder,
+    "nvme-cli": NvmeCliDecoder,
+    "perfquery": PerfqueryDecoder,
+    "redfish": RedfishDecoder,
+    "smartctl": SmartctlDecoder,
+    "storage": StorageDecoder,
+    "ufm": UfmDecoder,
     "slurm": SlurmDecoder,
     "sonic-db": SonicDecoder,
     "syslog": SyslogDecoder,

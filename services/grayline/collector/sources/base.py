@@ -46,6 +46,10 @@ class JobStart(NamedTuple):
     time: int
 
 
+# A Neighbour here is one that did not give its name.
+Aside = LogLine | JobStart | Neighbour
+
+
 class Sink(Protocol):
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
         """Raw values, one a column, with the device's own time if it gave one."""
@@ -57,7 +61,7 @@ class Sink(Protocol):
     def about(self, device: str) -> "Sink":
         """The sink for samples of another device, for a payload that speaks of many."""
 
-    def aside(self, item: LogLine | JobStart) -> None:
+    def aside(self, item: Aside) -> None:
         """What `grayline inspect` shows but is not published, such as the old entries of an event log."""
 
 

@@ -1,10 +1,17 @@
-"""The output of `lldpctl -f json` or `-f json0`, whose shape changes with the number of neighbours."""
+"""The output of lldpctl: `-f json`, whose shape changes with the number of neighbours, `json0` and `keyvalue`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from grayline.collector.sources.base import DecodeError, Sink, parse_json
+from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
 from grayline.collector.sources.spelling import neighbour
+from grayline.collector.sources.text import as_text, first_object, is_json, json_of, lines_of, objects
+from grayline.model.facts import Neighbour
+
+# An interface's name may hold dots.
+_KEY_VALUE = re.compile(r"lldp\.([^=]{1,64}?)\.(via|chassis\.[\w.-]+|port\.[\w.-]+)=(.*)")
+_PORT_IDS = ("ifname", "ifalias", "local", "mac", "ip", "unhandled")
 
 
 class LldpctlDecoder:
@@ -12,33 +19,47 @@ class LldpctlDecoder:
         self._device = device
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
-        document = parse_json(payload)
-        if not isinstance(document, dict) or "lldp" not in document:
-            raise DecodeError("not lldpctl's JSON: there is no `lldp` key")
-        for port, entry in _interfaces(_first(document["lldp"]).get("interface")):
-            system, remote = _system_name(_first(entry.get("chassis"))), _first(entry.get("port"))
-            if seen := neighbour(self._device, port, system, _text(remote.get("id")), _text(remote.get("descr"))):
-                sink.facts([seen])
+        text = as_text(payload)
+        for port, *seen in _from_json(json_of(text)) if is_json(text) else _from_key_values(text):
+            if cable := neighbour(self._device, port, *seen):
+                sink.facts([cable])
+            elif port and any(seen):
+                sink.aside(Neighbour(UNTIMED, self._device, port, "", seen[1], seen[2]))
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+def _from_json(document: object) -> Iterator[tuple[str, str, str, str]]:
+    """Each local port with its neighbour's name, port id and port description."""
+    if not isinstance(document, dict) or "lldp" not in document:
+        raise DecodeError("not lldpctl's JSON: there is no `lldp` key")
+    for port, entry in _interfaces(first_object(document["lldp"]).get("interface")):
+        chassis, remote = first_object(entry.get("chassis")), first_object(entry.get("port"))
+        yield port, _system_name(chassis), _text(remote.get("id")), _text(remote.get("descr"))
 
 
-def _first(value: object) -> dict[str, Any]:
-    return next(iter(_objects(value)), {})
+def _from_key_values(text: str) -> Iterator[tuple[str, str, str, str]]:
+    entries: list[tuple[str, dict[str, str]]] = []
+    lines = lines_of(text)
+    for found in filter(None, map(_KEY_VALUE.match, lines)):
+        if not entries or found[1] != entries[-1][0] or found[2] == "via":
+            entries.append((found[1], {}))
+        entries[-1][1][found[2]] = found[3]
+    if lines and not entries:
+        raise DecodeError("not the output of lldpctl in the format json, json0 or keyvalue")
+    for port, fields in entries:
+        port_id = next((fields[f"port.{kind}"] for kind in _PORT_IDS if f"port.{kind}" in fields), "")
+        yield port, fields.get("chassis.name", ""), port_id, fields.get("port.descr", "")
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else str(_first(value).get("value", ""))
+    return value if isinstance(value, str) else str(first_object(value).get("value", ""))
 
 
 def _interfaces(value: object) -> Iterator[tuple[str, dict[str, Any]]]:
-    for item in _objects(value):
+    for item in objects(value):
         if isinstance(item.get("name"), str):
             yield item["name"], item
         else:
-            yield from ((name, entry) for name, entries in item.items() for entry in _objects(entries))
+            yield from ((name, entry) for name, entries in item.items() for entry in objects(entries))
 
 
 def _system_name(chassis: dict[str, Any]) -> str:

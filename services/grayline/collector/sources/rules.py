@@ -44,12 +44,11 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def read(self, raw: object) -> float:
         """The raw value as a number, not yet scaled; NaN if it is none."""
-        if isinstance(raw, str):
-            if self.words:
-                # An identity may carry its module: `openconfig-if-ethernet:SPEED_400GB`.
-                word = self.words.get(raw.rpartition(":")[2].lower())
-                if word is not None:
-                    return word
+        if isinstance(raw, str) and self.words:
+            # An identity may carry its module: `openconfig-if-ethernet:SPEED_400GB`.
+            word = self.words.get(raw.rpartition(":")[2].lower())
+            if word is not None:
+                return word
         return number(raw)
 
 

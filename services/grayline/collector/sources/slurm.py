@@ -1,10 +1,14 @@
-"""Slurm's jobs JSON, from slurmrestd, `squeue --json` or `sacct --json`."""
+"""Slurm's jobs and nodes: the JSON of slurmrestd and of `--json`, or the text of scontrol, squeue and sacct."""
 
 from typing import Any
 
 import msgspec
 
-from grayline.collector.sources.base import UNTIMED, DecodeError, Sink, parse_json
+from grayline.collector.sources.base import UNTIMED, DecodeError, JobStart, Sink
+from grayline.collector.sources.readings import FabricReadings
+from grayline.collector.sources.slurm_text import text_document
+from grayline.collector.sources.stamps import read_stamp
+from grayline.collector.sources.text import as_text, first_object, is_json, json_of, objects
 from grayline.model.facts import Job, JobState
 from grayline.model.names import device_name
 from grayline.protocols.slurm import expand_hostlist, gpu_indices
@@ -17,7 +21,10 @@ _SLURM_STATES: dict[JobState, str] = {
     "failed": "FAILED NODE_FAIL BOOT_FAIL OUT_OF_MEMORY LAUNCH_FAILED SPECIAL_EXIT",
     "cancelled": "CANCELLED TIMEOUT DEADLINE PREEMPTED REVOKED",
 }
-_STATES = {word: state for state, words in _SLURM_STATES.items() for word in words.split()}
+JOB_STATES = {word: state for state, words in _SLURM_STATES.items() for word in words.split()}
+_OUT_OF_SERVICE = {"DOWN", "DRAIN", "DRAINED", "DRAINING", "FAIL", "FAILING", "ERROR", "NOT_RESPONDING", "MAINTENANCE"}
+# Over all the jobs of one reply, each of which may name MAX_HOSTS in a few characters.
+MAX_ALLOCATIONS = 2_000_000
 
 
 class SlurmDecoder:
@@ -25,12 +32,27 @@ class SlurmDecoder:
         self._unfinished: dict[str, Job] = {}
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        text = as_text(payload)
+        document = json_of(text) if is_json(text) else text_document(text, JOB_STATES)
+        if isinstance(document, dict) and "jobs" not in document and isinstance(document.get("nodes"), list):
+            _read_nodes(objects(document["nodes"])).send(sink)
+        else:
+            self._read_jobs(_entries(document), time, sink)
+
+    def _read_jobs(self, entries: list[dict[str, Any]], time: int, sink: Sink) -> None:
         jobs: dict[str, Job] = {}
         problems = []
-        for entry in _entries(parse_json(payload)):
+        allocations = 0
+        for entry in entries:
             job_id = _job_id(entry)
+            if allocations > MAX_ALLOCATIONS:
+                raise DecodeError(f"its jobs name more than {MAX_ALLOCATIONS} nodes in all")
             try:
-                jobs[job_id] = _job(job_id, entry)
+                job = jobs[job_id] = _job(job_id, entry)
+                allocations += len(job.nodes)
+                # A pending job's start is a forecast.
+                if job.state != "pending" and (start := _start(entry, time)):
+                    sink.aside(JobStart(job_id, start))
             except ValueError as error:
                 problems.append(f"job {job_id or 'without an id'}: {error}")
                 if job_id in self._unfinished:
@@ -46,18 +68,38 @@ class SlurmDecoder:
 
 def _entries(document: object) -> list[dict[str, Any]]:
     if not isinstance(document, dict) or not isinstance(document.get("jobs"), list):
-        raise DecodeError("not Slurm's jobs JSON: there is no `jobs` list")
+        raise DecodeError("not Slurm's output: there is no `jobs` list, `JobId=` line or table of jobs")
     if document.get("errors") and not document["jobs"]:
         # With the controller unreachable the list is empty, which must not end every job.
         raise DecodeError(f"Slurm reported an error: {str(document['errors'])[:200]}")
     return [entry if isinstance(entry, dict) else {} for entry in document["jobs"]]
 
 
+def _read_nodes(nodes: list[dict[str, Any]]) -> FabricReadings:
+    fabric = FabricReadings()
+    for node in nodes:
+        parts = [part if isinstance(part, list) else [part] for part in (node.get("state"), node.get("state_flags"))]
+        words = [str(word).upper().rstrip("*~#!%$@^-") for part in parts for word in part if word]
+        if words and (name := device_name(str(node.get("name") or ""))):
+            fabric[name].add("", "node_schedulable", _OUT_OF_SERVICE.isdisjoint(words))
+            fabric[name].attribute("", "scheduler_state", "+".join(words))
+            fabric[name].attribute("", "scheduler_reason", node.get("reason"))
+    return fabric
+
+
+def _unwrapped(value: object) -> str:
+    """From 23.02 on, a number may come as `{set, infinite, number}`."""
+    if isinstance(value, dict):
+        value = value.get("number") if value.get("set", True) else None
+    return str(value)[:64] if isinstance(value, int | str) else ""
+
+
 def _job_id(entry: dict[str, Any]) -> str:
-    number = entry.get("job_id")
-    if isinstance(number, dict):
-        number = number.get("number")
-    return str(number) if isinstance(number, int | str) else ""
+    return _unwrapped(entry.get("job_id"))
+
+
+def _start(entry: dict[str, Any], now: int) -> int | None:
+    return read_stamp(_unwrapped(entry.get("start_time", first_object(entry.get("time")).get("start"))), now)
 
 
 def _state(entry: dict[str, Any]) -> JobState:
@@ -65,7 +107,7 @@ def _state(entry: dict[str, Any]) -> JobState:
     if isinstance(words, dict):
         words = words.get("current")
     for word in words if isinstance(words, list) else [words]:
-        if state := _STATES.get(str(word).upper().partition(" ")[0]):
+        if state := JOB_STATES.get(str(word).upper().partition(" ")[0]):
             return state
     raise ValueError(f"unknown state {str(words)[:40]}")
 

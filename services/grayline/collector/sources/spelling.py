@@ -7,6 +7,9 @@ from grayline.collector.sources.base import UNTIMED
 from grayline.model.facts import Neighbour
 from grayline.model.names import device_name, is_address, pci_address
 
+# What tools write for a name or a version that they do not know.
+NO_VALUE = frozenset({"", "N/A", "n/a", "00:00:00:00:00:00"})
+
 _MAC = re.compile(r"[0-9a-f]{2}(?:[:\- ][0-9a-f]{2}){5}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}", re.IGNORECASE)
 
 

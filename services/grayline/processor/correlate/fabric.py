@@ -152,7 +152,9 @@ class Fabric:
         values = levels.table["value"][slots]
         changed = values != before
         for level, _ in self._levels_among(update, np.isnan(before), _HOST_METRICS):
-            self.records.mark_computing(level.place.device)
+            # An InfiniBand switch has RDMA counters too, on ports that are only numbered.
+            if not (level.place.component or "").isdecimal():
+                self.records.mark_computing(level.place.device)
 
         # A log line may have put a port in a state that its polls never show, so watched ports are always looked at.
         watched = [slot for port in self.ports.ports if (slot := levels.table.find(port, "oper_up")) is not None]

@@ -94,7 +94,8 @@ class Graph:
 
     def _computes(self, device: str) -> bool:
         role = self._records.attribute(device, "role")
-        return role == "host" or (role not in _ROLE_TIERS and self._records.devices[device].computes)
+        seen_as_host = self._records.devices[device].computes or self._records.attribute(device, "node_type") == "host"
+        return role == "host" or (role not in _ROLE_TIERS and seen_as_host)
 
     def _lay_cables(self) -> None:
         """What LLDP saw overrides the plan, and a later sighting an earlier one."""

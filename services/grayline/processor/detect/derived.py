@@ -79,6 +79,7 @@ STEPS: Sequence[Callable[[Deriver], None]] = (
     main_priority,
     siblings.gpu_heat,
     siblings.gpu_links,
+    siblings.gpu_link_speeds,
     siblings.drive_latency,
 )
 

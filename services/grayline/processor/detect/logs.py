@@ -52,7 +52,7 @@ def recognise(lines: Iterable[LogLine], extra: Sequence[LogSignature] = ()) -> l
     """One tick's events in time order. A line that no signature knows has its `template` as its only field."""
     match, tally, parts = signatures(extra).match, _Tally(), _Tally()
     for line in sorted(set(lines), key=_order):
-        message = _clipped(line.message)
+        message = clipped(line.message)
         name, fields = match(message) or ("", {"template": template_of(line.program[:MAX_MESSAGE], message)})
         if name != IGNORE:
             event = LogEvent(line.time, line.device, name, message, line.severity, fields)
@@ -67,7 +67,7 @@ def _order(line: LogLine) -> tuple[int, str, str, str, int]:
     return line.time, line.device, line.message, line.program, -1 if line.severity is None else line.severity
 
 
-def _clipped(message: str) -> str:
+def clipped(message: str) -> str:
     """Keeps both ends, as a report can follow a long progress bar."""
     half = MAX_MESSAGE // 2
     return message if len(message) <= MAX_MESSAGE else f"{message[: half - 1]}…{message[-half:]}"

@@ -45,6 +45,15 @@ def gpu_links(deriver: Deriver) -> None:
         deriver.publish("gpu_link_ratio", rows, traffic / np.where(usual >= MIN_LINK_TRAFFIC, usual, np.nan), sources)
 
 
+def gpu_link_speeds(deriver: Deriver) -> None:
+    """Where most GPUs have no active link, the host has no NVLink to lose."""
+    rows = deriver.rows_with(["gpu_link_speed"])
+    if len(rows):
+        speed = deriver.levels(rows, "gpu_link_speed")
+        usual = _sibling_median(deriver, rows, speed)
+        deriver.publish("gpu_link_speed_ratio", rows, speed / np.where(usual > 0, usual, np.nan), ["gpu_link_speed"])
+
+
 def drive_latency(deriver: Deriver) -> None:
     """Measured only under load. A drive that is given more than its siblings may be slower in proportion."""
     rows = deriver.rows_with(["drive_wait_seconds"])

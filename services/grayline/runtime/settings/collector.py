@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from grayline.model.names import device_name
+from grayline.runtime.settings.agent import AgentReceiver
 from grayline.runtime.settings.receivers import GnmiTarget, OtlpReceiver, SyslogListener, WebhookReceiver
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Address, Megabytes, Seconds, Section
@@ -144,6 +145,8 @@ class CollectorSettings(Section, frozen=True, kw_only=True):
     # Where the health of each target is served, without authentication; nowhere when unset.
     status_listen: Address | None = None
     inventory_file: Path | None = None
+    # The site's own mapping files, in folders named as the built-in ones are.
+    mappings_dir: Path | None = None
     from_inventory: list[InventoryRule] = []
     file_sd: list[FileDiscovery] = []
     kubernetes: KubernetesApi | None = None
@@ -155,6 +158,7 @@ class CollectorSettings(Section, frozen=True, kw_only=True):
     syslog: SyslogListener | None = None
     otlp: OtlpReceiver | None = None
     webhooks: WebhookReceiver | None = None
+    agents: AgentReceiver | None = None
     slurm: SlurmTarget | None = None
 
     def __post_init__(self) -> None:

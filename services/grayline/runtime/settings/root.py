@@ -4,6 +4,7 @@ from msgspec import field
 
 from grayline.model.tuning import Tuning
 from grayline.runtime.settings.actuator import ActuatorSettings
+from grayline.runtime.settings.agent import AgentSettings
 from grayline.runtime.settings.chatops import ChatopsSettings
 from grayline.runtime.settings.collector import CollectorSettings
 from grayline.runtime.settings.dedup import DedupSettings
@@ -25,6 +26,7 @@ class Settings(Section, frozen=True, kw_only=True):
     tracing: TracingSettings = field(default_factory=TracingSettings)
     detection: Tuning = field(default_factory=Tuning)
     collector: CollectorSettings = field(default_factory=CollectorSettings)
+    agent: AgentSettings = field(default_factory=AgentSettings)
     processor: ProcessorSettings = field(default_factory=ProcessorSettings)
     dedup: DedupSettings = field(default_factory=DedupSettings)
     remediation: RemediationSettings = field(default_factory=RemediationSettings)

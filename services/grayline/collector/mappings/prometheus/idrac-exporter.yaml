@@ -3,10 +3,12 @@
 - component: "{name}"
   metrics:
     idrac_sensors_temperature: sensor_temperature
+    idrac_power_control_consumed_watts: sensor_power
     idrac_sensors_fan_health: sensor_health
 
 - component: "psu{id}"
   metrics:
+    idrac_power_supply_input_watts: sensor_power
     idrac_power_supply_health: sensor_health
 
 - component: system

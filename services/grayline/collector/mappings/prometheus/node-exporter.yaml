@@ -27,6 +27,19 @@
     transmitted_prio(?P<index>\d)_pause: "pfc_tx_frames:{index}"
     received_prio(?P<index>\d)_pause_duration: &rx_pause {metric: "pfc_rx_seconds:{index}", scale: 1.0e-6}
     transmitted_prio(?P<index>\d)_pause_duration: &tx_pause {metric: "pfc_tx_seconds:{index}", scale: 1.0e-6}
+    # ionic
+    octets_received_ok: rx_bytes
+    octets_transmitted_ok: tx_bytes
+    frames_received_ok: rx_packets
+    frames_transmitted_ok: tx_packets
+    frames_received_bad_all: rx_errors
+    frames_transmitted_bad: tx_errors
+    frames_received_dropped: rx_discards
+    frames_received_bad_fcs: crc_errors
+    frames_received_pripause: "pfc_rx_frames:all"
+    frames_transmitted_pripause: "pfc_tx_frames:all"
+    received_pripause_(?P<index>\d)_1us_count: *rx_pause
+    transmitted_pripause_(?P<index>\d)_1us_count: *tx_pause
     # bnxt_en
     received_bytes_total: rx_bytes
     transmitted_bytes_total: tx_bytes
@@ -49,6 +62,13 @@
     transmitted_pfc_frames: "pfc_tx_frames:all"
     pfc_pri(?P<index>\d)_received_duration_us: *rx_pause
     pfc_pri(?P<index>\d)_transmitted_duration_us: *tx_pause
+    # Other drivers
+    received_packets_total: rx_packets
+    transmitted_packets_total: tx_packets
+    received_errors_total: rx_errors
+    transmitted_errors_total: tx_errors
+    received_dropped_total: rx_discards
+    received_crc_errors: crc_errors
 
 - prefix: node_network_
   component: "{device}"
@@ -93,6 +113,11 @@
     symbol_error_total: rdma_symbol_errors
     port_errors_received_total: rdma_rx_errors
     port_discards_transmitted_total: rdma_tx_discards
+    link_error_recovery_total: rdma_link_recoveries
+    port_receive_remote_physical_errors_total: rdma_remote_errors
+    local_link_integrity_errors_total: rdma_integrity_errors
+    excessive_buffer_overrun_errors_total: rdma_buffer_overruns
+    rp_cnp_ignored_packets_received_total: cnp_ignored
     out_of_buffer_drops_total: out_of_buffer
     rnr_nak_retry_packets_received_total: rnr_naks_received
     packet_sequence_errors_total: sequence_naks_received

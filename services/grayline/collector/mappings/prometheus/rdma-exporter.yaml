@@ -38,6 +38,24 @@
     tx_cnp_pkts_total: cnp_sent
     rp_cnp_handled_total: cnp_handled
     rx_cnp_pkts_total: cnp_handled
+    link_error_recovery_total: rdma_link_recoveries
+    port_rcv_remote_physical_errors_total: rdma_remote_errors
+    local_link_integrity_errors_total: rdma_integrity_errors
+    excessive_buffer_overrun_errors_total: rdma_buffer_overruns
+    rp_cnp_ignored_total: cnp_ignored
+    req_transport_retries_exceeded_total: "rdma_retries_exceeded:transport"
+    max_retry_exceeded_total: "rdma_retries_exceeded:transport"
+    req_tx_retry_excd_err_total: "rdma_retries_exceeded:transport"
+    req_rnr_retries_exceeded_total: "rdma_retries_exceeded:rnr"
+    rx_rdma_ucast_bytes_total: rdma_rx_bytes
+    tx_rdma_ucast_bytes_total: rdma_tx_bytes
+    rx_rdma_ucast_pkts_total: rdma_rx_packets
+    tx_rdma_ucast_pkts_total: rdma_tx_packets
+    req_rx_pkt_seq_err_total: sequence_naks_received
+    tx_rdma_ack_timeout_total: ack_timeouts
+    rx_rdma_ecn_pkts_total: ecn_received
+    tx_rdma_cnp_pkts_total: cnp_sent
+    rx_rdma_cnp_pkts_total: cnp_handled
     phy_rx_crc_errors_total: crc_errors
     phy_rx_corrected_bits_total: fec_corrected_bits
     phy_rx_pcs_symbol_err_total: symbol_errors

@@ -11,4 +11,5 @@
     _available_spare: {metric: drive_spare, scale: 0.01}
     _available_spare_threshold: {metric: drive_spare_threshold, scale: 0.01}
     _media_errors: drive_media_errors
+    _num_err_log_entries: drive_error_log_entries
     _temperature: drive_temperature

@@ -11,7 +11,7 @@ from grayline.collector.sources.base import UNTIMED, Column, DecodeError, Fact, 
 from grayline.collector.sources.gnmi import wire
 from grayline.collector.sources.rules import EXACT_BELOW, Rule, as_rule, load_sections
 from grayline.collector.sources.spelling import neighbour, session_port
-from grayline.model.facts import Alias, Attribute, Session
+from grayline.model.facts import Alias, Attribute, Neighbour, Session
 
 Rows = dict[str, dict[str, Any]]
 
@@ -140,7 +140,7 @@ class SonicReader:
         if table in _SESSIONS:
             sink.facts(self._sessions(table, rows))
         elif table == _NEIGHBOURS:
-            sink.facts(self._cables(rows))
+            sink.facts(self._cables(rows, sink))
         else:
             sink.facts(self._properties(table, rows))
             plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
@@ -160,11 +160,14 @@ class SonicReader:
                 up = str(row.get("state")).lower() in ("established", "up")
                 yield Session(UNTIMED, self._device, _SESSIONS[table], peer, up, port)
 
-    def _cables(self, rows: Rows) -> Iterator[Fact]:
+    def _cables(self, rows: Rows, sink: Sink) -> Iterator[Fact]:
         for port, row in rows.items():
             known = self._neighbours[port] = self._neighbours.get(port, {}) | row if row else {}
-            if seen := neighbour(self._device, port, *(str(known.get(field) or "") for field in _LLDP_FIELDS)):
+            system, port_id, description = (str(known.get(field) or "") for field in _LLDP_FIELDS)
+            if seen := neighbour(self._device, port, system, port_id, description):
                 yield seen
+            elif port_id:
+                sink.aside(Neighbour(UNTIMED, self._device, port, "", port_id, description))
 
     def _properties(self, table: str, rows: Rows) -> Iterator[Fact]:
         for _, section in _sections(table):

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from math import nan
 from typing import NamedTuple
 
 from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink
+from grayline.collector.sources.infiniband import exporters
 from grayline.collector.sources.prometheus.series import Reading, meanings
+from grayline.collector.sources.rules import EXACT_BELOW, number
+
+MAX_LINES = 1_000_000
 
 # A series and its value; a timestamp or an exemplar may follow.
 _SAMPLE = re.compile(rb'\s*([A-Za-z_:][\w:]*(?:\s*\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?)(?:\s+|(?<=\}))(\S+)')
@@ -20,6 +23,8 @@ class _Plan(NamedTuple):
     # Positions among the columns, with the numbers that stand for another there.
     coded: list[tuple[int, Mapping[float, float]]]
     facts: list[Fact]
+    # The lines that are about other devices than the target.
+    fabric: list[int]
 
 
 class PrometheusDecoder:
@@ -31,6 +36,8 @@ class PrometheusDecoder:
         self._plan = self._make_plan([])
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        if payload.count(b"\n") > MAX_LINES:
+            raise DecodeError(f"the page has more than {MAX_LINES} lines")
         lines = payload.removeprefix(b"\xef\xbb\xbf").split(b"\n")
         heads, _, texts = zip(*[line.rpartition(b" ") for line in lines], strict=True)
         malformed: list[int] = []
@@ -40,23 +47,31 @@ class PrometheusDecoder:
         try:
             values = [float(texts[line]) for line in plan.lines]
         except ValueError:
-            values = [_number(texts[line]) for line in plan.lines]
+            values = [float(number(texts[line])) for line in plan.lines]
         for position, codes in plan.coded:
             if values[position] in codes:
                 values[position] = codes[values[position]]
+        # The comparison also holds when NaN comes first and hides the highest value.
+        if not max(values, default=0) < EXACT_BELOW:
+            values = [
+                number(texts[line]) if value >= EXACT_BELOW else value
+                for line, value in zip(plan.lines, values, strict=True)
+            ]
+        if plan.fabric:
+            exporters.read_exporter(((self._series[line], texts[line]) for line in plan.fabric), sink)
         if plan.shape.columns:
             sink.samples(plan.shape, values + plan.constants)
         sink.facts(plan.facts)
         if malformed:
             cause = f"{len(malformed)} line(s) of the page are not samples, first its line {malformed[0] + 1}"
-            raise DecodeError(cause, partial=bool(plan.shape.columns))
+            raise DecodeError(cause, partial=bool(plan.shape.columns or plan.fabric))
 
     def _learn(self, lines: list[bytes], heads: tuple[bytes, ...]) -> tuple[tuple[bytes, ...], list[int]]:
         """Each line's value, and the lines that are neither sample nor comment."""
         samples = [_SAMPLE.match(line) for line in lines]
         malformed = [
-            number
-            for number, (line, sample) in enumerate(zip(lines, samples, strict=True))
+            place
+            for place, (line, sample) in enumerate(zip(lines, samples, strict=True))
             if (not _is_sample(sample) and line.lstrip()[:1] not in (b"", b"#"))
         ]
         series = [sample[1] if sample else b"" for sample in samples]
@@ -84,6 +99,7 @@ class PrometheusDecoder:
             list(constants.values()),
             [(position, reading.codes) for position, (_, reading) in enumerate(read) if reading.codes],
             list(facts),
+            [line for line, text in enumerate(series) if text.startswith(exporters.PREFIX)],
         )
 
 
@@ -93,10 +109,3 @@ def _is_sample(sample: re.Match[bytes] | None) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _number(text: bytes) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return nan

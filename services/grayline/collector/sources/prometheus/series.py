@@ -11,12 +11,12 @@ import msgspec
 
 from grayline.collector.sources.base import UNTIMED, Column, Fact
 from grayline.collector.sources.rules import Rule, as_rule, load_sections
-from grayline.collector.sources.spelling import alias_spelling, rdma_port
+from grayline.collector.sources.spelling import NO_VALUE, alias_spelling, rdma_port
+from grayline.model.errors import InputError
 from grayline.model.facts import Alias, Attribute
 
 _LABEL = re.compile(r'([A-Za-z_]\w*)\s*=\s*"((?:[^"\\]|\\.)*)"')
 _ESCAPE = re.compile(r"\\(.)")
-_NO_VALUE = frozenset({"", "N/A", "n/a", "00:00:00:00:00:00"})
 
 
 class _Info(msgspec.Struct, forbid_unknown_fields=True):
@@ -54,21 +54,39 @@ class _Match(NamedTuple):
 
 
 @cache
-def _patterns() -> list[tuple[re.Pattern[str], _Section, Rule | _Info]]:
-    return [
-        (re.compile(f"{section.prefix}(?:{name})"), section, entry if isinstance(entry, _Info) else as_rule(entry))
-        for section in load_sections("prometheus", _Section)
-        for name, entry in (*section.metrics.items(), *section.info.items())
-    ]
+def series_patterns() -> list[tuple[re.Pattern[str], _Section, Rule | _Info]]:
+    try:
+        return [
+            (re.compile(f"{section.prefix}(?:{name})"), section, entry if isinstance(entry, _Info) else as_rule(entry))
+            for section in load_sections("prometheus", _Section)
+            for name, entry in (*section.metrics.items(), *section.info.items())
+        ]
+    except (re.error, ValueError) as error:
+        raise InputError(f"a mapping in prometheus/ is unusable: {error}") from error
 
 
 @lru_cache(maxsize=1 << 14)
 def _matches(name: str) -> list[_Match]:
     return [
         _Match(section, meaning, match.groupdict(""), rank)
-        for rank, (pattern, section, meaning) in enumerate(_patterns())
+        for rank, (pattern, section, meaning) in enumerate(series_patterns())
         if (match := pattern.fullmatch(name))
     ]
+
+
+@lru_cache(maxsize=1 << 14)
+def plain_rules(name: str) -> list[tuple[str, Rule, int]]:
+    """The metric, rule and rank of each reading of a series that needs none of its labels."""
+    rules = []
+    for section, rule, groups, rank in _matches(name):
+        if isinstance(rule, Rule) and not (rule.label or section.only):
+            with suppress(KeyError):
+                rules.append((rule.metric.format_map(groups), rule, rank))
+    return rules
+
+
+def labels_of(text: str) -> dict[str, str]:
+    return {label.lower(): _unescaped(value) for label, value in _LABEL.findall(text) if value not in NO_VALUE}
 
 
 def meanings(device: str, series: str) -> Iterator[Reading | Fact]:
@@ -77,7 +95,7 @@ def meanings(device: str, series: str) -> Iterator[Reading | Fact]:
     matches = _matches(name.strip())
     if not matches:
         return
-    labels = {label.lower(): _unescaped(value) for label, value in _LABEL.findall(rest) if value not in _NO_VALUE}
+    labels = labels_of(rest)
     if "device" in labels:
         labels["rdma_port"] = rdma_port(labels["device"], labels.get("port"))
     for match in matches:

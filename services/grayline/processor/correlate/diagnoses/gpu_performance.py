@@ -16,8 +16,14 @@ LOW_TRAFFIC = 0.91
 
 
 def diagnose_gpu_performance(fabric: Fabric, docket: Docket) -> None:
-    """Errors on its links come first; otherwise heat, since a throttled GPU also sends less."""
-    for metric, judge in (("gpu_link_errors", _link), ("gpu_heat_excess", _thermal), ("gpu_link_ratio", _link)):
+    """Lost links and link errors come first; otherwise heat, since a throttled GPU also sends less."""
+    judges = {
+        "gpu_link_speed_ratio": _lost_links,
+        "gpu_link_errors": _link,
+        "gpu_heat_excess": _thermal,
+        "gpu_link_ratio": _link,
+    }
+    for metric, judge in judges.items():
         for gpu, since in fabric.anomalous(metric).items():
             covered = docket.absorb([subject("gpu", gpu)], 1, under=device_subjects([gpu]))
             if not covered and (case := judge(fabric, docket, gpu, since)):
@@ -56,6 +62,16 @@ def _thermal(fabric: Fabric, docket: Docket, gpu: Place, since: int) -> Case | N
         case.rule_out("higher_load", "Its power draw is allowed for, so more work does not explain it.", [power])
     else:
         case.cannot_rule_out("higher_load", "Its power draw is not measured, so it may simply be working harder.")
+    case.check("host_fault", [gpu])
+    return case
+
+
+def _lost_links(fabric: Fabric, docket: Docket, gpu: Place, since: int) -> Case:
+    case = _case(fabric, Kind.NVLINK_DEGRADED, gpu, since, "gpu_link_speed_ratio")
+    case.summary = f"{gpu} has NVLinks that are inactive, or slower than those of its siblings"
+    case.symptom(gpu, "gpu_link_speed_ratio")
+    case.measure(gpu, "gpu_link_speed")
+    case.suspect("A link failed to train, or its NVLink switch port is down.")
     case.check("host_fault", [gpu])
     return case
 

@@ -8,6 +8,8 @@
 - {name: link_state, contains: 'libnl: ', pattern: 'libnl: (?P<port>[^,\s]{1,64}), family \d{1,9}, ifi \d{1,9}, oper (?P<state>up|down)'}
 - {name: link_state, contains: NIC Link is, pattern: '(?<![^\s:])(?P<port>[^\s:]{1,64}):? NIC Link is (?P<state>Up|Down)'}
 - {name: link_state, contains: ': Link ', pattern: 'mlx\d_\w{1,8} \S{1,24} (?P<port>[^\s:]{1,64}): Link (?P<state>up|down)'}
+- {name: link_state, contains: 'ost carrier', pattern: '^(?P<port>(?:ib|en|eth|swp|rdma)[^\s:]{0,61}): [Ll]ost carrier', fields: {state: down}}
+- {name: link_state, contains: 'ained carrier', pattern: '^(?P<port>(?:ib|en|eth|swp|rdma)[^\s:]{0,61}): [Gg]ained carrier', fields: {state: up}}
 - {name: link_state, contains: changed state to, pattern: 'LINK-\d-\w{1,16} ?: Interface (?P<port>[^,\s]{1,64}), changed state to (?:Administratively )?(?P<state>[Uu]p|[Dd]own)'}
 
 - name: session_state

@@ -27,6 +27,10 @@
 - {name: platform_alarm, contains: ':DECLARE', pattern: 'ALARM_(?:MAJOR|CRITICAL) ?:(?P<alarm>(?i:power|fan)[^:]{0,80}?) ?:DECLARE ?: ?(?P<part>[^:\s]{1,32})', fields: {event: raised}}
 - {name: platform_alarm, contains: ':CLEAR', pattern: 'ALARM_(?:MAJOR|CRITICAL) ?:(?P<alarm>(?i:power|fan)[^:]{0,80}?) ?:CLEAR ?: ?(?P<part>[^:\s]{1,32})', fields: {event: cleared}}
 
+# The same in a BMC's event log, to whose entries the Redfish decoder adds their sensor.
+- {name: platform_alarm, contains: '[BMC sensor ', pattern: '\[BMC sensor (?P<part>(?:Power|Fan|Temperature|Voltage|Cooling)[^:]{0,55}): (?:critical|warning)\]$', fields: {event: raised}}
+- {name: platform_alarm, contains: '[BMC sensor ', pattern: '\[BMC sensor (?P<part>(?:Power|Fan|Temperature|Voltage|Cooling)[^:]{0,55}): ok\]$', fields: {event: cleared}}
+
 - {name: nic_failure, contains: health compromised, pattern: 'device''s health compromised'}
 - {name: nic_failure, contains: unrecoverable hardware error, pattern: 'unrecoverable hardware error'}
 - {name: nic_failure, contains: leak of a command resource, pattern: 'timeout\. Will cause a leak'}

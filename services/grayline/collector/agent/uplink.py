@@ -1,0 +1,103 @@
+"""Sends capture lines to a collector."""
+
+import asyncio
+from collections import deque
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import aiohttp
+import msgspec
+
+from grayline.collector.live.agents import PATH
+from grayline.collector.live.trouble import Trouble
+from grayline.collector.recognition import LOG_SOURCES
+from grayline.model.errors import GraylineError, InputError
+from grayline.runtime.settings.agent import AgentSettings
+
+MAX_WAITING_BYTES = 16 << 20
+MAX_REQUEST_BYTES = 4 << 20
+# The collector stamps what it receives, so a late counter would give a false rate. A log line is still worth having.
+_COUNTERS_KEEP_SECONDS = 2
+_LOGS_KEEP_SECONDS = 300
+_GATHER_SECONDS = 0.2
+
+
+class _Line(NamedTuple):
+    text: bytes
+    is_log: bool
+    expires_at: float
+
+
+class Uplink:
+    def __init__(self, settings: AgentSettings, device: str) -> None:
+        if settings.url is None:
+            raise InputError("agent.url is not set; give the address of a collector's `agents` listener")
+        self._settings, self._device = settings, device
+        self._url = settings.url.rstrip("/") + PATH
+        self._context = settings.tls.context()
+        self._headers()
+        self._trouble = Trouble(f"the collector at {settings.url}")
+        self._waiting: deque[_Line] = deque()
+        self._bytes = 0
+        self._added = asyncio.Event()
+        self.dropped = 0
+
+    def add(self, source: str, payload: bytes) -> None:
+        fields = {"time": datetime.now(UTC), "source": source, "target": self._device}
+        text = msgspec.json.encode(fields | {"payload": payload.decode(errors="replace")}) + b"\n"
+        is_log = source in LOG_SOURCES
+        keep = _LOGS_KEEP_SECONDS if is_log else _COUNTERS_KEEP_SECONDS
+        if self._bytes + len(text) > MAX_WAITING_BYTES:
+            self.dropped += 1
+            return
+        self._waiting.append(_Line(text, is_log, asyncio.get_running_loop().time() + keep))
+        self._bytes += len(text)
+        self._added.set()
+
+    async def run(self) -> None:
+        timeout = aiohttp.ClientTimeout(total=self._settings.timeout_seconds)
+        async with aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
+            while True:
+                if not self._waiting:
+                    self._added.clear()
+                    await self._added.wait()
+                    await asyncio.sleep(_GATHER_SECONDS)
+                if lines := self._take():
+                    await self._send(session, lines)
+
+    def _take(self) -> list[_Line]:
+        lines: list[_Line] = []
+        size, now = 0, asyncio.get_running_loop().time()
+        while self._waiting and (not lines or size + len(self._waiting[0].text) <= MAX_REQUEST_BYTES):
+            line = self._waiting.popleft()
+            self._bytes -= len(line.text)
+            if line.expires_at < now:
+                self.dropped += 1
+            else:
+                lines.append(line)
+                size += len(line.text)
+        return lines
+
+    async def _send(self, session: aiohttp.ClientSession, lines: list[_Line]) -> None:
+        body, again = b"".join(line.text for line in lines), True
+        try:
+            # A redirect could carry the token to another host.
+            async with session.post(
+                self._url, data=body, headers=self._headers(), ssl=self._context, allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    again = response.status not in (400, 413)
+                    raise GraylineError(f"HTTP status {response.status}")
+        except (aiohttp.ClientError, GraylineError, OSError, ValueError) as error:
+            kept = [line for line in lines if line.is_log and again]
+            self._waiting.extendleft(reversed(kept))
+            self._bytes += sum(len(line.text) for line in kept)
+            self.dropped += len(lines) - len(kept)
+            self._trouble.failed(f"{str(error) or type(error).__name__}; {self.dropped} reading(s) dropped so far")
+            await asyncio.sleep(self._trouble.wait_seconds())
+        else:
+            self._trouble.recovered()
+
+    def _headers(self) -> dict[str, str]:
+        token = self._settings.token
+        return {"Content-Type": "application/jsonl"} | ({"Authorization": f"Bearer {token.reveal()}"} if token else {})

@@ -1,0 +1,56 @@
+"""Which device and component a saved file is about, when nobody says."""
+
+import re
+from pathlib import Path
+
+from grayline.collector.recognition import Content
+
+# Words in the names of files and folders that tell what was saved, not where.
+_TOOL = (
+    r"(?:amd|dcgm|node|smartctl|idrac|rdma|infiniband)[-_]?exporter|dcgm|metrics|prometheus|dmesg|kmsg|kern(?:el)?"
+    r"|journal(?:ctl)?|syslog|messages|logs?|var|ethtool|rdma|sysfs|lldp(?:ctl|cli)?|smart(?:ctl)?|nvme\d*(?:n\d+)?"
+    r"|nvidia|nvlink|mlxlink|nccl|ibstat(?:us)?|perfquery|ibnetdiscover|redfish|thermal|power|sel|slurm|squeue"
+    r"|scontrol|sacct|outputs?|health|status|counters"
+)
+_TOOL_WORD = re.compile(rf"(?:^|[-_. ])(?:{_TOOL})(?=$|[-_. ])", re.IGNORECASE)
+_DEVICE = (
+    re.compile(rb'^node_uname_info\{.{0,400}?\bnodename="([\w.-]{1,253})"', re.MULTILINE),
+    re.compile(rb'^(?:DCGM_|amd_|gpu_)\w{1,80}\{.{0,800}?\b(?i:hostname)="([\w.-]{1,253})"', re.MULTILINE),
+    re.compile(rb"\A\s{0,9}\[?\w{1,32}@([\w.-]{1,253})[: ].{0,200}[$#] \w"),
+)
+_LID = re.compile(r"# ?Port.{0,60}?: Lid (\d{1,5}) ")
+_COMPONENTS = {
+    "ethtool": r"(?:^|[-_. ])((?:eth|swp|ib|rdma|benic|bond)\d+|(?:en|ib)[opsP]\d[A-Za-z\d]*)(?=$|[-_. ])",
+    "mlxlink": r"(mlx\d_(?:bond_)?\d+)",
+    "nvme-cli": r"(nvme\d+)",
+    "nccl": r"^slurm-(\d+)\.",
+}
+
+
+def device_in(content: Content) -> str:
+    if found := next(filter(None, (pattern.search(content.data) for pattern in _DEVICE)), None):
+        return found[1].decode()
+    return f"lid-{lid[1]}" if (lid := _LID.search(content.head)) else ""
+
+
+def component_in(path: Path, source: str) -> str:
+    found = re.search(_COMPONENTS[source], path.name) if source in _COMPONENTS else None
+    return found[1] if found else ""
+
+
+def _before_tool(name: str) -> str:
+    return _TOOL_WORD.split(name, maxsplit=1)[0].partition(".")[0]
+
+
+def device_of(path: Path, root: Path | None, named: str) -> str:
+    """By its folder below `root`, else as its content has `named` it, else by its own name or its folder's."""
+    folders = path.relative_to(root).parts[:-1] if root else ()
+    own = _before_tool(path.name)
+    candidates = [
+        *(_before_tool(folder) for folder in reversed(folders) if not re.fullmatch(r"[\d_T:-]+Z?", folder)),
+        named,
+        # `leaf1.json` is a device's name, and `before.json` is not.
+        own if any(map(str.isdigit, own)) or _TOOL_WORD.search(path.name) else "",
+        *(_before_tool(folder) for folder in reversed(path.absolute().parts[1:-1])),
+    ]
+    return next(filter(None, candidates), "")

@@ -1,0 +1,90 @@
+"""A file that holds what one tool printed, as records."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from grayline.collector.captures.files import read_whole
+from grayline.collector.captures.naming import component_in, device_in
+from grayline.collector.captures.records import CaptureFile, Record, with_component
+from grayline.collector.recognition import LOG_SOURCES, Content, recognise
+from grayline.collector.sources.base import UNTIMED
+from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
+from grayline.collector.sources.stamps import read_stamp
+from grayline.collector.sources.text import MAX_LINE_LENGTH, MAX_LINES
+from grayline.model.errors import InputError
+
+# The device of a file that names none.
+UNNAMED = "unnamed-device"
+
+_NCCL_HOST = re.compile(r"(?<![^\s\]:])([A-Za-z][\w.-]{0,100}):\d{1,8}:\d{1,8} \[")
+_SYSLOG_HEAD = 50
+
+
+class Entry(NamedTuple):
+    """A record whose time is UNTIMED unless its line tells it."""
+
+    record: Record
+    # Seconds since boot, where the line gives those instead.
+    uptime: float | None = None
+
+
+class SavedOutput(CaptureFile):
+    def __init__(self, path: Path, report: Callable[[str], None], source: str | None = None) -> None:
+        """`source` stays empty if none is given and the content fits none."""
+        super().__init__(path, report)
+        self.content = Content(read_whole(path, self.problem))
+        self.source = source or recognise(self.content) or ""
+        self.saved_at = path.stat().st_mtime_ns // 1_000_000
+        self.device = device_in(self.content)
+        self._failed = False
+
+    @property
+    def is_log(self) -> bool:
+        return self.source in LOG_SOURCES
+
+    def entries(self, target: str = "") -> Iterator[Entry]:
+        """A log line by line, anything else whole. A `target` overrules what the content says."""
+        fallback = target or self.device or UNNAMED
+        component = component_in(self.path, self.source)
+        if not self.is_log:
+            payload = with_component(self.source, fallback, self.content.data, component)
+            yield Entry(Record(UNTIMED, self.source, fallback, payload, 0))
+            return
+        if self.content.data.count(b"\n") > MAX_LINES:
+            raise InputError(f"{self.path}: the log has more than {MAX_LINES} lines")
+        for number, raw in enumerate(self.content.data.decode(errors="replace").split("\n"), 1):
+            line = raw.strip()[-MAX_LINE_LENGTH:] if self.source == "nccl" else raw.strip()[:MAX_LINE_LENGTH]
+            if line and (origin := self._origin(line)):
+                host, stamp, uptime = origin
+                time, device = read_stamp(stamp, self.saved_at) or UNTIMED, target or host or fallback
+                payload = with_component(self.source, device, line.encode(), component)
+                yield Entry(Record(time, self.source, device, payload, number), uptime)
+
+    def _origin(self, line: str) -> tuple[str, str, float | None] | None:
+        """The host, the text that holds the time, and the uptime; None for a line that is no message."""
+        if self.source == "nccl":
+            host = _NCCL_HOST.search(line)
+            return host[1] if host else "", line[:_SYSLOG_HEAD], None
+        parsed = parse_kernel_line(line)
+        if parsed is None:
+            return None
+        stamp = parsed.stamp or (line[: 2 * _SYSLOG_HEAD] if self.source == "syslog" else "")
+        return parsed.host, stamp, parsed.uptime
+
+    def failed(self, record: Record, cause: object) -> None:
+        # A snapshot is played many times, and would fail alike each time.
+        if record.line or not self._failed:
+            self.problem(record.line, str(cause))
+        self._failed = True
+
+    def finish(self) -> None:
+        if self.is_log or not self.used:
+            super().finish()
+
+    def unusable(self) -> InputError:
+        if not self.source:
+            cause = "its format is not one that grayline knows" if self.content.data.strip() else "the file is empty"
+            return InputError(f"{self.path}: {self.first_problem or cause}")
+        return InputError(f"{self.path}: read as {self.source}: {self.first_problem or 'the file is empty'}")

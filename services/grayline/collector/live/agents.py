@@ -1,0 +1,43 @@
+"""Receives the capture lines that agents push."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import get_args
+
+from grayline.collector.captures.records import read_record
+from grayline.collector.live.gate import Gate, serve_posts
+from grayline.collector.live.intake import Intake
+from grayline.collector.sources.base import DecodeError
+from grayline.runtime.settings.agent import AgentReceiver, AgentSource
+
+PATH = "/v1/capture"
+MAX_LINES = 10_000
+
+# An agent speaks for a host. It cannot rewrite the inventory or the list of jobs.
+_SOURCES = frozenset(get_args(AgentSource))
+
+
+def listen_for_agents(settings: AgentReceiver, intake: Intake) -> AbstractAsyncContextManager[None]:
+    gate = Gate("agents", settings, intake)
+
+    async def take(body: bytes, content_type: str, sender: str) -> bytes:
+        if body.count(b"\n") > MAX_LINES:
+            raise DecodeError(f"the request has more than {MAX_LINES} lines")
+        taken, causes = 0, []
+        for number, line in enumerate(filter(bytes.strip, body.split(b"\n")), 1):
+            try:
+                record = read_record(number, line)
+                if record.source not in _SOURCES:
+                    raise ValueError(f"{record.source} is not a source that agents read")
+            except (ValueError, RecursionError) as error:
+                causes.append(f"line {number}: {error}")
+            else:
+                # The line's own time is not used: a host's clock must not move the collector's.
+                await gate.deliver(record.source, sender, record.payload, bytes, record.target)
+                taken += 1
+        if causes and not taken:
+            raise DecodeError(causes[0])
+        if causes:
+            gate.trouble.failed(f"{len(causes)} bad line(s) from {sender}, first {causes[0]}")
+        return b"{}"
+
+    return serve_posts(settings.listen, gate, {PATH: take})

@@ -1,0 +1,1 @@
+"""The files and tools of a GPU host."""

@@ -1,0 +1,93 @@
+"""Kernel messages, with any of the prefixes that dmesg, /dev/kmsg and the journal give them."""
+
+import re
+from typing import NamedTuple
+
+from grayline.collector.sources.base import DecodeError, Sink
+from grayline.collector.sources.syslog import parse_line
+from grayline.collector.sources.text import MAX_LINE_LENGTH, as_text, first_object, json_of, lines_of
+from grayline.model.telemetry import LogLine
+
+_LEVELS = ("emerg", "alert", "crit", "err", "warn", "notice", "info", "debug")
+_KMSG = re.compile(r"(?P<priority>\d{1,4}),\d{1,20},(?P<microseconds>\d{1,20}),[^;\s]{1,200};")
+_DMESG = re.compile(
+    rf"(?:<(?P<priority>\d{{1,3}})>|[a-z]\w{{2,7}} {{0,4}}:(?P<level>{'|'.join(_LEVELS)}) {{0,4}}: )?"
+    r"(?:\[ {0,8}(?P<seconds>\d{1,10}\.\d{1,9})(?: ?< {0,8}[\d.]{1,20}>)?\]"
+    r"|\[(?P<date>\w{2,4}\.? \w{3,5}\.? {1,2}\d{1,2} \d\d:\d\d:\d\d \d{4})(?: ?< {0,8}[\d.]{1,20}>)?\]"
+    r"|\[(?:[A-Z][a-z]{2} ?\d{1,2} \d\d:\d\d| {0,8}[+-]\d{1,9}\.\d{1,9})\]"
+    r"|(?P<iso>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d,\d{1,9}[+-]\d\d:?\d\d))?"
+    r"(?:\[ {0,6}[TC]\d{1,9}\])? ?"
+)
+_JOURNAL_HOST = re.compile(r"(?P<host>[\w.-]{1,253}) kernel: ")
+_ESCAPE = re.compile(r"\\x([0-9a-f]{2})")
+# /dev/kmsg follows some records with their device, and journalctl marks boots.
+_NOT_A_MESSAGE = re.compile(r"(?:SUBSYSTEM|DEVICE)=\S*$|-- (?:Boot|Reboot|Logs begin|Journal begins|No entries)\b")
+
+
+class KernelLine(NamedTuple):
+    message: str
+    severity: int | None = None
+    program: str = "kernel"
+    host: str = ""
+    # The line's own time as it is written, and its seconds since boot.
+    stamp: str = ""
+    uptime: float | None = None
+
+
+def parse_kernel_line(line: str) -> KernelLine | None:
+    """None for a line that is no message."""
+    if _NOT_A_MESSAGE.match(line):
+        return None
+    if line.startswith("{") and '"MESSAGE"' in line and (entry := _journal_entry(line)):
+        return entry
+    if found := _KMSG.match(line):
+        message = _ESCAPE.sub(_unescaped, line[found.end() :])
+        return KernelLine(message, int(found["priority"]) % 8, uptime=int(found["microseconds"]) / 1e6)
+    host, program, severity, message = parse_line(line.encode())[:4]
+    found = _DMESG.match(line)
+    assert found is not None
+    if host and not found["iso"] and not found["seconds"]:
+        inner = _DMESG.match(message)
+        assert inner is not None
+        return KernelLine(message[inner.end() :] if inner["seconds"] else message, severity, program, host, line[:50])
+    message = line[found.end() :]
+    level = _LEVELS.index(found["level"]) if found["level"] else None
+    journal = _JOURNAL_HOST.match(message)
+    return KernelLine(
+        message[journal.end() if journal else 0 :].strip(),
+        int(found["priority"]) % 8 if found["priority"] else level,
+        host=journal["host"] if journal else "",
+        stamp=found["date"] or found["iso"] or "",
+        uptime=float(found["seconds"]) if found["seconds"] else None,
+    )
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Only a record's own line breaks, tabs and backslashes: other control codes stay escaped."""
+    return {"0a": " ", "09": " ", "5c": "\\"}.get(escape[1], escape[0])
+
+
+def _journal_entry(line: str) -> KernelLine | None:
+    """A line of `journalctl -o json`."""
+    try:
+        entry = {name: value for name, value in first_object(json_of(line)).items() if isinstance(value, str)}
+    except DecodeError:
+        return None
+    priority = entry.get("PRIORITY", "")
+    return KernelLine(
+        entry.get("MESSAGE", "")[:MAX_LINE_LENGTH],
+        int(priority) if priority in tuple("01234567") else None,
+        entry.get("SYSLOG_IDENTIFIER", ""),
+        entry.get("_HOSTNAME", ""),
+        entry.get("__REALTIME_TIMESTAMP", ""),
+    )
+
+
+class KernelLogDecoder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        for line in lines_of(as_text(payload)):
+            if (parsed := parse_kernel_line(line)) and parsed.message:
+                sink.log(LogLine(time, self._device, parsed.message, parsed.program, parsed.severity))

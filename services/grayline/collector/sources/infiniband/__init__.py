@@ -1,0 +1,1 @@
+"""InfiniBand tools and UFM."""

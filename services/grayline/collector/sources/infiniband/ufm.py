@@ -1,0 +1,118 @@
+"""UFM: telemetry as CSV or streamed JSON, and its REST lists of links, ports, systems, events and alarms."""
+
+import csv
+import re
+from typing import Any
+
+from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
+from grayline.collector.sources.event_log import EventLog
+from grayline.collector.sources.infiniband.naming import (
+    AGGREGATION_NODE,
+    add_counter,
+    add_link,
+    guid_name,
+    link_rate,
+    port_of,
+)
+from grayline.collector.sources.readings import FabricReadings, report_bad
+from grayline.collector.sources.stamps import read_stamp
+from grayline.collector.sources.text import as_text, is_json, json_of, objects
+from grayline.model.names import device_name
+from grayline.model.telemetry import LogLine
+
+Row = dict[str, Any]
+
+_SEVERITY = {"info": 6, "warning": 4, "minor": 4, "critical": 2}
+_PORT_NUMBERS = ("port_num", "port_number", "number", "port")
+_HEADER = re.compile(r"^.{0,200}?\b(?:node|port)_guid\b", re.IGNORECASE | re.MULTILINE)
+
+
+def _first(row: Row, *names: str) -> str:
+    return next((str(row[name]).strip() for name in names if row.get(name) not in (None, "", "N/A")), "")
+
+
+def _csv_rows(text: str, bad: list[str]) -> list[Row]:
+    header = _HEADER.search(text[:100_000])
+    if header is None:
+        raise DecodeError("not UFM's telemetry: no line names a `node_guid` or `port_guid` column")
+    lines = [line for line in text[header.start() :].split("\n") if line.strip(",;\t ")]
+    delimiter = max(",;\t", key=lines[0].count)
+    rows: list[list[str]] = []
+    for line in lines:
+        try:
+            # Line by line, so that a stray quote cannot swallow the rows after it.
+            cells = next(csv.reader([line], delimiter=delimiter))
+        except csv.Error:
+            cells = []
+        if rows and len(cells) < len(rows[0]):
+            bad.append(line)
+        else:
+            rows.append(cells)
+    return [dict(zip(map(str.strip, rows[0]), cells, strict=False)) for cells in rows[1:]]
+
+
+def _json_rows(document: object) -> list[Row]:
+    if isinstance(document, dict):
+        document = document.get("values", document.get("data", document))
+    return objects(document)
+
+
+class UfmDecoder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._events = EventLog()
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        text, bad = as_text(payload), list[str]()
+        rows = _json_rows(json_of(text)) if is_json(text) else _csv_rows(text, bad)
+        fabric, events = FabricReadings(), []
+        for written in rows:
+            row = {name.lower(): value for name, value in written.items()}
+            if "source_guid" in row and "destination_guid" in row:
+                _read_link(fabric, row)
+            elif "description" in row and "timestamp" in row and "severity" in row:
+                events.append((str(row.get("id")), self._event(row, time)))
+            elif _first(row, "node_guid", "guid", "port_guid") and _first(row, *_PORT_NUMBERS):
+                _read_port(fabric, row)
+            elif system := device_name(_first(row, "system_name")):
+                for attribute, name in (("model", "model"), ("firmware", "fw_version")):
+                    fabric[system].attribute("", attribute, row.get(name))
+            else:
+                bad.append(str(written)[:200])
+        fabric.send(sink)
+        if events or not rows:
+            self._events.update("", events, time, sink)
+        report_bad("row", bad, partial=bool(fabric or events))
+
+    def _event(self, row: Row, now: int) -> LogLine:
+        message = ": ".join(filter(None, (_first(row, name) for name in ("name", "object_path", "description"))))
+        time = read_stamp(str(row["timestamp"]), now) or UNTIMED
+        return LogLine(time, self._device, message[:2000], "ufm", _SEVERITY.get(str(row["severity"]).lower()))
+
+
+def _read_link(fabric: FabricReadings, row: Row) -> None:
+    ends = [
+        (_first(row, f"{end}_port_node_description"), _first(row, f"{end}_guid"), _first(row, f"{end}_port"))
+        for end in ("source", "destination")
+    ]
+    if all(guid and port and AGGREGATION_NODE not in description for description, guid, port in ends):
+        add_link(fabric, port_of(*ends[0]), port_of(*ends[1]))
+
+
+def _read_port(fabric: FabricReadings, row: Row) -> None:
+    description, guid = _first(row, "node_description"), guid_name(_first(row, "node_guid", "guid", "port_guid"))
+    if AGGREGATION_NODE in description:
+        return
+    place = port_of(description, guid, _first(row, *_PORT_NUMBERS))
+    readings, port = fabric[place.device], place.component or ""
+    for name, value in row.items():
+        add_counter(readings, port, name, value)
+    state = _first(row, "logical_state").lower()
+    if state.isalpha():
+        readings.add(port, "rdma_up", state == "active")
+    if state != "down":
+        width, speed = (
+            _first(row, "active_width", "link_width_active"),
+            _first(row, "active_speed", "link_speed_active"),
+        )
+        readings.add(port, "rdma_speed", link_rate(width + speed))

@@ -1,0 +1,107 @@
+"""Redfish replies: thermal, power, sensors, storage, system health and event logs. Each is known by its fields."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
+from grayline.collector.sources.event_log import EventLog
+from grayline.collector.sources.readings import Readings
+from grayline.collector.sources.rules import number
+from grayline.collector.sources.stamps import read_stamp
+from grayline.collector.sources.text import as_text, first_object, json_of, objects
+from grayline.model.telemetry import LogLine
+
+Resource = dict[str, Any]
+
+_HEALTH = {"ok": 0, "warning": 1, "critical": 2}
+_SEVERITY = {"ok": 6, "warning": 4, "critical": 2}
+# The health of a part in one of these states says nothing.
+_NOT_IN_USE = ("Absent", "Disabled")
+_PARTS = (
+    "Members", "Temperatures", "Fans", "PowerControl", "PowerSupplies", "Voltages", "Redundancy", "FanRedundancy",
+    "PowerSupplyRedundancy", "StorageControllers", "Controllers", "Drives", "Devices", "Volumes",
+    "TemperatureReadingsCelsius",
+)  # fmt: skip
+_MAX_DEPTH = 4
+# What a Sensor's `Reading` is, by its `ReadingUnits`.
+_UNITS = {"cel": "ReadingCelsius", "rpm": "ReadingRPM", "w": "PowerInputWatts"}
+
+
+def _resources(resource: Resource, kind: str = "", depth: int = 0) -> Iterator[tuple[str, Resource]]:
+    """The resource and those that it holds, each with the property that held it."""
+    yield kind, resource
+    for part in _PARTS if depth < _MAX_DEPTH else ():
+        for inner in objects(resource.get(part)):
+            yield from _resources(inner, kind if part == "Members" else part, depth + 1)
+
+
+class RedfishDecoder:
+    def __init__(self, device: str) -> None:
+        self._device = device
+        self._events = EventLog()
+
+    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
+        document = first_object(json_of(as_text(payload)))
+        if error := first_object(document.get("error")):
+            raise DecodeError(f"the BMC reported an error: {str(error.get('message'))[:200]}")
+        readings, names, entries = Readings(self._device), set[str](), []
+        for kind, resource in _resources(document):
+            if "Message" in resource:
+                entries.append((str(resource.get("Id")), self._log_line(resource, time)))
+            elif name := _name(resource, kind, names):
+                _read_part(readings, name, kind, resource)
+        readings.send(sink)
+        if entries or "LogEntry" in str(document.get("@odata.type")):
+            self._events.update(str(document.get("@odata.id")), entries, time, sink)
+        elif not readings:
+            hint = "; a collection needs `?$expand=.`" if "Members" in document else ""
+            raise DecodeError(f"the Redfish reply holds no reading, health or log entry{hint}")
+
+    def _log_line(self, entry: Resource, now: int) -> LogLine:
+        severity = str(entry.get("Severity") or entry.get("MessageSeverity")).lower()
+        message = str(entry["Message"] or entry.get("MessageId"))[:2000]
+        if entry.get("SensorType"):
+            over = "deassert" in str(entry.get("EntryCode")).lower()
+            sensor = " ".join(str(entry[key]) for key in ("SensorType", "SensorNumber") if entry.get(key) is not None)
+            message += f" [BMC sensor {sensor[:60]}: {'ok' if over else severity[:10]}]"
+        time = read_stamp(str(entry.get("Created") or entry.get("EventTimestamp")), now)
+        return LogLine(time or UNTIMED, self._device, message, "bmc", _SEVERITY.get(severity))
+
+
+def _name(resource: Resource, kind: str, taken: set[str]) -> str:
+    """Vendors give several parts one name, so the later ones carry their id too."""
+    if "ComputerSystem." in str(resource.get("@odata.type")):
+        return "system"
+    identity = str(resource.get("MemberId") or resource.get("Id") or "")
+    name = str(resource.get("Name") or resource.get("FanName") or resource.get("DeviceName") or "").strip()
+    name = name or str(resource.get("DataSourceUri") or "").rpartition("/")[2] or f"{kind} {identity}".strip()
+    if name in taken:
+        name = f"{name} ({identity or len(taken)})"
+    taken.add(name)
+    return name
+
+
+def _read_part(readings: Readings, name: str, kind: str, part: Resource) -> None:
+    status = first_object(part.get("Status"))
+    if status.get("State") in _NOT_IN_USE:
+        return
+    levels = [_HEALTH.get(str(status.get(key)).lower()) for key in ("Health", "HealthRollup")]
+    levels.append(1 if part.get("FailurePredicted") is True else None)
+    readings.add(name, "sensor_health", max((level for level in levels if level is not None), default=None))
+    units = "cel" if kind == "TemperatureReadingsCelsius" else str(part.get("ReadingUnits")).lower()
+    values = {_UNITS.get(units, ""): part.get("Reading")} | part
+    if "TLIMIT" in name.upper():
+        readings.add(name, "sensor_temperature_headroom", values.get("ReadingCelsius"))
+    elif values.get("ReadingCelsius") is not None:
+        critical = first_object(first_object(part.get("Thresholds")).get("UpperCritical")).get("Reading")
+        readings.add(name, "sensor_temperature", values["ReadingCelsius"])
+        readings.add(name, "sensor_temperature_limit", part.get("UpperThresholdCritical", critical))
+    fan = first_object(part.get("SpeedPercent"))
+    duty = part.get("Reading", part.get("CurrentReading")) if kind == "Fans" and units != "rpm" else None
+    percent = "percent" in (units, str(part.get("Units")).lower()) or units == "%"
+    readings.add(name, "sensor_fan_speed", values.get("ReadingRPM", fan.get("SpeedRPM")))
+    readings.add(name, "sensor_fan_duty", duty if percent else fan.get("Reading"), 0.01)
+    power = values.get("PowerConsumedWatts", values.get("PowerInputWatts"))
+    readings.add(name, "sensor_power", first_object(part.get("InputPowerWatts")).get("Reading", power))
+    readings.add(name, "sensor_power_capacity", part.get("PowerCapacityWatts"))
+    readings.add(name, "drive_wear", 100 - number(part.get("PredictedMediaLifeLeftPercent")), 0.01)
