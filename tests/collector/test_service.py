@@ -1,6 +1,6 @@
 import asyncio
 import socket
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import grpc
 import pytest
@@ -22,17 +22,7 @@ from grayline.runtime.settings import settings_from
 from grayline.runtime.topics import TELEMETRY
 from tests.support.deployments import eventually, private_settings, records
 from tests.support.payloads import START, notification, samples_of
-
-
-@asynccontextmanager
-async def running(coroutine):
-    task = asyncio.create_task(coroutine)
-    try:
-        yield
-    finally:
-        task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
+from tests.support.receivers import running
 
 
 @asynccontextmanager
