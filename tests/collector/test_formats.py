@@ -147,13 +147,14 @@ def test_a_bad_line_costs_only_itself(save):
     [
         ("", (), "the file is empty"),
         ("Dear all,\nthe cluster is slow.", (), "not one that grayline knows"),
+        ('{"smartctl": {},}', (), "trailing comma"),
         (smartctl(), ("--source", "ibstat"), "nothing in it reads as the output of ibstat"),
         ("[" * 100_000, ("--source", "redfish"), "not JSON"),
         ("JobId=1 JobState=RUNNING NodeList=n[1-999999999]", (), "too long"),
         ("\n" * 1_000_001, ("--source", "prometheus"), "more than 1000000 lines"),
         (gzip.compress(b" " * (5 << 20)), (), "larger than 4 MiB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(save, monkeypatch, content, arguments, cause):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 4 << 20)

@@ -9,7 +9,7 @@ from grayline.collector.captures.files import read_whole
 from grayline.collector.captures.naming import component_in, device_in
 from grayline.collector.captures.records import CaptureFile, Record, with_component
 from grayline.collector.recognition import LOG_SOURCES, Content, recognise
-from grayline.collector.sources.base import UNTIMED
+from grayline.collector.sources.base import UNTIMED, DecodeError, parse_json
 from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
 from grayline.collector.sources.stamps import read_stamp
 from grayline.collector.sources.text import MAX_LINE_LENGTH, MAX_LINES
@@ -86,5 +86,10 @@ class SavedOutput(CaptureFile):
     def unusable(self) -> InputError:
         if not self.source:
             cause = "its format is not one that grayline knows" if self.content.data.strip() else "the file is empty"
+            if self.content.head.lstrip().startswith("{"):
+                try:
+                    parse_json(self.content.data)
+                except DecodeError as error:
+                    cause = str(error)
             return InputError(f"{self.path}: {self.first_problem or cause}")
         return InputError(f"{self.path}: read as {self.source}: {self.first_problem or 'the file is empty'}")
