@@ -29,6 +29,14 @@ settings:
         username: writer
         password: {file: {secretName: switches, key: write}}
   chatops:
+    slack:
+      team_id: T0FABRIC
+      bot_token: {file: {secretName: slack, key: bot-token}}
+      app_token: {file: {secretName: slack, key: app-token}}
+      users: {U0ONCALL: oncall}
+      channels: {fabric: {id: C0FABRIC}}
+    pagerduty:
+      network: {routing_key: {file: {secretName: pagerduty, key: network}}}
     people:
       oncall: {file: {secretName: people, key: oncall}}
     endpoints:

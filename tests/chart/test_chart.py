@@ -108,6 +108,7 @@ def test_values_keep_their_types(full, tmp_path):
         (("switches", "read"), {"collector"}),
         (("people", "oncall"), {"chatops"}),
         (("operators", "oncall"), {"dedup", "chatops"}),
+        (("slack", "bot-token"), {"chatops"}),
         (("grayline-changes", "signing-key"), {"remediation"}),
         (("grayline-changes", "actuator-service-token"), {"remediation", "actuator"}),
         (("grayline", "remediation-service-token"), {"remediation", "chatops"}),
@@ -147,7 +148,8 @@ def test_each_collector_takes_its_shard_from_its_ordinal(full, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("client", "server"), [("remediation", "dedup"), ("remediation", "actuator"), ("chatops", "remediation")]
+    ("client", "server"),
+    [("remediation", "dedup"), ("remediation", "actuator"), ("chatops", "remediation"), ("chatops", "dedup")],
 )
 def test_clients_dial_their_servers_over_tls(full, client, server, tmp_path):
     dialling, serving = full.settings(client, tmp_path).rpc, full.settings(server, tmp_path).rpc

@@ -8,8 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from grayline.chatops.deliveries import enqueue
-from grayline.chatops.notices import incident_notice, recipients
+from grayline.chatops.announcer import Announcer
 from grayline.cli.main import main
 from grayline.dedup import queries, rpc, store
 from grayline.local.deployment import loopback_address, running_deployment
@@ -161,15 +160,17 @@ async def test_the_parts_of_a_tick_survive_repeats_and_a_change_of_replica(stack
 async def test_a_page_goes_to_its_team_and_its_end_to_those_who_had_it(stack):
     hook = {"url": "http://127.0.0.1:1/", "secret": new_secret()}
     teams = {team: hook | {"teams": [team]} for team in ("network", "compute")}
-    settings = private_settings(stack, chatops={"endpoints": teams})
+    settings = private_settings(stack, chatops={"endpoints": teams, "digest_seconds": 0})
     line = Timeline()
     line.run(15, line.fault(), line.fault(place=Place("array1"), team="storage"))
     line.run(120)
     assert {each.status for each in line.incidents} == {Status.RESOLVED}
     async with open_database(settings.postgres) as pool:
-        for notice in map(incident_notice, line.published * 2):
-            await enqueue(pool, recipients(settings.chatops.endpoints, notice), notice, line.now)
-        rows = await pool.fetch("SELECT subject, endpoint, type FROM deliveries")
+        announcer = Announcer(pool, settings.chatops, lambda: line.now)
+        await announcer.start()
+        for incident in line.published * 2:
+            await announcer.incident(incident)
+        rows = await pool.fetch("SELECT subject, split_part(receiver, '.', 2), type FROM deliveries")
     team_of = {each.id: each.team for each in line.incidents}
     pairs = [("network", "network"), ("storage", "compute"), ("storage", "network")]
     assert sorted((team_of[subject], *rest) for subject, *rest in rows) == [

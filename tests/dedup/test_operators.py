@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from grayline.chatops.notices import incident_notice
+from grayline.chatops.notices import Effect
+from grayline.chatops.telling import tell_incident
 from grayline.dedup import history
 from grayline.dedup.report import build_report
 from grayline.model.clock import MINUTE, to_datetime
@@ -27,11 +28,13 @@ def line():
 
 
 def told(line):
-    """The types of the notices that an endpoint gets, repeats dropped."""
-    notices = {}
-    for notice in filter(None, map(incident_notice, line.published)):
-        notices.setdefault(notice.id, notice.type.removeprefix("incident."))
-    return list(notices.values())
+    """The pages that a receiver gets, and their ends."""
+    known, events = {}, []
+    for incident in line.published:
+        known[incident.id], notice = tell_incident(known.get(incident.id), incident, Severity.CRITICAL)
+        if notice and notice.effect in (Effect.RAISE, Effect.END):
+            events.append(notice.type.removeprefix("incident."))
+    return events
 
 
 def judge(line, incident, judgement):

@@ -164,6 +164,7 @@ async def running_rig(stack, folder, switch, policy=POLICY, services=("remediati
                 "listen": loopback_address(),
                 "people": {name: new_secret() for name in ("oncall", "netops", "intern")},
                 "endpoints": {"chat": {"url": receiver.url, "secret": receiver.secret}},
+                "digest_seconds": 0,
                 "slack": slack.settings("oncall", "netops", "intern"),
             },
         )

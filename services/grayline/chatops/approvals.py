@@ -7,21 +7,28 @@ from http import HTTPStatus
 import msgspec
 from aiohttp import web
 
+from grayline.chatops.operators import Operators
 from grayline.model.changes import Change, Decision, DecisionError, NotAllowedError
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.evidence import Action
 from grayline.protocols.remediation import RemediationClient
-from grayline.protocols.webhooks import APPROVAL_PATH, DecisionMessage, ProposalMessage, signer_of
+from grayline.protocols.webhooks import (
+    APPROVAL_PATH,
+    AcknowledgeMessage,
+    DecisionMessage,
+    ProposalMessage,
+    SilenceMessage,
+    signer_of,
+)
 from grayline.runtime.database import Pool
 from grayline.runtime.settings.chatops import ChatopsSettings, webhook_key
 
 log = logging.getLogger(__name__)
 _MAX_BODY_BYTES = 16 * 1024
 _MAX_ID_LENGTH = 255
-_MESSAGES: msgspec.json.Decoder[DecisionMessage | ProposalMessage] = msgspec.json.Decoder(
-    DecisionMessage | ProposalMessage
-)
-# The first that fits. Any other error means that remediation gave no answer.
+_Message = DecisionMessage | ProposalMessage | AcknowledgeMessage | SilenceMessage
+_MESSAGES: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
+# The first that fits. Any other error means that remediation or dedup gave no answer.
 _REFUSALS: list[tuple[type[Exception], HTTPStatus]] = [
     (NotAllowedError, HTTPStatus.FORBIDDEN),
     (DecisionError, HTTPStatus.CONFLICT),
@@ -47,10 +54,13 @@ def _error(status: HTTPStatus, problem: object) -> web.Response:
 
 
 class ApprovalWebhook:
-    def __init__(self, settings: ChatopsSettings, pool: Pool, remediation: RemediationClient) -> None:
+    def __init__(
+        self, settings: ChatopsSettings, pool: Pool, remediation: RemediationClient, operators: Operators
+    ) -> None:
         self._settings = settings
         self._pool = pool
         self._remediation = remediation
+        self._operators = operators
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=_MAX_BODY_BYTES)
@@ -88,13 +98,21 @@ class ApprovalWebhook:
 
     async def _answer(self, person: str, message_id: str, body: bytes) -> web.Response:
         try:
-            change = await self._pass_on(person, message_id, _MESSAGES.decode(body))
+            answer = await self._act(person, message_id, _MESSAGES.decode(body))
         except (msgspec.DecodeError, UnicodeError) as error:
-            return _error(HTTPStatus.BAD_REQUEST, f"the request is not a proposal or a decision: {error}")
+            return _error(HTTPStatus.BAD_REQUEST, f"the request is not one that chatops takes: {error}")
         except GraylineError as error:
             fitting = (status for kind, status in _REFUSALS if isinstance(error, kind))
             return _error(next(fitting, HTTPStatus.SERVICE_UNAVAILABLE), error)
-        return web.json_response(body=msgspec.json.encode({"change": change}))
+        return web.json_response(body=msgspec.json.encode(answer))
+
+    async def _act(self, person: str, message_id: str, message: _Message) -> dict[str, object]:
+        match message:
+            case AcknowledgeMessage(incident_id=incident_id, note=note):
+                return {"incident": await self._operators.acknowledge(person, incident_id, note)}
+            case SilenceMessage(incident_id=incident_id, minutes=minutes, reason=reason):
+                return {"incident": await self._operators.silence(person, incident_id, minutes, reason)}
+        return {"change": await self._pass_on(person, message_id, message)}
 
     async def _pass_on(self, person: str, message_id: str, message: DecisionMessage | ProposalMessage) -> Change:
         if isinstance(message, ProposalMessage):

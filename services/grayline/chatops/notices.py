@@ -1,97 +1,139 @@
-"""What is worth telling people, and when a delivery that failed is tried again."""
+"""One piece of news about an incident, a change or the digest, in a form that every receiver can be given."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from datetime import datetime
-from email.utils import parsedate_to_datetime
+from enum import StrEnum
 
 import msgspec
-from msgspec.structs import replace
 
+from grayline.chatops.cards import Card, change_card, incident_card, incidents_card
 from grayline.model.changes import Change, State
-from grayline.model.clock import MINUTE, SECOND, to_millis
-from grayline.model.incidents import Incident, PageReason, Status
+from grayline.model.incidents import Incident
 from grayline.model.kinds import Severity
-from grayline.runtime.settings.chatops import WebhookEndpoint
 
-GIVE_UP_AFTER = 24 * 60 * MINUTE
-_LONGEST_BACK_OFF = 5 * MINUTE
-_LONGEST_RETRY_AFTER = 60 * MINUTE
+DIGEST = "digest"
+UNANSWERED = "change.unanswered"
 # The evidence stays behind: receivers are promised small bodies.
 _INCIDENT_FIELDS = (
     *("id", "revision", "kind", "severity", "status", "summary", "started_at", "opened_at", "root_cause", "jobs"),
-    *("recommendations", "team", "pages", "page_reason", "repeat_offender", "resolved_at", "merged_into"),
+    *("recommendations", "team", "domain", "pages", "page_reason", "repeat_offender", "resolved_at", "merged_into"),
+    *("acknowledged", "muted"),
 )
-_WHY_NOW: dict[PageReason | None, str] = {PageReason.REOPENED: ", reopened", PageReason.UNMUTED: ", no longer muted"}
+_WHY_NOW = {
+    "incident.reopened": ", reopened",
+    "incident.unmuted": ", no longer muted",
+    "incident.escalated": ", escalated",
+}
+_DIGESTED_IDS = 500
 
 
-class Notice(msgspec.Struct, frozen=True):
-    # The `webhook-id`: the same however often the event behind it is delivered.
-    id: str
-    # Notices about one subject reach an endpoint in order.
+class Effect(StrEnum):
+    """What a notice does to an alert, in a receiver that keeps alerts."""
+
+    RAISE = "raise"
+    ACKNOWLEDGE = "acknowledge"
+    MUTE = "mute"
+    END = "end"
+    # News that raises no alert.
+    INFORM = "inform"
+    # The card has changed. Any later notice about the subject makes this one needless.
+    UPDATE = "update"
+
+
+class Notice(msgspec.Struct, frozen=True, kw_only=True):
+    """It waits in the database, so a new field needs a default."""
+
+    # Notices about one subject reach a receiver in order.
     subject: str
+    revision: int
     type: str
-    body: bytes
-    # Set on a page: the team that it is for.
-    team: str | None = None
-    # Set on the end of a page: only the endpoints that had this notice get it.
-    follows: str | None = None
+    effect: Effect
+    time: datetime
+    text: str
+    card: Card
+    data: object
+    severity: Severity
+    wakes: bool = False
+    # What a receiver can route by, as far as it is known: `kind`, `team`, `site`, `device`.
+    labels: dict[str, str] = {}
+
+    @property
+    def id(self) -> str:
+        return f"msg_{hashlib.sha256(f'{self.type} {self.subject} {self.revision}'.encode()).hexdigest()[:24]}"
 
 
-def _id(key: str) -> str:
-    return f"msg_{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+def _labels(incident: Incident | None, **own: str) -> dict[str, str]:
+    if incident is not None:
+        device = incident.root_cause[0].device if incident.root_cause else ""
+        site = ",".join(incident.domain.get("site", ()))
+        own = {"kind": str(incident.kind), "team": incident.team, "site": site, "device": device, **own}
+    return {name: value for name, value in own.items() if value}
 
 
-def _notice(type_: str, subject: str, time: datetime, text: str, data: object) -> Notice:
-    body = msgspec.json.encode({"type": type_, "timestamp": time, "text": text, "data": data})
-    return Notice(_id(f"{type_} {subject}"), subject, type_, body)
+def incident_notice(incident: Incident, event: str, effect: Effect, *, wakes: bool = False) -> Notice:
+    card, type_ = incident_card(incident), f"incident.{event}"
+    lead = f"{incident.severity}{_WHY_NOW.get(type_, '')}" if effect is Effect.RAISE else card.facts["Status"]
+    repeats = f" ({card.facts['Repeats']})" if effect is Effect.RAISE and "Repeats" in card.facts else ""
+    return Notice(
+        subject=incident.id,
+        revision=incident.revision,
+        type=type_,
+        effect=effect,
+        time=incident.updated_at,
+        text=f"{lead}: {incident.summary}{repeats}",
+        card=card,
+        data={name: getattr(incident, name) for name in _INCIDENT_FIELDS},
+        severity=incident.severity,
+        wakes=wakes,
+        labels=_labels(incident),
+    )
 
 
-def incident_notice(incident: Incident) -> Notice | None:
-    """The incident's latest page, or the end of it. dedup counts the pages, so a revision without a new one repeats."""
-    page_id = _id(f"page {incident.pages} {incident.id}")
-    data = {name: getattr(incident, name) for name in _INCIDENT_FIELDS}
-    if not incident.status.live:
-        if not incident.pages:
-            return None
-        how = f" into {incident.merged_into}" if incident.merged_into else ""
-        how += f" by {incident.resolved_by.by}" if incident.resolved_by else ""
-        text = f"{incident.status}{how}: {incident.summary}"
-        notice = _notice(f"incident.{incident.status}", incident.id, incident.updated_at, text, data)
-        return replace(notice, id=_id(f"end of {page_id}"), follows=page_id)
-    if incident.severity is Severity.INFO or incident.muted is not None or incident.status is not Status.OPEN:
-        return None
-    type_ = f"incident.{incident.page_reason}" if incident.pages > 1 else "incident.opened"
-    text = f"{incident.severity}{_WHY_NOW.get(incident.page_reason, '')}: {incident.summary}"
-    if offender := incident.repeat_offender:
-        text += f" ({offender.incidents} incidents at {offender.place} in {offender.days} days)"
-    return replace(_notice(type_, incident.id, incident.updated_at, text, data), id=page_id, team=incident.team)
+def change_severity(change: Change, incident: Incident | None) -> Severity:
+    if change.needs_a_person:
+        return Severity.CRITICAL
+    cause = incident or change.cause
+    return Severity.CRITICAL if cause and cause.severity is Severity.CRITICAL else Severity.WARNING
 
 
-def recipients(endpoints: Mapping[str, WebhookEndpoint], notice: Notice) -> list[str]:
-    """A page for a team that no endpoint receives goes to them all: a gap in the settings must not lose it."""
-    chosen = [name for name, endpoint in endpoints.items() if not endpoint.teams or notice.team in endpoint.teams]
-    return chosen if notice.team is not None and chosen else list(endpoints)
-
-
-def change_notice(change: Change) -> Notice | None:
+def change_notice(
+    change: Change, incident: Incident | None, type_: str, effect: Effect, *, wakes: bool = False
+) -> Notice:
+    text = f"{change.title}: {change.state} ({change.reason})"
     if change.state is State.AWAITING_APPROVAL:
-        text = f"{change.title} awaits approval by {' or '.join(change.approvers)}"
-        return _notice("change.awaiting_approval", change.id, change.updated_at, text, change)
-    if change.state.ended:
-        text = f"{change.title}: {change.state} ({change.reason})"
-        return _notice("change.ended", change.id, change.updated_at, text, change)
-    return None
+        waiting = [name for name in change.approvers if all(each.by != name for each in change.approvals)]
+        text = f"{change.title} {'still ' if type_ == UNANSWERED else ''}awaits approval by {' or '.join(waiting)}"
+    return Notice(
+        subject=change.id,
+        revision=change.revision,
+        type=type_,
+        effect=effect,
+        time=change.updated_at,
+        text=text,
+        card=change_card(change),
+        data=change,
+        severity=change_severity(change, incident),
+        wakes=wakes,
+        labels=_labels(incident, kind="change", device=change.action.device),
+    )
 
 
-def next_attempt(now: int, attempts: int, retry_after: str | None) -> int:
-    """Doubles the pause with each attempt, and is never sooner than a usable `Retry-After` asks."""
-    back_off: int = min(SECOND * 2 ** min(attempts - 1, 16), _LONGEST_BACK_OFF)
-    asked = 0
-    if retry_after:
-        try:
-            is_seconds = retry_after.isdecimal()
-            asked = int(retry_after) * SECOND if is_seconds else to_millis(parsedate_to_datetime(retry_after)) - now
-        except (ValueError, TypeError):
-            asked = 0
-    return now + max(back_off, min(asked, _LONGEST_RETRY_AFTER))
+def digest_notice(incidents: Sequence[Incident], time: datetime, *, wakes: bool = False) -> Notice:
+    """With no incidents left, it is the end of the digest."""
+    severity = max((each.severity for each in incidents), key=lambda each: each.rank, default=Severity.WARNING)
+    text = f"{severity}: {len(incidents)} incidents were found at first start"
+    text = text if incidents else "resolved: what was found at first start"
+    return Notice(
+        subject=DIGEST,
+        revision=1,
+        type="digest.opened" if incidents else "digest.resolved",
+        effect=Effect.RAISE if incidents else Effect.END,
+        time=time,
+        text=text,
+        card=incidents_card(text, incidents),
+        data={"id": DIGEST, "count": len(incidents), "incidents": [each.id for each in incidents[:_DIGESTED_IDS]]},
+        severity=severity,
+        wakes=wakes,
+        labels={"kind": DIGEST},
+    )

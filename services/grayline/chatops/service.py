@@ -1,31 +1,35 @@
-"""Wires chatops to the public topics, its endpoints and the approval webhook."""
+"""Wires chatops to the public topics, its receivers, and the ways in which people answer."""
 
+import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from itertools import count
 from typing import TypeVar
 
 import aiohttp
 from aiohttp import web
+from msgspec.structs import asdict
 
+from grayline.chatops.announcer import Announcer
 from grayline.chatops.approvals import ApprovalWebhook, people_keys
-from grayline.chatops.deliveries import deliver, enqueue
-from grayline.chatops.notices import Notice, change_notice, incident_notice, recipients
+from grayline.chatops.deliveries import Courier, forget_old
+from grayline.chatops.notifiers.registry import notifiers_for
 from grayline.chatops.operators import Operators
 from grayline.chatops.slack.api import SlackApi
 from grayline.chatops.slack.interactions import Interactions
 from grayline.chatops.slack.signed import slack_route
-from grayline.chatops.webhook_sender import WebhookSender
+from grayline.chatops.slack.socket_mode import SocketMode
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.remediation import CHANGES, open_remediation
 from grayline.protocols.webhooks import require_tls
 from grayline.runtime.bus import Received, consume, open_producer
-from grayline.runtime.database import open_database
-from grayline.runtime.health import serve_health
+from grayline.runtime.database import Pool, open_database
+from grayline.runtime.health import Heartbeat, serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.rpc import is_loopback
-from grayline.runtime.settings import Settings, required
+from grayline.runtime.settings import Secret, Settings, required
 from grayline.runtime.settings.chatops import ChatopsSettings
 from grayline.runtime.settings.section import split_address
 from grayline.runtime.topics import INCIDENTS, Topic
@@ -42,10 +46,15 @@ def _check(own: ChatopsSettings) -> None:
     people_keys(own)
     if not (own.server_tls or own.allow_plaintext or is_loopback(own.listen)):
         raise InputError(f"{own.listen} is not on loopback: set chatops.server_tls, or chatops.allow_plaintext")
-    for name, endpoint in own.endpoints.items():
-        require_tls(endpoint.url, f"chatops.endpoints.{name}.url", allow_plaintext=own.allow_plaintext)
-    if not own.endpoints:
-        log.warning("chatops.endpoints is empty, so nobody is told of incidents or changes")
+    sections = {**own.receivers, **({"slack": own.slack} if own.slack else {})}
+    for name, section in sections.items():
+        for key, value in asdict(section).items():
+            if key == "url":
+                require_tls(value, f"chatops.{name}.url", allow_plaintext=own.allow_plaintext)
+            elif isinstance(value, Secret):
+                value.reveal()
+    if not own.receivers:
+        log.warning("chatops has no receivers, so nobody is told of incidents or changes")
 
 
 @asynccontextmanager
@@ -63,6 +72,15 @@ async def _listening(own: ChatopsSettings, application: web.Application) -> Asyn
         await runner.cleanup()
 
 
+async def _keep_time(announcer: Announcer, pool: Pool, heartbeat: Heartbeat) -> None:
+    for second in count():
+        await announcer.pass_time()
+        if second % 3600 == 0:
+            await forget_old(pool)
+        heartbeat()
+        await asyncio.sleep(1)
+
+
 async def serve(settings: Settings) -> None:
     own = settings.chatops
     _check(own)
@@ -72,27 +90,35 @@ async def serve(settings: Settings) -> None:
         open_remediation(settings.rpc, token) as remediation,
         open_database(settings.postgres) as pool,
         open_producer(settings.kafka) as producer,
-        aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session,
+        # No limit on connections: receivers that hang must not use them up.
+        aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()) as session,
         AsyncExitStack() as exits,
     ):
-        application = ApprovalWebhook(own, pool, remediation).application()
-        if (slack := own.slack) and slack.signing_secret:
-            interactions = Interactions(slack, SlackApi(slack, session), pool, remediation, Operators(settings))
-            exits.push_async_callback(interactions.finish)
-            application.add_routes([slack_route(slack.signing_secret, interactions)])
-        await exits.enter_async_context(_listening(own, application))
 
-        async def announce(topic: Topic[T], group: str, notice_of: Callable[[T], Notice | None]) -> None:
+        async def follow(topic: Topic[T], group: str, announce: Callable[[T], Awaitable[None]]) -> None:
             async def handle(received: Received[T]) -> None:
-                if (notice := notice_of(received.record)) is not None:
-                    await enqueue(pool, recipients(own.endpoints, notice), notice, _now())
+                await announce(received.record)
 
             await consume(settings.kafka, topic, handle, group=group, producer=producer, heartbeat=health.watch(group))
 
-        senders = {name: WebhookSender(name, endpoint, session) for name, endpoint in own.endpoints.items()}
+        announcer, operators = Announcer(pool, own, _now), Operators(settings)
+        couriers = {name: Courier(pool, name, each, _now) for name, each in notifiers_for(own, session).items()}
+        application, sockets = ApprovalWebhook(own, pool, remediation, operators).application(), []
+        if slack := own.slack:
+            api = SlackApi(slack, session)
+            interactions = Interactions(slack, api, pool, remediation, operators)
+            exits.push_async_callback(interactions.finish)
+            if slack.signing_secret:
+                application.add_routes([slack_route(slack.signing_secret, interactions)])
+            if slack.app_token:
+                sockets.append(SocketMode(slack, api, session, interactions))
+        await announcer.start()
+        await exits.enter_async_context(_listening(own, application))
         health.ready = True
         await run_together(
-            announce(INCIDENTS, "chatops-incidents", incident_notice),
-            announce(CHANGES, "chatops-changes", change_notice),
-            *(deliver(pool, name, sender, _now, health.watch(f"endpoint {name}")) for name, sender in senders.items()),
+            follow(INCIDENTS, "chatops-incidents", announcer.incident),
+            follow(CHANGES, "chatops-changes", announcer.change),
+            _keep_time(announcer, pool, health.watch("clock")),
+            *(courier.run(health.watch(name)) for name, courier in couriers.items()),
+            *(socket.run() for socket in sockets),
         )

@@ -20,7 +20,7 @@ def services_for(settings: Settings) -> list[str]:
         "dedup": True,
         "actuator": bool(settings.actuator.devices),
         "remediation": proposes,
-        "chatops": bool(settings.chatops.people or settings.chatops.endpoints),
+        "chatops": bool(settings.chatops.people or settings.chatops.receivers or settings.chatops.slack),
         "processor": True,
         "collector": True,
     }
@@ -46,9 +46,9 @@ def cautions(settings: Settings) -> list[str]:
     has_servers = settings.postgres.dsn or settings.kafka.bootstrap != Settings().kafka.bootstrap
     holds = {
         "the collector has no targets, so nothing is watched; name them with --config FILE": not has_targets,
-        "chatops.endpoints is empty, so nobody is paged": not settings.chatops.endpoints,
+        "chatops has no receivers, so nobody is paged": not settings.chatops.receivers,
         "chatops.people is empty, so nobody can approve a change": "remediation" in services
-        and not settings.chatops.people,
+        and not (settings.chatops.people or (settings.chatops.slack and settings.chatops.slack.users)),
         "actuator.devices is empty, so no change can be pushed": "remediation" in services
         and "actuator" not in services,
         "the local Kafka has no authentication: any account on this machine can forge the incidents and topology"

@@ -35,6 +35,19 @@ class ProposalMessage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     note: Note = ""
 
 
+class AcknowledgeMessage(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag="incident.acknowledge"
+):
+    incident_id: Word
+    note: Note = ""
+
+
+class SilenceMessage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag="incident.silence"):
+    incident_id: Word
+    minutes: Annotated[int, msgspec.Meta(ge=1, le=90 * 24 * 60)]
+    reason: Note
+
+
 def new_secret() -> str:
     return "whsec_" + base64.b64encode(os.urandom(32)).decode()
 

@@ -9,7 +9,7 @@ import aiohttp
 import msgspec
 
 from grayline.chatops.http import DeliveryError
-from grayline.chatops.notices import next_attempt
+from grayline.chatops.retries import next_attempt
 from grayline.chatops.slack.api import SlackApi
 from grayline.chatops.slack.interactions import Interactions
 from grayline.model.clock import SECOND

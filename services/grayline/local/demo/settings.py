@@ -57,6 +57,8 @@ def demo_settings(folder: Path, platform: str, endpoints: Endpoints, chat: Chat,
                 "listen": loopback_address(),
                 "people": {APPROVER: new_secret()},
                 "endpoints": {"chat": {"url": chat.url, "secret": chat.secret}},
+                # The fabric starts healthy, and each fault is to page by itself.
+                "digest_seconds": 0,
             },
         }
     )

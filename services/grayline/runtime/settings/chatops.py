@@ -1,6 +1,7 @@
 """The `chatops` section."""
 
 import base64
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import msgspec
@@ -99,6 +100,27 @@ class ChatopsSettings(Section, frozen=True, kw_only=True):
     # Who is told of incidents and changes.
     endpoints: dict[Name, WebhookEndpoint] = {}
     slack: SlackSettings | None = None
+    pagerduty: dict[Name, PagerDutyService] = {}
+    servicenow: dict[Name, ServiceNowInstance] = {}
+    alertmanager: dict[Name, AlertmanagerServer] = {}
+    # From this severity up, PagerDuty is told and Slack mentions people.
+    wake_severity: Loudness = "critical"
+    # How long an offered change may go unanswered before it escalates.
+    escalate_seconds: Seconds = 300
+    # What is found this soon after the very first start arrives as one digest. Zero does without.
+    digest_seconds: Annotated[int, msgspec.Meta(ge=0, le=3600)] = 120
+
+    @property
+    def receivers(self) -> dict[str, Route]:
+        """Everyone who is told anything, by the key of their settings."""
+        groups: dict[str, Mapping[str, Route]] = {
+            "endpoints": self.endpoints,
+            "slack.channels": self.slack.channels if self.slack else {},
+            "pagerduty": self.pagerduty,
+            "servicenow": self.servicenow,
+            "alertmanager": self.alertmanager,
+        }
+        return {f"{key}.{name}": route for key, group in groups.items() for name, route in group.items()}
 
     def __post_init__(self) -> None:
         if SYSTEM in self.people or (self.slack and SYSTEM in self.slack.users.values()):

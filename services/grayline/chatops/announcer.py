@@ -1,0 +1,144 @@
+"""Turns snapshots and the passing of time into queued notices. Each step is one transaction, so it happens once."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from grayline.chatops import telling
+from grayline.chatops.deliveries import enqueue
+from grayline.chatops.notices import Notice, digest_notice
+from grayline.chatops.telling import Told
+from grayline.model.changes import Change
+from grayline.model.clock import SECOND, to_datetime, to_millis
+from grayline.model.incidents import Incident
+from grayline.model.kinds import Severity
+from grayline.runtime.database import Connection, Pool, lock, transaction
+from grayline.runtime.settings.chatops import ChatopsSettings, Route
+
+Step = Callable[[Told | None], tuple[Told | None, Notice | None]]
+
+
+class Announcer:
+    def __init__(self, pool: Pool, settings: ChatopsSettings, clock: Callable[[], int]) -> None:
+        self._pool, self._settings, self._clock = pool, settings, clock
+        self._routes: Mapping[str, Route] = settings.receivers
+        self._wake_at = Severity(settings.wake_severity)
+
+    async def start(self) -> None:
+        """The first start that has anyone to tell opens the digest. No later one does."""
+        if self._routes:
+            await self._pool.execute(
+                "INSERT INTO digest (due_at, sent) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                to_datetime(self._clock() + self._settings.digest_seconds * SECOND),
+                not self._settings.digest_seconds,
+            )
+
+    async def incident(self, incident: Incident) -> None:
+        bare = replace(incident, evidence=[], ruled_out=[], not_measured=[], candidates=[], topology=[], similar=[])
+        async with self._locked() as db:
+            if await _remember(db, "incident", bare) and await db.fetchval("SELECT sent FROM digest"):
+                step = partial(telling.tell_incident, incident=incident, wake_at=self._wake_at)
+                await self._tell(db, incident.id, telling.incident_recipients(self._routes, incident), step)
+
+    async def change(self, change: Change) -> None:
+        async with self._locked() as db:
+            earlier = await db.fetchval("SELECT snapshot FROM chat_subjects WHERE id = $1", change.id)
+            if not await _remember(db, "change", change):
+                return
+            offer = telling.offer_of(change)
+            if offer != (telling.offer_of(msgspec.json.decode(earlier, type=Change)) if earlier else 0):
+                due = telling.escalation_time(change, self._clock(), round(self._settings.escalate_seconds * SECOND))
+                moment = to_datetime(due) if offer else None
+                await db.execute("UPDATE chat_subjects SET escalate_at = $2 WHERE id = $1", change.id, moment)
+            incident = await _incident_of(db, change)
+            chosen = telling.change_recipients(self._routes, change, incident)
+            await self._tell(db, change.id, chosen, partial(telling.tell_change, change=change, incident=incident))
+
+    async def pass_time(self) -> None:
+        now = to_datetime(self._clock())
+        async with self._locked() as db:
+            if await db.fetchval("UPDATE digest SET sent = true WHERE NOT sent AND due_at <= $1 RETURNING true", now):
+                await self._send_digest(db)
+            due = "UPDATE chat_subjects SET escalate_at = NULL WHERE escalate_at <= $1 RETURNING snapshot"
+            for row in await db.fetch(due, now):
+                change = msgspec.json.decode(row["snapshot"], type=Change)
+                incident = await _incident_of(db, change)
+                if notice := telling.escalation(change, incident, self._wake_at, to_millis(now)):
+                    chosen = telling.change_recipients(self._routes, change, incident)
+                    for receiver, told in (await self._audience(db, change.id, chosen)).items():
+                        # One that hears of it only now must also hear of the answer.
+                        told = told or telling.tell_change(None, change, incident)[0]
+                        await self._record(db, receiver, change.id, told, notice)
+
+    @asynccontextmanager
+    async def _locked(self) -> AsyncIterator[Connection]:
+        async with transaction(self._pool) as db:
+            await lock(db, "announcer")
+            yield db
+
+    async def _audience(self, db: Connection, subject: str, chosen: list[str]) -> dict[str, Told | None]:
+        """Whoever was told of a subject hears the rest, even if its team or its site has changed since."""
+        rows = await db.fetch("SELECT receiver, told FROM chat_threads WHERE subject = $1", subject)
+        known = {row["receiver"]: msgspec.json.decode(row["told"], type=Told) for row in rows}
+        return {name: known.get(name) for name in self._routes if name in known or name in chosen}
+
+    async def _tell(self, db: Connection, subject: str, chosen: list[str], step: Step) -> None:
+        for receiver, before in (await self._audience(db, subject, chosen)).items():
+            told, notice = step(before)
+            await self._record(db, receiver, subject, told, notice)
+            if before and before.in_digest and told and not told.in_digest:
+                await self._end_digest_if_empty(db, receiver)
+
+    async def _record(
+        self, db: Connection, receiver: str, subject: str, told: Told | None, notice: Notice | None
+    ) -> None:
+        if told is not None:
+            await db.execute(
+                """INSERT INTO chat_threads (subject, receiver, told, in_digest) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (subject, receiver) DO UPDATE SET told = $3, in_digest = $4""",
+                *(subject, receiver, msgspec.json.encode(told), told.in_digest),
+            )
+        if notice is not None:
+            await enqueue(db, receiver, notice, self._clock())
+
+    async def _send_digest(self, db: Connection) -> None:
+        rows = await db.fetch("SELECT snapshot FROM chat_subjects WHERE kind = 'incident' ORDER BY id")
+        found: dict[str, list[Incident]] = {}
+        for incident in (msgspec.json.decode(row["snapshot"], type=Incident) for row in rows):
+            if telling.calls_for_people(incident):
+                for receiver in telling.incident_recipients(self._routes, incident):
+                    found.setdefault(receiver, []).append(incident)
+        for receiver, incidents in found.items():
+            pages = {each.id: telling.tell_incident(None, each, self._wake_at) for each in incidents}
+            if len(incidents) == 1:
+                await self._record(db, receiver, incidents[0].id, *pages[incidents[0].id])
+                continue
+            for subject, (told, _) in pages.items():
+                await self._record(db, receiver, subject, told and replace(told, in_digest=True), None)
+            wakes = any(notice and notice.wakes for _, notice in pages.values())
+            digest = digest_notice(incidents, to_datetime(self._clock()), wakes=wakes)
+            await self._record(db, receiver, digest.subject, Told(), digest)
+
+    async def _end_digest_if_empty(self, db: Connection, receiver: str) -> None:
+        if not await db.fetchval("SELECT true FROM chat_threads WHERE receiver = $1 AND in_digest LIMIT 1", receiver):
+            await enqueue(db, receiver, digest_notice([], to_datetime(self._clock())), self._clock())
+
+
+async def _remember(db: Connection, kind: str, snapshot: Incident | Change) -> bool:
+    """False for a revision that was seen before."""
+    stored = await db.fetchval(
+        """INSERT INTO chat_subjects (id, kind, revision, snapshot) VALUES ($1, $2, $3, $4)
+           ON CONFLICT (id) DO UPDATE SET revision = $3, snapshot = $4 WHERE chat_subjects.revision < $3
+           RETURNING true""",
+        *(snapshot.id, kind, snapshot.revision, msgspec.json.encode(snapshot)),
+    )
+    return bool(stored)
+
+
+async def _incident_of(db: Connection, change: Change) -> Incident | None:
+    incident_id = change.cause.incident_id if change.cause else None
+    snapshot = await db.fetchval("SELECT snapshot FROM chat_subjects WHERE id = $1", incident_id)
+    return msgspec.json.decode(snapshot, type=Incident) if snapshot else None

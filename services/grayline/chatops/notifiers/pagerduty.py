@@ -1,0 +1,42 @@
+"""PagerDuty's Events API v2. It is told only of what wakes people."""
+
+import aiohttp
+
+from grayline.chatops.cards import clip, one_line
+from grayline.chatops.http import Http
+from grayline.chatops.notices import Effect
+from grayline.chatops.notifiers import Delivery, Sent
+from grayline.runtime.settings.chatops import PagerDutyService
+
+_SUMMARY = 1024
+_DETAIL = 10_000
+# A routing key takes about 120 events a minute.
+_PAUSE = 500
+# A silence resolves: a trigger on an alert that is merely acknowledged would wake nobody when the silence ends.
+_FOLLOW_UPS = {Effect.ACKNOWLEDGE: "acknowledge", Effect.MUTE: "resolve", Effect.END: "resolve"}
+
+
+class PagerDutyNotifier:
+    def __init__(self, service: PagerDutyService, session: aiohttp.ClientSession) -> None:
+        self._service = service
+        self._http = Http(session, service.tls)
+
+    async def send(self, delivery: Delivery) -> Sent:
+        notice = delivery.notice
+        action = "trigger" if notice.wakes else _FOLLOW_UPS.get(notice.effect) if delivery.handle else None
+        if action is None:
+            return Sent(delivery.handle)
+        key = f"grayline-{notice.subject}"
+        event: dict[str, object] = {"event_action": action, "dedup_key": key}
+        if notice.wakes:
+            event["payload"] = {
+                "summary": clip(one_line(notice.text), _SUMMARY),
+                "source": clip(one_line(notice.labels.get("device", "grayline")), 255),
+                "severity": notice.severity,
+                "class": notice.labels.get("kind", ""),
+                "group": notice.labels.get("team", ""),
+                "custom_details": {label: clip(text, _DETAIL) for label, text in notice.card.facts.items()},
+            }
+        url = f"{self._service.url.rstrip('/')}/v2/enqueue"
+        await self._http.call("POST", url, {**event, "routing_key": self._service.routing_key.reveal()})
+        return Sent({} if action == "resolve" else {"dedup_key": key}, _PAUSE)

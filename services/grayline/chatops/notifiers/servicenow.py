@@ -1,0 +1,101 @@
+"""ServiceNow's Table API: one ticket for each incident."""
+
+import base64
+import re
+from http import HTTPStatus
+from typing import Annotated
+from urllib.parse import urlencode
+
+import aiohttp
+import msgspec
+
+from grayline.chatops.cards import clip, one_line
+from grayline.chatops.http import DeliveryError, Http, decode_reply
+from grayline.chatops.notices import UNANSWERED, Effect, Notice
+from grayline.chatops.notifiers import Delivery, Sent
+from grayline.model.kinds import Severity
+from grayline.runtime.settings.chatops import ServiceNowInstance
+
+# The default lengths of the columns.
+_SHORT_DESCRIPTION = 160
+_DESCRIPTION = 4000
+
+
+class _Ticket(msgspec.Struct):
+    sys_id: Annotated[str, msgspec.Meta(pattern=r"\A\w{1,64}\Z")]
+    correlation_id: str = ""
+
+
+class _One(msgspec.Struct):
+    result: _Ticket
+
+
+class _Many(msgspec.Struct):
+    result: list[_Ticket]
+
+
+def _inert(text: str, limit: int) -> str:
+    """A journal field renders what stands in [code] tags as HTML, and a value can start with `javascript:`."""
+    text = re.sub(r"\[(/?code)\]", r"(\1)", text, flags=re.IGNORECASE)
+    return clip(re.sub(r"(javascript):", r"\1 :", text, flags=re.IGNORECASE), limit)
+
+
+def _summary(notice: Notice) -> dict[str, str]:
+    level = "1" if notice.severity is Severity.CRITICAL else "3"
+    return {
+        "short_description": _inert(notice.card.title, _SHORT_DESCRIPTION),
+        "description": _inert(f"{notice.card.title}\n{notice.card.lines}", _DESCRIPTION),
+        # Urgency is what pages in ServiceNow, so only what wakes people sets it.
+        **({"impact": level, "urgency": "1" if notice.wakes else "3"} if notice.effect is Effect.RAISE else {}),
+    }
+
+
+class ServiceNowNotifier:
+    def __init__(self, instance: ServiceNowInstance, session: aiohttp.ClientSession) -> None:
+        self._instance = instance
+        self._http = Http(session, instance.tls)
+
+    async def send(self, delivery: Delivery) -> Sent:
+        notice, handle = delivery.notice, delivery.handle
+        raises = notice.effect is Effect.RAISE and notice.type != UNANSWERED
+        if handle and (raises or "resolved" not in handle):
+            try:
+                return await self._update(handle, notice)
+            except DeliveryError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+                handle = {}
+        return Sent({"sys_id": await self._open(notice)} if raises else handle)
+
+    async def _open(self, notice: Notice) -> str:
+        """The API has no idempotency key, so this first looks for a ticket from an attempt whose reply was lost."""
+        ours = "grayline-" + re.sub(r"[^\w-]", "_", notice.subject)
+        query = {"sysparm_query": f"correlation_id={ours}^active=true", "sysparm_fields": "sys_id,correlation_id"}
+        try:
+            found = decode_reply(await self._call("GET", f"?{urlencode({**query, 'sysparm_limit': 1})}"), _Many).result
+        except DeliveryError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            found = []
+        # A term that an instance does not accept is dropped, and the rest then matches other people's tickets.
+        if found and found[0].correlation_id == ours:
+            return found[0].sys_id
+        fields = {**_summary(notice), **self._instance.fields, "correlation_id": ours}
+        return decode_reply(await self._call("POST", "", fields), _One).result.sys_id
+
+    async def _update(self, handle: dict[str, str], notice: Notice) -> Sent:
+        note, ticket = _inert(one_line(notice.text), _DESCRIPTION), {"sys_id": handle["sys_id"]}
+        if notice.effect is Effect.END:
+            fields, ticket = {**self._instance.resolve_fields, "close_notes": note}, {**ticket, "resolved": "true"}
+        else:
+            fields = _summary(notice) | ({} if notice.effect is Effect.UPDATE else {"work_notes": note})
+            fields |= self._instance.reopen_fields if "resolved" in handle else {}
+        await self._call("PATCH", f"/{handle['sys_id']}", fields)
+        return Sent(ticket)
+
+    async def _call(self, method: str, rest: str, body: object = None) -> bytes:
+        login = base64.b64encode(f"{self._instance.username}:{self._instance.password.reveal()}".encode()).decode()
+        url = f"{self._instance.url.rstrip('/')}/api/now/table/incident{rest}"
+        return await self._http.call(
+            method, url, body, {"authorization": f"Basic {login}", "accept": "application/json"}
+        )
