@@ -2,7 +2,7 @@
 
 from tests.support.change_peers import ScriptedSwitch
 from tests.support.change_rig import running_rig
-from tests.support.slack import click_body
+from tests.support.slack import click_body, shown
 
 
 async def test_only_a_fresh_signed_click_by_an_approver_pushes(stack, tmp_path):
@@ -19,7 +19,10 @@ async def test_only_a_fresh_signed_click_by_an_approver_pushes(stack, tmp_path):
         assert "different plan" in await slack.click(chatops, "oncall", "approve", f"{change.id} {'0' * 64}")
         assert (await rig.change("awaiting_approval")).approvals == []
 
+        assert change.id in await slack.command(chatops, "netops", "changes")
+        assert "Diff: leaf1:Ethernet8" in await slack.command(chatops, "netops", f"show {change.id}")
         assert "is approved" in (await slack.send(chatops, body))[1]
         assert "received before" in (await slack.send(chatops, body))[1]
         assert [approval.by for approval in (await rig.change("done")).approvals] == ["oncall"]
         assert switch.sets == [("Ethernet8", "down")]
+        await rig.until(lambda: ["Approved by: oncall" in shown(each) for each in slack.about(change.id)] == [True])

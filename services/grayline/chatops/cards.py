@@ -101,9 +101,14 @@ def change_card(change: Change) -> Card:
             f" from {each.before:.0%}"
             for each in change.capacity
         )
-        or "no uplink is affected",
+        or "not worked out for this change",
         "Undo": (_whole(plan.undo) or "none") if plan else "",
-        "Approvers": listing(change.approvers, ", ") if offered else "",
+        "Impact": one_line(change.impact),
+        "Success": one_line(change.check),
+        "Advice": listing(change.advice),
+        "Risk": change.risk if plan else "",
+        "Rollout": f"device {change.rollout.position} of {change.rollout.size}" if change.rollout else "",
+        "Approvers": f"{change.approvals_missing} more of {listing(change.approvers, ', ')}" if offered else "",
         "Approved by": listing([approval.by for approval in change.approvals], ", "),
         "Expires": _time(change.expires_at) if change.state.pending else "",
         "Change": change.id,
