@@ -73,11 +73,16 @@ async def test_a_frozen_replica_loses_its_lease_and_its_late_failure_counts_for_
 
 async def test_two_replicas_deliver_everything_once_and_in_order(office):
     await office.start("endpoints")
-    for status in (Status.OPEN, Status.ACKNOWLEDGED, Status.RESOLVED):
-        await asyncio.gather(*(office.incident(f"a:{number}", status=status) for number in range(8)))
     couriers = office.couriers + office.replica()
-    while any(await asyncio.gather(*(courier.deliver_next() for courier in couriers))):
-        pass
+
+    async def announce():
+        for status in (Status.OPEN, Status.ACKNOWLEDGED, Status.RESOLVED):
+            await asyncio.gather(*(office.incident(f"a:{number}", status=status) for number in range(8)))
+
+    announcing = asyncio.create_task(announce())
+    while not announcing.done() or await office.pool.fetchval("SELECT true FROM deliveries WHERE status = 'pending'"):
+        await asyncio.gather(*(courier.deliver_next() for courier in couriers))
+    await announcing
     assert len(office.endpoints.requests) == 24
     for number in range(8):
         own = [each["type"] for each in office.endpoints.messages.values() if each["data"]["id"] == f"inc-a-{number}"]

@@ -90,7 +90,9 @@ async def test_buttons_commands_socket_mode_and_the_generic_webhook(running):
 
     status, answer = await post_as_oncall(chatops, type="incident.acknowledge", incident_id=third, note="mine")
     assert (status, answer["incident"]["acknowledged"]["by"], answer["incident"]["muted"]) == (200, "oncall", None)
-    status, answer = await post_as_oncall(chatops, type="incident.silence", incident_id=third, minutes=5, reason="known")
+    status, answer = await post_as_oncall(
+        chatops, type="incident.silence", incident_id=third, minutes=5, reason="known"
+    )
     assert (status, answer["incident"]["muted"]["reason"]) == (200, "known")
     assert (await post_as_oncall(chatops, type="incident.acknowledge", incident_id="nothing"))[0] == 400
 

@@ -29,6 +29,8 @@ class Announcer:
 
     async def start(self) -> None:
         """The first start that has anyone to tell opens the digest. No later one does."""
+        for name in self._routes:
+            await self._pool.execute("INSERT INTO receivers (name) VALUES ($1) ON CONFLICT DO NOTHING", name)
         if self._routes:
             await self._pool.execute(
                 "INSERT INTO digest (due_at, sent) VALUES ($1, $2) ON CONFLICT DO NOTHING",

@@ -44,7 +44,7 @@ RETURNING *, (SELECT handle FROM chat_threads WHERE receiver = $1 AND subject = 
 
 
 async def enqueue(db: Connection, receiver: str, notice: Notice, now: int) -> None:
-    await db.execute("INSERT INTO receivers (name) VALUES ($1) ON CONFLICT DO NOTHING", receiver)
+    """It must not touch `receivers`: a courier locks that row before the thread's, which the caller may hold."""
     await db.execute(
         """INSERT INTO deliveries (receiver, subject, type, notice, wakes, replaceable, created_at, next_attempt_at)
            VALUES ($1, $2, $3, $4, $5, $6, $7, $7)""",
