@@ -22,7 +22,7 @@ from grayline.runtime.settings.collector import CollectorSettings
 
 DEFAULT_SECONDS = 90
 # A switch's slower tables, and newly discovered targets, follow the first answer.
-SETTLE_SECONDS = 4.0
+SETTLE_SECONDS = 15.0
 _WORDS = {"full": "yes", "partial": "in part", "none": "no"}
 
 
