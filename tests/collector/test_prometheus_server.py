@@ -104,7 +104,7 @@ def test_every_sample_comes_back_once_with_its_own_time(server, tmp_path):
     assert readings(tmp_path / "past.jsonl.gz") == readings(server.folder / "pages.jsonl") != []
 
 
-@pytest.mark.parametrize("beside", [[], ["others.jsonl"]])
+@pytest.mark.parametrize("beside", [[], ["others.jsonl"], ["inventory.json"]])
 def test_a_past_fault_is_diagnosed(server, capsys, beside):
     found = analysed(capsys, *(server.folder / name for name in beside), *server.flags)
     assert found == [("receiver_backpressure", [{"device": "node02", "component": "enp26s0np0"}])]

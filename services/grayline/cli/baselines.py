@@ -4,26 +4,26 @@ import argparse
 from pathlib import Path
 
 from grayline.cli import history, terminal
-from grayline.collector.captures import capture_batches
+from grayline.cli.saved_input import prepared_settings
+from grayline.collector.captures.bundles import Bundle
 from grayline.local.analysis import Analysis
 from grayline.model.errors import InputError
 from grayline.model.kinds import Severity
 from grayline.model.tuning import Tuning
 from grayline.processor.baselines_file import BaselinesFile
-from grayline.runtime.settings import load_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a capture of a healthy fabric under load")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="settings with the credentials for --prometheus")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="settings for mappings and --prometheus")
     history.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     tuning = Tuning()
     analysis = Analysis(tuning)
-    with history.captures(args, load_settings(args.config)) as paths:
-        analysis.feed(capture_batches(paths, tuning=tuning, report=terminal.warn))
+    with history.captures(args, prepared_settings(args)) as paths:
+        analysis.feed(Bundle(paths, terminal.warn, "").batches(tuning))
     for incident in analysis.incidents():
         if incident.severity is not Severity.INFO:
             terminal.warn(f"this run is not wholly healthy: {incident.summary}")

@@ -11,13 +11,14 @@ from rich.table import Table
 
 from grayline.cli import terminal
 from grayline.cli.connection import add_config_argument, client_settings
-from grayline.collector.captures import capture_batches
+from grayline.cli.saved_input import prepared_settings
+from grayline.collector.captures.bundles import Bundle
 from grayline.collector.coverage import Coverage
 from grayline.collector.live.trouble import TargetReport
 from grayline.collector.live.visit import visit
+from grayline.collector.site_mappings import load_site_mappings
 from grayline.model.errors import InputError
 from grayline.model.units import counted
-from grayline.runtime.settings import load_settings
 from grayline.runtime.settings.collector import CollectorSettings
 
 DEFAULT_SECONDS = 90
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     coverage = Coverage()
     reports: list[TargetReport] = []
     if args.paths:
-        coverage.note(capture_batches(args.paths, tuning=load_settings(args.config).detection, report=terminal.warn))
+        coverage.note(Bundle(args.paths, terminal.warn, "").batches(prepared_settings(args).detection))
     else:
         reports = _try_targets(client_settings(args.config).collector, args.seconds, coverage)
     if args.json:
@@ -54,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _try_targets(settings: CollectorSettings, seconds: float, coverage: Coverage) -> list[TargetReport]:
+    load_site_mappings(settings.mappings_dir)
     # The report says it all.
     logging.getLogger("grayline").setLevel(logging.CRITICAL)
     started = busy_at = time.monotonic()

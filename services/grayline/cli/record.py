@@ -14,6 +14,7 @@ from grayline.collector.export import export_incident
 from grayline.collector.live.trouble import TargetReport
 from grayline.collector.live.visit import visit
 from grayline.collector.recording import Recorder, recording
+from grayline.collector.site_mappings import load_site_mappings
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.units import counted
 from grayline.protocols.dedup import open_dedup
@@ -37,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.seconds is not None and not args.seconds > 0:
         raise InputError("--seconds must be more than 0")
     settings = load_settings(args.config) if history.wanted(args) else client_settings(args.config)
+    load_site_mappings(settings.collector.mappings_dir)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     with recording(args.capture) as recorder:
         if history.wanted(args):

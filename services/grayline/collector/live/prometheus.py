@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from functools import lru_cache
 
 import aiohttp
 
 from grayline.collector.live.http import page_target, turns
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble
-from grayline.collector.sources.prometheus.names import is_mapped
+from grayline.collector.sources.prometheus.series import series_patterns
 from grayline.model.clock import MINUTE, SECOND
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.prometheus import QueryClient, Scrape
@@ -24,7 +25,13 @@ _NOTHING = "it holds no series of an exporter that grayline knows"
 
 
 async def _names(client: QueryClient, start: int, end: int) -> list[str]:
-    return [name for name in await client.names(start, end) if is_mapped(name)]
+    """Those that a mapping reads, so that the server is asked for no others."""
+    return [name for name in await client.names(start, end) if _is_mapped(name)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_mapped(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern, _, _ in series_patterns())
 
 
 async def history(
