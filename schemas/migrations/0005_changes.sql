@@ -6,10 +6,15 @@ CREATE TABLE changes (
     incident_id text,
     -- Null while the change is open.
     ended_at timestamptz,
+    -- It keeps something out of service, or the breaker open.
+    standing boolean NOT NULL,
+    -- It bears on other changes for a day after its end.
+    counts boolean NOT NULL,
     -- As on the changes topic: Avro, with its schema id.
     record bytea NOT NULL
 );
 CREATE INDEX changes_by_end ON changes (ended_at);
+CREATE INDEX standing_changes ON changes (position) WHERE standing;
 CREATE INDEX changes_by_incident ON changes (incident_id);
 
 -- The latest revision that remediation has acted on, so that an older one delivered again revives nothing.

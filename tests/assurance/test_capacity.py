@@ -1,6 +1,6 @@
 import pytest
 
-from grayline.assurance.capacity import classify, jobs_behind, uplink_capacity, uplink_end
+from grayline.assurance.capacity import classify, jobs_behind, uplink_capacity, lower_end
 from grayline.model.names import Place
 from tests.support.changes import fabric, set_device, set_port
 
@@ -15,8 +15,8 @@ def shares(view, **change):
 @pytest.mark.parametrize("end", [UPLINK, Place("spine1", "Ethernet0")])
 def test_either_end_names_the_same_uplink(end):
     view = fabric(1)
-    assert uplink_end(view, view.devices[end.device], view.port(end)) == UPLINK
-    assert shares(view, removing=end) == (1, 0.75)
+    assert lower_end(view, view.devices[end.device], view.port(end)) == UPLINK
+    assert shares(view, removing=[end]) == (1, 0.75)
 
 
 @pytest.mark.parametrize("end", ["leaf1:Ethernet8", "spine1:Ethernet0"])
@@ -24,35 +24,35 @@ def test_either_end_names_the_same_uplink(end):
 def test_a_link_that_is_down_at_either_end_already_carries_nothing(end, fault):
     view = fabric(1)
     set_port(view, end, **{fault: False})
-    assert shares(view, removing=UPLINK) == (0.75, 0.75)
-    assert shares(view, restoring=UPLINK) == (0.75, 1)
+    assert shares(view, removing=[UPLINK]) == (0.75, 0.75)
+    assert shares(view, restoring=[UPLINK]) == (0.75, 1)
 
 
 def test_a_link_in_an_unknown_state_is_not_counted_on():
     view = fabric(1)
     set_port(view, "leaf1:Ethernet12", up=None)
-    assert shares(view, removing=UPLINK) == (0.75, 0.5)
+    assert shares(view, removing=[UPLINK]) == (0.75, 0.5)
 
 
 def test_reserved_links_are_gone_already():
-    assert shares(fabric(1), removing=UPLINK, reserved={Place("spine2", "Ethernet4")}) == (0.75, 0.5)
+    assert shares(fabric(1), removing=[UPLINK], reserved={Place("spine2", "Ethernet4")}) == (0.75, 0.5)
 
 
 def test_links_weigh_by_speed_and_an_unknown_speed_counts_against_the_change():
     view = fabric(1)
     set_port(view, "leaf1:Ethernet8", speed=1200e9)
-    assert shares(view, removing=UPLINK) == (1, 0.5)
+    assert shares(view, removing=[UPLINK]) == (1, 0.5)
     set_port(view, "leaf1:Ethernet12", speed=None)
-    assert shares(view, removing=UPLINK) == (1, 0.5)
-    assert shares(view, removing=Place("leaf1", "Ethernet12")) == (1, 0.625)
+    assert shares(view, removing=[UPLINK]) == (1, 0.5)
+    assert shares(view, removing=[Place("leaf1", "Ethernet12")]) == (1, 0.625)
 
 
 def test_roles_outrank_tiers_and_tiers_do_without_roles():
     view = fabric(1)
     set_device(view, "leaf1", tier=3)
-    assert shares(view, removing=UPLINK) == (1, 0.75)
+    assert shares(view, removing=[UPLINK]) == (1, 0.75)
     set_device(view, "leaf1", tier=1, role="")
-    assert shares(view, removing=UPLINK) == (1, 0.75)
+    assert shares(view, removing=[UPLINK]) == (1, 0.75)
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,7 @@ async def test_a_port_is_shut_on_approval_and_enabled_again(start):
     assert (code, "may not approve" in errors, "[red]new optic\\u202e" in errors) == (1, True, True)
     assert (await command(rig, "approve", enable, "--as", "oncall", "--yes"))[0] == 0
     await rig.change("done")
+    assert await rig.reader.changes(standing_only=True) == []
     assert (rig.switch.set_count, rig.switch.ports["Ethernet8"]) == (2, "up")
     assert (await command(rig, "list"))[1].count("DONE") == 2
     assert "approved by oncall" in (await command(rig, "show", change.id))[1]
@@ -243,7 +244,7 @@ async def test_of_two_changes_that_are_safe_only_alone_one_is_pushed(start):
     assert rig.switch.sets == [(winner, "down")]
 
 
-async def test_a_proposal_outlasts_missing_topology_and_a_push_is_not_verified_without_it(start):
+async def test_a_proposal_outlasts_missing_topology_and_a_push_is_rolled_back_without_it(start):
     rig = await start(services=("actuator", "chatops"), verify_seconds=2)
     await rig.stop("topology")
     await rig.publish(replace(incident(now()), started_at=datetime.now(UTC)))
@@ -253,7 +254,9 @@ async def test_a_proposal_outlasts_missing_topology_and_a_push_is_not_verified_w
     change = await rig.change("awaiting_approval")
     await rig.stop("topology")
     await rig.person().approve(change)
-    assert (await rig.change("failed", reason="no telemetry")).applied
+    assert (await rig.change("rolled_back", reason="no telemetry")).applied is False
+    assert (rig.switch.set_count, rig.switch.ports["Ethernet8"]) == (2, "up")
+    assert rig.dedup.expectations[change.id].transient
 
 
 async def test_a_push_waits_for_an_actuator_that_is_down_through_a_restart(start):

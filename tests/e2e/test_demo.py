@@ -21,16 +21,9 @@ def test_the_story_plays_and_a_second_start_keeps_it_and_fails_on_a_forbidden_ch
         (tmp_path / "grayline/demo/policy.yaml").write_text("{version: 1, dry_run: false, rules: []}")
         paged = [each for each in user.listed("incidents") if each["severity"] != "info"]
         assert sorted(each["kind"] for each in paged) == ["receiver_backpressure", "session_down"]
-        [change] = user.listed("changes")
+        [change] = [each for each in user.listed("changes") if each["state"] != "advised"]
         assert (change["state"], change["approvals"][0]["by"]) == ("done", "oncall")
         assert demo.ends() == 1, demo.output
     assert "did not happen: a port shutdown that waits for approval" in demo.output
     assert "no rule of the policy allows this" in demo.output
     assert not [each for each in paged if each["id"][:8] in demo.output]
-
-
-def test_a_platform_that_is_not_simulated_is_refused_before_anything_starts(tmp_path):
-    result = User(tmp_path).run("demo", "--platform", "dell-sonic")
-    assert result.returncode == 2
-    assert "no dell-sonic switches" in result.stderr
-    assert not list(tmp_path.iterdir())

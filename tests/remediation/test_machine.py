@@ -2,31 +2,38 @@ import pytest
 from msgspec.structs import replace
 
 from grayline.model.changes import Decision, DecisionError, NotAllowedError, State
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE, SECOND, to_datetime
 from grayline.model.evidence import Action
 from grayline.model.incidents import Status
 from grayline.model.names import Place
 from grayline.model.pushes import Outcome, PushResult
-from grayline.remediation import machine
-from grayline.remediation.guards import Situation
+from grayline.remediation import aftermath, machine, proposals
 from grayline.remediation.policy import parse_policy
-from tests.support.changes import POLICY, fabric, incident, set_device, set_port
+from grayline.remediation.situation import Situation
+from tests.support.changes import POLICY, end_tick, fabric, fault_of, incident, set_device, set_port
 
 NOW = 1_800_000_000_000
 GIVE_UP_AT = NOW + 5 * MINUTE
 
 
+def ailing(now):
+    """A fabric whose faults call for shutting any of its ports."""
+    view = fabric(now)
+    places = [f"{device.name}:{port.name}" for device in view.devices.values() for port in device.ports]
+    return end_tick(view, now, [fault_of(incident(NOW, place)) for place in places])
+
+
 def situation(view=None, policy=POLICY, now=NOW, changes=()):
     parsed = parse_policy(policy, "policy") if policy else None
-    return Situation(now=now, view=view or fabric(now), policy=parsed, changes=changes)
+    return Situation(now=now, view=view or ailing(now), policy=parsed, changes=changes)
 
 
 def proposed(place="leaf1:Ethernet8"):
-    return machine.propose_for_incident(incident(NOW, place), NOW)
+    return proposals.for_incident(incident(NOW, place), NOW)
 
 
 def asked(place, kind="shut_port", person="netops"):
-    return machine.propose_for_person(person, "request-1", Action(kind, *place.split(":")), "", NOW)
+    return proposals.for_person(person, "request-1", Action(kind, *place.split(":")), "", NOW)[0]
 
 
 def offered(place="leaf1:Ethernet8"):
@@ -42,7 +49,7 @@ def applying(place="leaf1:Ethernet8"):
 
 
 def verifying(place="leaf1:Ethernet8"):
-    return machine.record_push(applying(place), PushResult(Outcome.APPLIED), NOW, GIVE_UP_AT)
+    return aftermath.record_push(applying(place), PushResult(Outcome.APPLIED), NOW, GIVE_UP_AT)
 
 
 def test_an_offer_shows_diff_undo_capacity_and_jobs():
@@ -55,17 +62,17 @@ def test_an_offer_shows_diff_undo_capacity_and_jobs():
 
 
 def test_an_incident_has_one_change_id_whatever_its_revision():
-    assert machine.propose_for_incident(incident(NOW + MINUTE, revision=7), NOW + MINUTE).id == proposed().id
+    assert proposals.for_incident(incident(NOW + MINUTE, revision=7), NOW + MINUTE).id == proposed().id
     assert proposed("leaf1:Ethernet12").id != proposed().id
 
 
 @pytest.mark.parametrize("fields", [{"status": Status.RESOLVED}, {"change_id": "chg-1"}, {"recommendations": []}])
 def test_an_incident_that_asks_for_nothing_proposes_nothing_and_cancels_until_the_push(fields):
     later = incident(NOW, **fields)
-    assert machine.propose_for_incident(later, NOW) is None
+    assert proposals.for_incident(later, NOW) is None
     for change in (proposed(), offered(), decided(offered())):
-        assert machine.follow_incident(change, later, NOW).state is State.CANCELLED
-    assert machine.follow_incident(applying(), later, NOW).state is State.APPLYING
+        assert proposals.follow_incident(change, later, NOW).state is State.CANCELLED
+    assert proposals.follow_incident(applying(), later, NOW).state is State.APPLYING
 
 
 DENY_FIRST = POLICY.replace("rules:", "rules:\n  - {name: jobs, actions: [shut_port], effect: deny, when: '%s'}")
@@ -78,7 +85,7 @@ DENY_FIRST = POLICY.replace("rules:", "rules:\n  - {name: jobs, actions: [shut_p
         (proposed(), "version: 1\ndry_run: false", "no rule"),
         (proposed(), POLICY.replace("dry_run: false", ""), "dry run"),
         (proposed(), DENY_FIRST % '"4711" in jobs', "rule jobs denies"),
-        (proposed(), DENY_FIRST % "size(jobs) > 0 && device.rak == 1", "condition of rule jobs fails"),
+        (proposed(), DENY_FIRST % 'size(jobs) > 0 && jobs[7] == ""', "condition of rule jobs fails"),
         (proposed(), POLICY + "guards: {min_uplink_share: 0.8}", "left with 75%"),
         (proposed("spine1:Ethernet0"), POLICY + "guards: {min_uplink_share: 0.8}", "leaf1 would be left"),
         (proposed("leaf1:Ethernet0"), POLICY, "host-facing"),
@@ -87,9 +94,9 @@ DENY_FIRST = POLICY.replace("rules:", "rules:\n  - {name: jobs, actions: [shut_p
         (asked("leaf1:Ethernet24"), POLICY + "    ports: [unknown]", "capacity that this link carries is not known"),
         (asked("leaf9:Ethernet0"), POLICY, "no device leaf9"),
         (asked("leaf1:Ethernet99"), POLICY, "no port"),
-        (asked("leaf1:Ethernet8", "enable_port"), POLICY, "already enabled"),
+        (asked("leaf1:Ethernet8", "enable_port"), POLICY, "already up"),
         (asked("leaf1:Ethernet8", "reboot"), POLICY, "no action named reboot"),
-        (asked("leaf1:Ethernet8"), POLICY.replace("oncall, ", ""), "no approver other than netops"),
+        (asked("leaf1:Ethernet8"), POLICY.replace("oncall, ", ""), "an approver other than netops"),
     ],
 )
 def test_denied_with_the_reason(change, policy, reason):
@@ -101,14 +108,14 @@ def test_denied_with_the_reason(change, policy, reason):
 
 
 def test_another_platform_is_denied():
-    view = fabric(NOW)
-    set_device(view, "leaf1", os="cumulus")
-    assert "not supported on cumulus" in machine.review(proposed(), situation(view)).reason
+    view = ailing(NOW)
+    set_device(view, "leaf1", os="eos")
+    assert "not supported on eos" in machine.review(proposed(), situation(view)).reason
 
 
 def test_a_rule_can_allow_host_facing_ports():
     change = machine.review(proposed("leaf1:Ethernet0"), situation(policy=POLICY + "    ports: [host]"))
-    assert (change.state, change.jobs) == (State.AWAITING_APPROVAL, ["4711"])
+    assert (change.state, change.jobs, change.required_approvals) == (State.AWAITING_APPROVAL, ["4711"], 2)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +133,7 @@ def test_a_rule_can_allow_host_facing_ports():
     ],
 )
 def test_a_passing_objection_holds_a_change_without_losing_it(spoil):
-    view = fabric(NOW)
+    view = ailing(NOW)
     spoil(view)
     waiting = machine.review(proposed("spine1:Ethernet0"), situation(view))
     assert (waiting.state, waiting.reason[:8]) == (State.PROPOSED, "waiting:")
@@ -137,7 +144,7 @@ def test_a_passing_objection_holds_a_change_without_losing_it(spoil):
 
 def test_waiting_ends():
     late = NOW + machine.INCIDENT_PATIENCE
-    assert machine.review(proposed(), situation(fabric(NOW), now=late)).state is State.DENIED
+    assert machine.review(proposed(), situation(ailing(NOW), now=late)).state is State.DENIED
 
 
 def test_one_link_has_one_open_change():
@@ -167,15 +174,15 @@ def test_an_approval_is_for_one_plan_once_and_for_a_time():
         decided(applying(), approve=False)
     approved = decided(change)
     assert decided(approved, "netops") is approved
-    assert machine.expire(change, NOW + 15 * MINUTE - 1) is change
-    assert machine.expire(change, NOW + 15 * MINUTE).state is State.EXPIRED
+    assert machine.reconsider(change, situation(now=NOW + 15 * MINUTE - 1)) is change
+    assert machine.reconsider(change, situation(now=NOW + 15 * MINUTE)).state is State.EXPIRED
     assert machine.begin_push(approved, situation(now=NOW + 15 * MINUTE)).state is State.EXPIRED
     assert machine.begin_push(change, situation()) is change
 
 
 def test_everything_is_checked_again_before_the_push():
     approved = decided(offered())
-    recabled = fabric(NOW)
+    recabled = ailing(NOW)
     set_port(recabled, "leaf1:Ethernet8", peer=Place("spine2", "Ethernet8"))
     altered = replace(approved, plan=offered("leaf1:Ethernet12").plan)
     for change, now, reason in [
@@ -193,39 +200,17 @@ def test_everything_is_checked_again_before_the_push():
 def test_a_change_holds_its_capacity_until_the_view_has_caught_up_with_it():
     strict, later = POLICY + "guards: {min_uplink_share: 0.75}", NOW + 10 * SECOND
     second = decided(offered("spine2:Ethernet0"))
-    shut = fabric(later)
-    set_port(shut, "leaf1:Ethernet8", up=False, enabled=False)
-    done = machine.verify(verifying(), shut, later, later)
-    unconfirmed = machine.verify(verifying(), fabric(NOW), NOW, NOW)
+    done = replace(verifying(), state=State.DONE, updated_at=to_datetime(later))
+    unconfirmed = replace(verifying(), state=State.FAILED, applied=None)
     for first in (applying(), verifying(), done, unconfirmed):
         assert "left with 50%" in machine.begin_push(second, situation(policy=strict, changes=[first])).reason
-    refused = machine.record_push(applying(), PushResult(Outcome.NOT_APPLIED), NOW, GIVE_UP_AT)
+    refused = aftermath.record_push(applying(), PushResult(Outcome.NOT_APPLIED), NOW, GIVE_UP_AT)
     assert machine.begin_push(second, situation(policy=strict, changes=[refused])).state is State.APPLYING
 
 
 def test_a_push_with_no_known_outcome_fails_in_the_end():
     change, silence = applying(), PushResult(Outcome.PENDING, "no answer")
-    assert machine.record_push(change, silence, NOW + MINUTE, GIVE_UP_AT) is change
-    failed = machine.record_push(change, silence, GIVE_UP_AT, GIVE_UP_AT)
+    assert aftermath.record_push(change, silence, NOW + MINUTE, GIVE_UP_AT) is change
+    failed = aftermath.record_push(change, silence, GIVE_UP_AT, GIVE_UP_AT)
     assert (failed.state, failed.applied) == (State.FAILED, None)
-    assert machine.record_push(change, PushResult(Outcome.NOT_STARTED), NOW, GIVE_UP_AT).state is State.APPROVED
-
-
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda view: setattr(view, "tick", NOW - 1),
-        lambda view: set_device(view, "leaf1", reporting=False),
-        lambda view: set_port(view, "leaf1:Ethernet8", enabled=None),
-        lambda view: set_port(view, "leaf1:Ethernet8", up=True),
-        lambda view: view.devices.clear(),
-    ],
-)
-def test_only_telemetry_from_after_the_push_verifies_it(spoil):
-    change, view, deadline = verifying(), fabric(NOW + 5 * SECOND), NOW + MINUTE
-    set_port(view, "leaf1:Ethernet8", up=False, enabled=False)
-    assert machine.verify(change, view, NOW, deadline).state is State.DONE
-    spoil(view)
-    assert machine.verify(change, view, NOW, deadline) is change
-    failed = machine.verify(change, view, deadline, deadline)
-    assert (failed.state, failed.applied) == (State.FAILED, True)
+    assert aftermath.record_push(change, PushResult(Outcome.NOT_STARTED), NOW, GIVE_UP_AT).state is State.APPROVED

@@ -25,6 +25,16 @@ CONDITION = 'device.role in ["leaf", "spine"]'
         (POLICY.replace(CONDITION, "device.rol == 'leaf'"), "rol"),
         (POLICY.replace(CONDITION, "switch.role == 'leaf'"), "switch"),
         (POLICY.replace(CONDITION, "device.role"), "neither true nor false"),
+        (POLICY.replace(CONDITION, "size(jobs) > 0 && peer.rak == 'r1'"), "peer.rak"),
+        (POLICY + "    ports: [management]", "management"),
+        (POLICY + "    roles: [network]", "the role network"),
+        (POLICY + "    windows: [nights]", "the window nights"),
+        (POLICY + "    automatic: true\n    risk: high", "automatic at high risk"),
+        (POLICY.replace("netops", "grayline"), "not a person"),
+        (POLICY + "windows: {nights: {start: '22:00', end: '25:00'}}", "end"),
+        (POLICY + "windows: {nights: {start: '22:00', end: '04:00', zone: Mars/Base}}", "no time zone"),
+        (POLICY + "freezes: [{name: f, start: 2027-01-02T00:00:00Z, end: 2027-01-01T00:00:00Z}]", "ends before"),
+        (POLICY + "freezes: [{name: f, start: 2027-01-01T00:00:00, end: 2027-01-02T00:00:00}]", "timezone"),
         (POLICY + "    effect: deny", "takes no approvers"),
         (POLICY + "  - {name: fabric-ports, actions: [shut_port], effect: deny}", "two rules"),
     ],
@@ -53,6 +63,6 @@ def test_the_file_is_followed_and_a_broken_one_does_not_fall_back(tmp_path):
 
 
 def test_the_manual_s_policy_loads():
-    manual = (Path(__file__).parents[2] / "docs" / "changes.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "policy.md").read_text()
     example = re.search(r"```yaml\n(version: 1.*?)```", manual, re.DOTALL)
-    assert parse_policy(example[1], "changes.md").rules
+    assert parse_policy(example[1], "policy.md").rules

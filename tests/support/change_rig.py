@@ -11,7 +11,7 @@ import yaml
 from grayline.local.deployment import loopback_address
 from grayline.model.errors import GraylineError
 from grayline.model.permits import new_key_pair
-from grayline.model.topology import TopologyEvent
+from grayline.model.topology import Health, TopologyEvent
 from grayline.protocols.chatops import ApprovalClient
 from grayline.protocols.generated.dedup_pb2_grpc import add_DedupServicer_to_server
 from grayline.protocols.remediation import open_remediation
@@ -25,7 +25,7 @@ from grayline.runtime.topics import INCIDENTS, TOPOLOGY
 from grayline.simulator import Naming, Shape
 from grayline.simulator.live import LiveFabric
 from tests.support.change_peers import Receiver, ScriptedDedup
-from tests.support.changes import POLICY, fabric, incident, set_port
+from tests.support.changes import POLICY, fabric, fault_of, incident, set_port
 from tests.support.deployments import eventually, private_settings
 from tests.support.slack import Slack
 
@@ -66,17 +66,25 @@ class Rig:
         self.settings_file.write_text(yaml.safe_dump(values_of(settings)))
         self.dedup = ScriptedDedup()
         self.tasks = {}
+        # By the port that they are on. Shutting it hides them.
+        self.faults = {}
 
     async def report_topology(self):
         """What the correlator would say, given the configuration of leaf1 as it is now."""
         while True:
-            view = fabric(now())
-            for name, status in self.switch.ports.items():
-                set_port(view, f"leaf1:{name}", enabled=status == "up", up=status == "up")
-            events = [TopologyEvent(view.tick, device=device) for device in view.devices.values()]
-            events += [*(TopologyEvent(view.tick, job=job) for job in view.jobs.values()), TopologyEvent(view.tick)]
-            await self.producer.send_all(TOPOLOGY.message(event, key=event.key) for event in events)
+            await self.producer.send_all(TOPOLOGY.message(event, key=event.key) for event in self.topology())
             await asyncio.sleep(0.5)
+
+    def topology(self):
+        view, ports = fabric(now()), self.switch.ports
+        for name, status in ports.items():
+            set_port(view, f"leaf1:{name}", enabled=status == "up", up=status == "up")
+        health = Health(faults=[fault for name, fault in self.faults.items() if ports.get(name) != "down"])
+        return [
+            *(TopologyEvent(view.tick, device=device) for device in view.devices.values()),
+            *(TopologyEvent(view.tick, job=job) for job in view.jobs.values()),
+            TopologyEvent(view.tick, health=health),
+        ]
 
     async def start(self, *services):
         rpc = self.settings.rpc
@@ -105,6 +113,7 @@ class Rig:
 
     async def publish(self, event):
         self.dedup.incidents[event.id] = event
+        self.faults[event.root_cause[0].component] = fault_of(event)
         message = INCIDENTS.event(event, key=event.id, event_id=f"{event.id}/{event.revision}", time=event.updated_at)
         await self.producer.send(message)
 

@@ -2,17 +2,18 @@
 
 from msgspec.structs import replace
 
-from grayline.model.clock import to_datetime
+from grayline.model.clock import to_datetime, to_millis
 from grayline.model.evidence import Action, Recommendation
 from grayline.model.facts import Job
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
-from grayline.model.topology import DeviceView, PortView, TopologyEvent, TopologyView
+from grayline.model.topology import DeviceView, Fault, Health, PortView, TopologyEvent, TopologyView
 
 POLICY = """
 version: 1
 dry_run: false
+verification: {observe_seconds: 0, soak_seconds: 0}
 rules:
   - name: fabric-ports
     actions: [shut_port, enable_port]
@@ -46,6 +47,20 @@ def fabric(tick):
         view.devices[name] = DeviceView(name=name, role=role, tier=tier, os=os, reporting=True, ports=ports)
     view.apply(TopologyEvent(tick, job=Job(tick, "4711", "running", ("node1",))))
     view.apply(TopologyEvent(tick, job=Job(tick, "4712", "running", ("elsewhere",))))
+    return view
+
+
+def fault_of(incident):
+    """What the correlator says in each tick for as long as the incident's fault lasts."""
+    actions = [each.action for each in incident.recommendations if each.action]
+    since = to_millis(incident.started_at)
+    return Fault(
+        kind=incident.kind, severity=incident.severity, since=since, cause=incident.root_cause, actions=actions
+    )
+
+
+def end_tick(view, tick, faults=(), **health):
+    view.apply(TopologyEvent(tick, health=Health(faults=list(faults), **health)))
     return view
 
 

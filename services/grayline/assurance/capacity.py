@@ -15,8 +15,12 @@ _MANAGEMENT_ROLES = frozenset({"management", "mgmt", "oob"})
 _MANAGEMENT_PORT = re.compile(r"eth\d+|(mgmt|management).*", re.IGNORECASE)
 
 
-def _is_host(device: DeviceView) -> bool:
+def is_host(device: DeviceView) -> bool:
     return device.role == "host" or device.tier == 0
+
+
+def is_management(device: DeviceView) -> bool:
+    return device.role in _MANAGEMENT_ROLES
 
 
 def _is_above(upper: DeviceView, lower: DeviceView) -> bool:
@@ -28,18 +32,18 @@ def _is_above(upper: DeviceView, lower: DeviceView) -> bool:
 
 def classify(view: TopologyView, device: DeviceView, port: PortView) -> PortClass:
     """What a switch port is for, judged by both ends of its cable."""
-    if _MANAGEMENT_PORT.fullmatch(port.name) or device.role in _MANAGEMENT_ROLES:
+    if _MANAGEMENT_PORT.fullmatch(port.name) or is_management(device):
         return "management"
     if port.peer is None or (peer := view.devices.get(port.peer.device)) is None:
         return "unknown"
-    if _is_host(peer) or _is_host(device):
+    if is_host(peer) or is_host(device):
         return "host"
-    if peer.role in _MANAGEMENT_ROLES or _MANAGEMENT_PORT.fullmatch(port.peer.component or ""):
+    if is_management(peer) or _MANAGEMENT_PORT.fullmatch(port.peer.component or ""):
         return "management"
     return "fabric" if _is_above(peer, device) or _is_above(device, peer) else "unknown"
 
 
-def uplink_end(view: TopologyView, device: DeviceView, port: PortView) -> Place:
+def lower_end(view: TopologyView, device: DeviceView, port: PortView) -> Place:
     """The lower end of a fabric port's link: a spine's port is some leaf's uplink."""
     if port.peer is not None and _is_above(device, view.devices[port.peer.device]):
         return port.peer
@@ -54,10 +58,10 @@ def uplinks(view: TopologyView, device: DeviceView) -> list[PortView]:
     ]
 
 
-def _carries(view: TopologyView, port: PortView) -> bool:
+def link_carries(view: TopologyView, port: PortView) -> bool:
     """A link carries traffic when it is known to be up and neither end says otherwise."""
     ends = [port]
-    if port.peer and view.devices[port.peer.device].reporting and (far := view.port(port.peer)):
+    if port.peer and (peer := view.devices.get(port.peer.device)) and peer.reporting and (far := view.port(port.peer)):
         ends.append(far)
     return port.up is True and not any(False in (end.up, end.enabled, end.session_up) for end in ends)
 
@@ -67,10 +71,10 @@ def uplink_capacity(
     device: DeviceView,
     *,
     reserved: Collection[Place] = (),
-    removing: Place | None = None,
-    restoring: Place | None = None,
+    removing: Collection[Place] = (),
+    restoring: Collection[Place] = (),
 ) -> Capacity:
-    """The capacity of `device` without the `reserved` links, before and after removing or restoring one more.
+    """The capacity of `device` without the `reserved` links, before and after removing or restoring others.
 
     A link may be named by either end.
     """
@@ -80,8 +84,8 @@ def uplink_capacity(
     left = 0
     for port in ports:
         ends = {Place(device.name, port.name), port.peer} - {None}
-        carries = _carries(view, port) and ends.isdisjoint(reserved)
-        will_carry = restoring in ends or (carries and removing not in ends)
+        carries = link_carries(view, port) and ends.isdisjoint(reserved)
+        will_carry = not ends.isdisjoint(restoring) or (carries and ends.isdisjoint(removing))
         # An unknown speed counts against the change: the slowest if the link stays, the fastest if it does not.
         speed = port.speed or (min(speeds) if will_carry else max(speeds))
         total += speed

@@ -10,6 +10,7 @@ from rich.text import Text
 from grayline.cli.terminal import plain
 from grayline.model.audit import AuditRecord
 from grayline.model.changes import Capacity, Change, Edit, State
+from grayline.model.names import Place
 
 _STYLES = {
     State.AWAITING_APPROVAL: "bold yellow",
@@ -18,6 +19,8 @@ _STYLES = {
     State.VERIFYING: "cyan",
     State.DONE: "green",
     State.DENIED: "red",
+    State.ROLLING_BACK: "bold red",
+    State.REVERTED: "bold red",
     State.FAILED: "bold red",
     State.ROLLED_BACK: "bold red",
 }
@@ -56,7 +59,7 @@ def change_table(changes: Sequence[Change], now: datetime) -> Table:
 
 
 def _edit(edit: Edit) -> Text:
-    where = plain(f"{edit.device}:{edit.component} {edit.setting}: ")
+    where = plain(f"{Place(edit.device, edit.component or None)} {edit.setting}: ")
     return Text.assemble(where, (plain(edit.before), "red"), " -> ", (plain(edit.after), "green"))
 
 
@@ -77,19 +80,25 @@ def _facts(change: Change, now: datetime) -> list[tuple[str, str | Text]]:
         rows.append(("Cause", f"{change.cause.summary} ({change.cause.incident_id})"))
     else:
         rows.append(("Asked by", f"{change.proposed_by}: {change.note}" if change.note else change.proposed_by))
+    if rollout := change.rollout:
+        rows.append(("Rollout", f"device {rollout.position} of {rollout.size}; the canary is {rollout.id}"))
     if plan := change.plan:
         rows += [("Diff", _edit(edit)) for edit in plan.edits]
-        rows += [("Undo", _edit(edit)) for edit in plan.undo]
-        rows.append(("Far end", str(plan.peer or "not known")))
-        rows += [("Capacity", _capacity(capacity)) for capacity in change.capacity]
+        rows += [("Undo", _edit(edit)) for edit in plan.undo] or [("Undo", "none")]
+        rows += [("Far end", str(plan.peer))] if plan.peer else []
+        rows += [("Risk", f"{change.risk}. {change.impact}"), ("Check", change.check)]
+    rows += [("Capacity", _capacity(capacity)) for capacity in change.capacity]
+    rows += [("Advice", advice) for advice in change.advice if advice != change.reason]
     if change.capacity or change.rule:
         rows.append(("Jobs", _jobs(change.jobs)))
     if change.state is State.AWAITING_APPROVAL and change.expires_at:
         left = _span((change.expires_at - now).total_seconds())
-        rows.append(("Needs", f"approval by {' or '.join(change.approvers)} within {left}"))
+        people = [name for name in change.approvers if all(approval.by != name for approval in change.approvals)]
+        who = " or ".join(people) if change.approvals_missing == 1 else f"two of {', '.join(people)}"
+        rows.append(("Needs", f"approval by {who} within {left}"))
     rows += [("Approved", f"by {approval.by} at {approval.at:%H:%M:%S} UTC") for approval in change.approvals]
     if change.state is State.FAILED:
-        rows.append(("Switch", Text(_DEVICE_STATES[change.applied], "bold")))
+        rows.append(("Device", Text(_DEVICE_STATES[change.applied], "bold")))
     if change.plan_hash:
         rows.append(("Plan", Text(plain(change.plan_hash), "dim")))
     return rows

@@ -3,29 +3,26 @@
 import argparse
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from grayline.cli.change_view import change_details, change_table, headline
-from grayline.cli.connection import add_config_argument, client_settings
+from grayline.cli.connection import client_settings
+from grayline.cli.remediation_access import Subcommands, read, run_handler
 from grayline.cli.terminal import console, plain, print_json, warn
-from grayline.model.changes import ENABLE_PORT, SHUT_PORT, Change, State
+from grayline.model.changes import ACTION_KINDS, WHOLE, Change, State
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.names import Place
 from grayline.protocols.chatops import ApprovalClient
-from grayline.protocols.remediation import RemediationClient, open_remediation
-from grayline.runtime.settings import Settings, required
 
-T = TypeVar("T")
-_ACTIONS = {"shut-port": SHUT_PORT, "enable-port": ENABLE_PORT}
+_ACTIONS = {kind.replace("_", "-"): kind for kind in ACTION_KINDS}
+run = run_handler
 
 
 def _place(text: str) -> Place:
-    device, _, port = text.partition(":")
-    if not (device and port):
-        raise argparse.ArgumentTypeError(f"{text!r} is not DEVICE:PORT, such as leaf1:Ethernet8")
-    return Place(device, port)
+    device, colon, port = text.partition(":")
+    if not device or (colon and not port):
+        raise argparse.ArgumentTypeError(f"{text!r} is not DEVICE or DEVICE:PORT, such as leaf1:Ethernet8")
+    return Place(device, port or WHOLE)
 
 
 def _count(text: str) -> int:
@@ -35,18 +32,7 @@ def _count(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def command(name: str, summary: str, handler: object, *, signed: bool = False) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        added.set_defaults(handler=handler)
-        added.add_argument("--json", action="store_true", help="write JSON, for programs")
-        add_config_argument(added)
-        if signed:
-            added.add_argument("--as", dest="person", metavar="NAME", help="whose secret in chatops.people signs")
-            added.add_argument("--note", default="", metavar="TEXT", help="why, for the audit trail")
-        return added
-
+    command = Subcommands(parser).add
     listing = command("list", "list changes, the newest first", _list)
     listing.add_argument("--open", action="store_true", help="leave out changes that have ended")
     listing.add_argument("--limit", type=_count, default=50, metavar="N", help="at most this many (default: 50)")
@@ -57,30 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for takes_id in (show, approve, reject):
         takes_id.add_argument("id", metavar="ID", help="a change's id, or the start of one")
     propose = command("propose", "propose a change, for someone else to approve", _propose, signed=True)
-    propose.add_argument("action", choices=_ACTIONS)
-    propose.add_argument("place", type=_place, metavar="DEVICE:PORT")
+    propose.add_argument("action", choices=_ACTIONS, metavar="ACTION", help=f"one of {', '.join(_ACTIONS)}")
+    propose.add_argument("place", type=_place, metavar="DEVICE[:PORT]")
 
 
-def run(args: argparse.Namespace) -> int:
+def _list(args: argparse.Namespace) -> int:
     settings = client_settings(args.config)
-    try:
-        return int(args.handler(args, settings))
-    except GraylineError as error:
-        # A refusal can quote a device or another person.
-        raise type(error)(plain(error)) from None
-
-
-def _read(settings: Settings, call: Callable[[RemediationClient], Awaitable[T]]) -> T:
-    async def connected() -> T:
-        token = required(settings.remediation.read_token, "remediation.read_token")
-        async with open_remediation(settings.rpc, token) as client:
-            return await call(client)
-
-    return asyncio.run(connected())
-
-
-def _list(args: argparse.Namespace, settings: Settings) -> int:
-    changes = _read(settings, lambda client: client.changes(open_only=args.open, limit=args.limit + 1))
+    changes = read(settings, lambda client: client.changes(open_only=args.open, limit=args.limit + 1))
     if args.json:
         print_json({"changes": changes[: args.limit]})
     elif changes:
@@ -92,8 +61,9 @@ def _list(args: argparse.Namespace, settings: Settings) -> int:
     return 0
 
 
-def _show(args: argparse.Namespace, settings: Settings) -> int:
-    change, trail = _read(settings, lambda client: client.change(args.id))
+def _show(args: argparse.Namespace) -> int:
+    settings = client_settings(args.config)
+    change, trail = read(settings, lambda client: client.change(args.id))
     if args.json:
         print_json({"change": change, "audit": trail})
     else:
@@ -110,9 +80,10 @@ def _confirmed(change: Change, person: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _approve(args: argparse.Namespace, settings: Settings) -> int:
+def _approve(args: argparse.Namespace) -> int:
+    settings = client_settings(args.config)
     client = ApprovalClient(settings.chatops, args.person)
-    change, _ = _read(settings, lambda remediation: remediation.change(args.id))
+    change, _ = read(settings, lambda remediation: remediation.change(args.id))
     if change.state is State.AWAITING_APPROVAL:
         console(stderr=True).print(change_details(change, datetime.now(UTC)))
         if not (args.yes or _confirmed(change, client.person)):
@@ -124,9 +95,10 @@ def _approve(args: argparse.Namespace, settings: Settings) -> int:
     return _report(args, asyncio.run(client.approve(change, args.note)))
 
 
-def _reject(args: argparse.Namespace, settings: Settings) -> int:
+def _reject(args: argparse.Namespace) -> int:
+    settings = client_settings(args.config)
     client = ApprovalClient(settings.chatops, args.person)
-    change, _ = _read(settings, lambda remediation: remediation.change(args.id))
+    change, _ = read(settings, lambda remediation: remediation.change(args.id))
     return _report(args, asyncio.run(client.reject(change, args.note)))
 
 
@@ -140,7 +112,8 @@ def _report(args: argparse.Namespace, change: Change) -> int:
     return 0
 
 
-def _propose(args: argparse.Namespace, settings: Settings) -> int:
+def _propose(args: argparse.Namespace) -> int:
+    settings = client_settings(args.config)
     client = ApprovalClient(settings.chatops, args.person)
     change = asyncio.run(client.propose(_ACTIONS[args.action], args.place, args.note))
     if args.json:

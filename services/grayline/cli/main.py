@@ -25,6 +25,10 @@ COMMANDS = {
     "silences": "keep incidents from paging, now or in a maintenance window",
     "report": "show precision, pages and times to detect and repair",
     "changes": "list, show, approve and reject changes",
+    "out-of-service": "list the ports, switches and nodes that changes have taken out",
+    "breaker": "show or reset the breaker that stops changes after failures",
+    "policy": "check a policy file, or explain what it says about a change",
+    "audit": "export or verify the audit trail of changes",
 }
 INTERRUPTED = 130
 
@@ -36,7 +40,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if name == chosen:
-            module = import_module(f"grayline.cli.{name}")
+            module = import_module(f"grayline.cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser

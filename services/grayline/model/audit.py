@@ -17,7 +17,8 @@ class AuditRecord(msgspec.Struct, frozen=True, kw_only=True):
     time: datetime
     change_id: str
     actor: str
-    # The state that the change entered, `waiting`, or `refused` for a decision that did not count.
+    # The state that the change entered, or else `waiting`, `updated`, `approval` (the first of two), `reply` (from a
+    # device), or `refused` (a decision that did not count).
     event: str
     detail: str
     plan_hash: str = ""
@@ -35,11 +36,35 @@ class AuditRecord(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(record, hash=record.digest())
 
 
+class ChainCheck:
+    """Checks a whole trail, one record at a time. `anchor` is a hash that it must hold."""
+
+    def __init__(self, anchor: str | None = None) -> None:
+        # The last record that is as it was written, and the sequence number of the first that is not.
+        self.last: AuditRecord | None = None
+        self.broken_at: int | None = None
+        self._missing = anchor
+
+    def add(self, record: AuditRecord) -> None:
+        if self.broken_at is not None:
+            return
+        if record != (due := record.chained_to(self.last)):
+            self.broken_at = due.sequence
+            return
+        self.last = record
+        if record.hash == self._missing:
+            self._missing = None
+
+    @property
+    def problem(self) -> str | None:
+        if self.broken_at is not None:
+            return f"record {self.broken_at} was changed or removed"
+        return None if self._missing is None else f"no record has the hash {self._missing}"
+
+
 def first_break(trail: Iterable[AuditRecord]) -> int | None:
     """The sequence number at which a whole trail stops being what was written, or None if it is intact."""
-    last = None
-    for expected, record in enumerate(trail, start=1):
-        if record != record.chained_to(last):
-            return expected
-        last = record
-    return None
+    check = ChainCheck()
+    for record in trail:
+        check.add(record)
+    return check.broken_at

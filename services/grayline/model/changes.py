@@ -35,6 +35,8 @@ ACTION_KINDS = (
 ADVICE = "advice"
 RESET_BREAKER = "reset_breaker"
 ADMIN_STATUS = "admin_status"
+# In a proposal, as good as no component: the whole switch or node.
+WHOLE = "*"
 
 
 class Risk(StrEnum):

@@ -1,8 +1,13 @@
 """The fabric as the correlator resolved it, for services that need a view of it."""
 
+from collections.abc import Collection, Iterable
+
 import msgspec
 
+from grayline.model.clock import MINUTE
+from grayline.model.evidence import Action
 from grayline.model.facts import Job
+from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 
 
@@ -15,6 +20,7 @@ class PortView(msgspec.Struct, frozen=True):
     enabled: bool | None = None
     session_up: bool | None = None
     speed: float | None = None
+    mtu: int | None = None
 
 
 class DeviceView(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,12 +39,40 @@ class DeviceView(msgspec.Struct, frozen=True, kw_only=True):
     ports: list[PortView] = []
 
 
+class Fault(msgspec.Struct, frozen=True, kw_only=True):
+    """The gist of a finding."""
+
+    kind: Kind
+    severity: Severity
+    since: int
+    cause: list[Place]
+    # Whether its kind is a fault of the network, and not of a host or of storage.
+    network: bool = True
+    jobs: list[str] = []
+    actions: list[Action] = []
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} at {', '.join(map(str, self.cause)) or 'job ' + ', '.join(self.jobs)}"
+
+
+class Health(msgspec.Struct, frozen=True, kw_only=True):
+    """What is wrong in one tick. An incident outlasts its fault by minutes, which is too slow to judge a change by."""
+
+    faults: list[Fault] = []
+    # How many more faults there are than fit.
+    omitted: int = 0
+    # Step time over its usual, less one, of each job that reports its steps.
+    slowdowns: dict[str, float] = {}
+
+
 class TopologyEvent(msgspec.Struct, frozen=True):
     """The new state of one device or job. With neither, it says that everything up to `tick` has been sent."""
 
     tick: int
     device: DeviceView | None = None
     job: Job | None = None
+    health: Health | None = None
 
     @property
     def key(self) -> str:
@@ -55,17 +89,42 @@ class TopologyView:
         self.tick = 0
         self.devices: dict[str, DeviceView] = {}
         self.jobs: dict[str, Job] = {}
+        self.health = Health()
+        # The first tick of the present unbroken run of them.
+        self.watched_since = 0
+        # The last tick in which a fault recommended each action.
+        self.called_for: dict[Action, int] = {}
+        self._troubled: dict[str, dict[tuple[str | None, Kind], int]] = {}
 
     def apply(self, event: TopologyEvent) -> None:
         if event.device is not None:
             self.devices[event.device.name] = event.device
         elif event.job is None:
-            # Not a maximum: a correlator that resumes from a checkpoint sends old states again, and they are stale.
-            self.tick = event.tick
+            self._end_tick(event.tick, event.health or Health())
         elif event.job.state == "running":
             self.jobs[event.job.id] = event.job
         else:
             self.jobs.pop(event.job.id, None)
+
+    def _end_tick(self, tick: int, health: Health) -> None:
+        if not self.tick <= tick <= self.tick + MINUTE or health.omitted:
+            self.watched_since = tick
+        # Not a maximum: a correlator that resumes from a checkpoint sends old states again, and they are stale.
+        self.tick, self.health = tick, health
+        for fault in health.faults:
+            self.called_for.update(dict.fromkeys(fault.actions, tick))
+            for place in fault.cause if fault.severity is not Severity.INFO else ():
+                self._troubled.setdefault(place.device, {})[place.component, fault.kind] = tick
+
+    def clean_since(self, places: Iterable[Place], ignoring: Collection[Kind] = ()) -> int:
+        """Since when these ports, or whole devices, have been watched without a fault that would page."""
+        troubles = (
+            tick
+            for place in places
+            for (component, kind), tick in self._troubled.get(place.device, {}).items()
+            if place.component in (None, component) and kind not in ignoring
+        )
+        return max([self.watched_since, *troubles])
 
     def port(self, place: Place) -> PortView | None:
         device = self.devices.get(place.device)

@@ -1,57 +1,145 @@
-"""What each action edits, what it is expected to set off, and how telemetry shows that it worked."""
+"""What each action edits, what it takes away, and what it is expected to set off."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
 
-from grayline.model.changes import ADMIN_STATUS, ENABLE_PORT, SHUT_PORT, Edit, Plan
+from grayline.model import changes, edits
+from grayline.model.changes import Edit, Plan, Risk
+from grayline.model.edits import EditError, Target
+from grayline.model.evidence import Action
 from grayline.model.kinds import Kind
-from grayline.model.topology import DeviceView, PortView
+from grayline.model.names import Place
+from grayline.model.topology import PortView
+
+# Enabling a port causes them too: the link may bounce, and is up before its session is.
+LINK_SYMPTOMS = (Kind.LINK_DOWN, Kind.LINK_FLAP, Kind.SESSION_DOWN)
+_RELOAD_SYMPTOMS = (*LINK_SYMPTOMS, Kind.SWITCH_RESTART, Kind.TELEMETRY_GAP)
+_DETOUR_SYMPTOMS = (Kind.TRAFFIC_SHIFT, Kind.ECMP_IMBALANCE)
 
 
-class PortAction(Protocol):
-    platforms: frozenset[str]
-    symptoms: tuple[Kind, ...]
-    removes_link: bool
-    # Completes "the port is ...".
-    result: str
+class Effect(Enum):
+    """On whether a port, switch or node is in service."""
 
-    def plan(self, device: DeviceView, port: PortView) -> Plan: ...
-
-    def needed(self, port: PortView) -> bool: ...
-
-    def shown_by(self, port: PortView) -> bool: ...
+    NONE = auto()
+    INTERRUPTS = auto()
+    TAKES_OUT = auto()
+    RETURNS = auto()
 
 
-class SetAdminStatus:
-    platforms = frozenset({"sonic"})
-    # Enabling causes them too: the link may bounce, and is up before its session is.
-    symptoms: tuple[Kind, ...] = (Kind.LINK_DOWN, Kind.LINK_FLAP, Kind.SESSION_DOWN)
+@dataclass(frozen=True)
+class ActionType:
+    setting: str
+    scope: Literal["port", "switch", "node"]
+    risk: Risk
+    # The values that it sets in turn. With none, the proposal gives one.
+    values: tuple[str, ...] = ()
+    effect: Effect = Effect.NONE
+    symptoms: tuple[Kind, ...] = ()
+    impact: str = ""
+    # Beside what every change must show.
+    check: str = "the device still holds the new value"
 
-    def __init__(self, *, enabled: bool) -> None:
-        self._enabled = enabled
-        self.removes_link = not enabled
-        self.result = "enabled" if enabled else "shut"
+    @property
+    def disrupts(self) -> bool:
+        return self.effect in (Effect.INTERRUPTS, Effect.TAKES_OUT)
 
-    def plan(self, device: DeviceView, port: PortView) -> Plan:
-        before, after = ("down", "up") if self._enabled else ("up", "down")
-        edit = Edit(
-            device=device.name,
-            platform=device.os,
-            component=port.name,
-            setting=ADMIN_STATUS,
-            before=before,
-            after=after,
-        )
-        return Plan(edits=[edit], undo=[edit.inverse()], peer=port.peer)
+    def target(self, action: Action) -> Target:
+        return Target(action.component or "", self.setting)
 
-    def needed(self, port: PortView) -> bool:
-        return port.enabled is not self._enabled
+    def check_form(self, action: Action) -> None:
+        if bool(action.value) == bool(self.values):
+            raise EditError(f"{action.kind} {'takes no' if self.values else 'needs a'} value")
+        if self.scope == "port" and not action.component:
+            raise EditError(f"{action.kind} needs a port")
+        if self.setting in edits.WHOLE_DEVICE and action.component:
+            raise EditError(f"{action.kind} acts on a whole {self.scope}")
 
-    def shown_by(self, port: PortView) -> bool:
-        # Whether an enabled port's link comes up is for the far end to decide as well.
-        return port.enabled is True if self._enabled else port.enabled is False and port.up is False
+    def check_platform(self, action: Action, platform: str) -> None:
+        if not edits.supports(platform, self.setting):
+            raise EditError(f"{action.kind} is not supported on {platform}, which {action.device} runs")
+        edits.check_target(platform, self.target(action))
+        if action.value:
+            edits.check_value(platform, self.setting, action.value)
+
+    def plan(self, action: Action, platform: str, current: str, peer: Place | None) -> Plan:
+        self.check_platform(action, platform)
+        values = self.values or (action.value or "",)
+        steps = [
+            Edit(
+                device=action.device,
+                platform=platform,
+                component=action.component or "",
+                setting=self.setting,
+                before=before,
+                after=after,
+            )
+            for before, after in zip((current, *values), values, strict=False)
+        ]
+        edits.check_edits(steps)
+        if current == edits.DRAINED and values[-1] == edits.CORDONED:
+            raise EditError(f"{action.device} is already drained")
+        return Plan(edits=steps, undo=edits.undo_of(steps), peer=peer)
 
 
-ACTIONS: dict[str, PortAction] = {
-    SHUT_PORT: SetAdminStatus(enabled=False),
-    ENABLE_PORT: SetAdminStatus(enabled=True),
+def carries(port: PortView) -> bool:
+    return port.up is True and False not in (port.enabled, port.session_up)
+
+
+_RELOAD = "Reloads the switch daemon: every port of the switch stops forwarding for a moment."
+_LINK_BACK = "telemetry shows the link up"
+
+ACTIONS = {
+    changes.SHUT_PORT: ActionType(
+        *(edits.ADMIN_STATUS, "port", Risk.MEDIUM, ("down",), Effect.TAKES_OUT, LINK_SYMPTOMS),
+        impact="The link carries nothing until it is returned.",
+        check="telemetry shows the port shut",
+    ),
+    changes.ENABLE_PORT: ActionType(
+        *(edits.ADMIN_STATUS, "port", Risk.LOW, ("up",), Effect.RETURNS, LINK_SYMPTOMS),
+        impact="The link carries traffic during its soak, and is shut again if that is not clean.",
+        check=f"{_LINK_BACK} and free of faults for the whole soak",
+    ),
+    changes.BOUNCE_LINK: ActionType(
+        *(edits.ADMIN_STATUS, "port", Risk.MEDIUM, ("down", "up"), Effect.INTERRUPTS, LINK_SYMPTOMS),
+        impact="The link drops and trains again. That cannot be undone.",
+        check=_LINK_BACK,
+    ),
+    changes.SET_MTU: ActionType(edits.MTU, "port", Risk.MEDIUM, check="telemetry shows the new MTU"),
+    changes.SET_ECN: ActionType(
+        edits.ECN, "switch", Risk.MEDIUM, impact="Every queue that uses this profile or class marks differently."
+    ),
+    changes.SET_PFC_WATCHDOG: ActionType(edits.PFC_WATCHDOG, "port", Risk.MEDIUM),
+    changes.SET_PFC_PRIORITIES: ActionType(
+        edits.PFC_PRIORITIES, "port", Risk.HIGH, impact="A priority that is left out is no longer lossless."
+    ),
+    changes.SET_ROCE: ActionType(
+        *(edits.ROCE, "switch", Risk.HIGH, (), Effect.INTERRUPTS, LINK_SYMPTOMS),
+        impact="Sets the buffers, PFC and ECN of every port of the switch anew.",
+    ),
+    changes.SET_ADAPTIVE_ROUTING: ActionType(
+        edits.ADAPTIVE_ROUTING, "switch", Risk.HIGH, (), Effect.INTERRUPTS, _RELOAD_SYMPTOMS, _RELOAD
+    ),
+    changes.DRAIN_SWITCH: ActionType(
+        *(edits.SWITCH_DRAIN, "switch", Risk.HIGH, (edits.ON,), Effect.TAKES_OUT, _DETOUR_SYMPTOMS),
+        impact="BGP steers traffic away from the switch until it is restored.",
+    ),
+    changes.RESTORE_SWITCH: ActionType(
+        edits.SWITCH_DRAIN, "switch", Risk.MEDIUM, (edits.OFF,), Effect.RETURNS, _DETOUR_SYMPTOMS
+    ),
+    changes.CORDON_NODE: ActionType(
+        *(edits.NODE_STATE, "node", Risk.LOW, (edits.CORDONED,), Effect.TAKES_OUT),
+        impact="Running jobs finish, and nothing new starts on the node.",
+        check="the scheduler still holds the node back",
+    ),
+    changes.DRAIN_NODE: ActionType(
+        *(edits.NODE_STATE, "node", Risk.MEDIUM, (edits.DRAINED,), Effect.TAKES_OUT),
+        symptoms=(Kind.JOB_FAILED, Kind.JOB_STALLED, Kind.JOB_SLOWDOWN),
+        impact="Stops the jobs on the node. The undo does not bring them back.",
+        check="the jobs have left the node",
+    ),
+    changes.RETURN_NODE: ActionType(
+        *(edits.NODE_STATE, "node", Risk.LOW, (edits.IN_SERVICE,), Effect.RETURNS),
+        check="the scheduler has the node in service",
+    ),
 }

@@ -4,7 +4,7 @@ import grpc
 import msgspec
 
 from grayline.model.audit import AuditRecord
-from grayline.model.changes import SYSTEM, Change, Decision, DecisionError, NotAllowedError
+from grayline.model.changes import RESET_BREAKER, SYSTEM, WHOLE, Change, Decision, DecisionError, NotAllowedError
 from grayline.model.evidence import Action
 from grayline.model.names import device_name
 from grayline.protocols.generated import remediation_pb2 as messages
@@ -15,6 +15,7 @@ from grayline.runtime.rpc import Context
 
 _PAGE_SIZE = 200
 _AUDIT_PAGE_SIZE = 500
+_MAX_ROLLOUT = 200
 _APPROVES = {messages.DecideChangeRequest.DECISION_APPROVE: True, messages.DecideChangeRequest.DECISION_REJECT: False}
 
 
@@ -42,7 +43,9 @@ class RemediationApi(RemediationServicer):
     async def ListChanges(self, request: messages.ListChangesRequest, context: Context) -> messages.ListChangesResponse:  # noqa: N802
         await _require(request.page_token.isprintable(), "the page token is not one of ours", context)
         size = min(request.page_size or _PAGE_SIZE, _PAGE_SIZE)
-        page = await self._desk.ledger.page(open_only=request.open_only, after_id=request.page_token, size=size)
+        page = await self._desk.ledger.page(
+            open_only=request.open_only, standing_only=request.standing_only, after_id=request.page_token, size=size
+        )
         token = page[-1].id if len(page) == size else ""
         return messages.ListChangesResponse(changes=map(_message, page), next_page_token=token)
 
@@ -64,10 +67,19 @@ class RemediationApi(RemediationServicer):
     ) -> messages.ProposeChangeResponse:
         await _require(_is_name(request.person) and request.person != SYSTEM, "name the person who proposes", context)
         await _require(request.request_id, "give a request id", context)
-        await _require(request.action in ACTIONS, f"the action must be one of {', '.join(ACTIONS)}", context)
-        await _require(_is_name(request.device) and _is_name(request.component), "name a device and a port", context)
-        action = Action(request.action, device_name(request.device), request.component)
-        change = await self._desk.propose(request.person, request.request_id, action, request.note)
+        if request.action == RESET_BREAKER:
+            action, more = Action(RESET_BREAKER, SYSTEM), []
+        else:
+            await _require(request.action in ACTIONS, f"the action must be one of {', '.join(ACTIONS)}", context)
+            device, *more = names = [device_name(name) for name in (request.device, *request.more_devices)]
+            await _require(all(map(_is_name, names)), "name a device", context)
+            await _require(len(more) < _MAX_ROLLOUT, f"name at most {_MAX_ROLLOUT} devices", context)
+            printable = (request.component + request.value).isprintable()
+            await _require(printable, "the component and the value must be printable", context)
+            component = "" if request.component == WHOLE else request.component
+            words = (self._desk.redact(word) or None for word in (component, request.value))
+            action = Action(request.action, device, *words)
+        change = await self._desk.propose(request.person, request.request_id, action, request.note, more)
         return messages.ProposeChangeResponse(change=_message(change))
 
     async def DecideChange(  # noqa: N802

@@ -2,30 +2,36 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from grayline.model.changes import Change, State
+from grayline.model.changes import Change, Plan, State
 from grayline.model.clock import MINUTE, SECOND, TICK, to_millis
 from grayline.model.errors import GraylineError
 from grayline.model.incidents import Expectation
 from grayline.model.permits import Permit, PermitError, PermitSigner
-from grayline.model.pushes import Outcome, PushResult
+from grayline.model.pushes import Outcome, PushResult, Reading
 from grayline.protocols.actuator import ActuatorClient
 from grayline.protocols.dedup import DedupClient
-from grayline.remediation import machine
-from grayline.remediation.actions import ACTIONS
+from grayline.remediation import aftermath, machine, proposals
+from grayline.remediation.actions import ACTIONS, Effect
 from grayline.remediation.desk import Desk, Step
-from grayline.remediation.guards import Situation
+from grayline.remediation.revisions import wait
+from grayline.remediation.situation import Situation
+from grayline.remediation.verification import Sign, expected_places, watch_time
 from grayline.runtime.health import Heartbeat
 from grayline.runtime.settings.remediation import RemediationSettings
 from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.5
+_UNREADABLE_PAUSE_SECONDS = 3
 # Past the permit's life: time for the write itself, and for BGP's default hold timer to run out.
 _SYMPTOMS_WITHIN = 4 * MINUTE
-# How long the actuator may leave the outcome of a push unknown.
-_PUSH_PATIENCE = 5 * MINUTE
+# How long the actuator may leave the outcome of a push, a confirmation or an undo unknown.
+_PATIENCE = 5 * MINUTE
+
+Call = Callable[[Plan, bytes, bytes], Awaitable[PushResult]]
 
 
 class Conductor:
@@ -43,7 +49,9 @@ class Conductor:
         self._signer = signer
         self._permit_life = settings.permit_seconds * SECOND
         self._verify_time = settings.verify_seconds * SECOND
+        self._read_back_every = settings.read_back_seconds * SECOND
         self._started = desk.clock()
+        self._read_at: dict[str, int] = {}
 
     async def run(self, heartbeat: Heartbeat) -> None:
         """One task to a change, so that a slow device holds up no other."""
@@ -53,8 +61,9 @@ class Conductor:
                 for change_id in [change_id for change_id, task in running.items() if task.done()]:
                     running.pop(change_id).result()
                 situation = await self._desk.situation(self._desk.ledger)
+                self._read_at = {each.id: self._read_at.get(each.id, situation.now) for each in situation.changes}
                 for change in situation.changes:
-                    if not change.state.ended and change.id not in running:
+                    if change.id not in running and self._needs_attention(change, situation):
                         running[change.id] = asyncio.create_task(self._attend(change, situation))
                 heartbeat()
                 await asyncio.sleep(_PAUSE_SECONDS)
@@ -63,37 +72,47 @@ class Conductor:
                 task.cancel()
             await asyncio.gather(*running.values(), return_exceptions=True)
 
+    def _needs_attention(self, change: Change, situation: Situation) -> bool:
+        return not change.state.ended or (self._read_back_due(change) and aftermath.is_watched(change, situation))
+
+    def _read_back_due(self, change: Change) -> bool:
+        return self._desk.clock() >= self._read_at.get(change.id, 0) + self._read_back_every
+
     async def _attend(self, change: Change, situation: Situation) -> None:
+        if change.state in (State.PROPOSED, State.APPROVED):
+            situation = await self._desk.read_for_verdict(change, situation)
         match change.state:
             case State.PROPOSED:
                 await self._step_if_due(change, situation, machine.review)
             case State.AWAITING_APPROVAL:
-                await self._step_if_due(change, situation, lambda change, at: machine.expire(change, at.now))
+                await self._step_if_due(change, situation, machine.reconsider)
             case State.APPROVED if machine.begin_push(change, situation).state is State.APPLYING:
                 with span("push"):
-                    await self._push(change)
+                    await self._push(change, situation)
             case State.APPROVED:
                 await self._step_if_due(change, situation, _short_of_push)
             case State.APPLYING:
                 await self._ask_actuator(change, first_call=False)
             case State.VERIFYING:
-                await self._step_if_due(change, situation, self._verify)
+                await self._verify(change, situation)
+            case State.ROLLING_BACK:
+                with span("roll back"):
+                    await self._roll_back(change)
+            case _:
+                await self._read_back(change, situation)
+        if isinstance(situation.reading, GraylineError):
+            await asyncio.sleep(_UNREADABLE_PAUSE_SECONDS)
 
     async def _step_if_due(self, change: Change, situation: Situation, step: Step) -> None:
         """Tries the step without the lock first, since most rounds have nothing to do."""
         if step(change, situation) is not change:
-            await self._desk.advance(change, step)
+            await self._desk.advance(change, step, situation.reading)
 
-    def _verify(self, change: Change, situation: Situation) -> Change:
-        # After a restart the view needs its time to load, however long ago the push was.
-        give_up_at = max(to_millis(change.updated_at), self._started) + self._verify_time
-        return machine.verify(change, situation.view, situation.now, give_up_at)
-
-    async def _push(self, change: Change) -> None:
+    async def _push(self, change: Change, situation: Situation) -> None:
         if not await self._clear_with_dedup(change):
             return
         # Only the call that stores `applying` goes on to push. Everyone else, a restart included, only asks.
-        reserved = await self._desk.advance(change, machine.begin_push)
+        reserved = await self._desk.advance(change, machine.begin_push, situation.reading)
         if reserved is not None and reserved.state is State.APPLYING:
             await self._ask_actuator(reserved, first_call=True)
         else:
@@ -103,52 +122,100 @@ class Conductor:
         try:
             if change.cause is not None:
                 # Asked, not taken from the topic: after a restart the resolution may still be in the backlog.
-                incident = await self._dedup.incident(change.cause.incident_id)
-                if machine.recommended(incident) != change.action:
-                    await self._desk.advance(change, lambda same, at: machine.follow_incident(same, incident, at.now))
+                latest = await self._dedup.incident(change.cause.incident_id)
+                if proposals.recommended(latest) != change.action:
+                    await self._desk.advance(change, lambda same, at: proposals.follow_incident(same, latest, at.now))
                     return False
-            now, action = self._desk.clock(), ACTIONS[change.action.kind]
-            kinds, transient = list(action.symptoms), not action.removes_link
-            until = now + self._permit_life + _SYMPTOMS_WITHIN
-            await self._dedup.expect(Expectation(change.id, change.places, kinds, now - TICK, until, transient))
+            await self._expect(change, lasting=ACTIONS[change.action.kind].effect is Effect.TAKES_OUT)
         except GraylineError as error:
-            log.warning("%s waits for dedup: %s", change.id, error)
+            log.warning("%s waits for dedup: %s", change.id, self._desk.redact(str(error)))
             cause = "dedup has not confirmed the incident and the symptoms to expect"
-            await self._desk.advance(change, lambda same, at: machine.wait(same, cause, at.now))
+            await self._desk.advance(change, lambda same, at: wait(same, cause, at.now))
             return False
         return True
 
-    async def _ask_actuator(self, change: Change, *, first_call: bool) -> None:
+    async def _expect(self, change: Change, *, lasting: bool) -> None:
+        action, now = ACTIONS[change.action.kind], self._desk.clock()
+        if action.symptoms:
+            since = (to_millis(change.push_started_at) if change.push_started_at else now) - TICK
+            until, places = now + self._permit_life + _SYMPTOMS_WITHIN, expected_places(change)
+            transient = not (lasting and action.scope == "port")
+            await self._dedup.expect(Expectation(change.id, places, list(action.symptoms), since, until, transient))
+
+    async def _call(
+        self, call: Call, change: Change, expires: int, *, refusal: Outcome = Outcome.PENDING
+    ) -> PushResult:
         assert change.plan is not None
+        approvers = [approval.by for approval in change.approvals]
+        permit = Permit(
+            change_id=change.id, plan_hash=change.approvals[0].plan_hash, approvers=approvers, expires=expires
+        )
+        try:
+            return await call(change.plan, *self._signer.sign(permit))
+        except GraylineError as error:
+            log.warning("%s: %s", change.id, self._desk.redact(str(error)))
+            return PushResult(refusal if isinstance(error, PermitError) else Outcome.PENDING, str(error))
+
+    async def _ask_actuator(self, change: Change, *, first_call: bool) -> None:
         assert change.push_started_at is not None
         assert change.expires_at is not None
-        permit = Permit(
-            change_id=change.id,
-            plan_hash=change.approvals[0].plan_hash,
-            approvers=[approval.by for approval in change.approvals],
-            expires=min(to_millis(change.push_started_at) + self._permit_life, to_millis(change.expires_at)),
-        )
-        call = self._actuator.apply if first_call else self._actuator.settle
-        try:
-            result = await call(change.plan, *self._signer.sign(permit))
-        except GraylineError as error:
-            log.warning("%s: %s", change.id, error)
-            refused = first_call and isinstance(error, PermitError)
-            result = PushResult(Outcome.NOT_APPLIED if refused else Outcome.PENDING, str(error))
-        if result.outcome is Outcome.NOT_STARTED and self._desk.clock() < permit.expires:
+        expires = min(to_millis(change.push_started_at) + self._permit_life, to_millis(change.expires_at))
+        if first_call:
+            result = await self._call(self._actuator.apply, change, expires, refusal=Outcome.NOT_APPLIED)
+        else:
+            result = await self._call(self._actuator.settle, change, expires)
+        if result.outcome is Outcome.NOT_STARTED and self._desk.clock() < expires:
             # The actuator's clock is ahead of ours. Trying again at once would only fill the audit trail.
             result = PushResult(Outcome.PENDING, result.detail)
-        give_up_at = max(to_millis(change.push_started_at), self._started) + _PUSH_PATIENCE
-        await self._desk.advance(change, lambda same, at: machine.record_push(same, result, at.now, give_up_at))
-        if result.outcome is Outcome.NOT_APPLIED:
-            await self._withdraw_if_unpushed(change.id)
+        give_up_at = max(to_millis(change.push_started_at), self._started) + _PATIENCE
+        await self._desk.advance(change, lambda same, at: aftermath.record_push(same, result, at.now, give_up_at))
+        await self._withdraw_if_unpushed(change.id)
 
     async def _withdraw_if_unpushed(self, change_id: str) -> None:
         """Lets a real fault on the link page again at once. If this fails, the expectation runs out by itself."""
         change = await self._desk.ledger.get(change_id)
-        if change is not None and change.state.ended and change.applied is False:
+        if change is not None and not change.state.in_flight and change.applied is False:
             with suppress(GraylineError):
                 await self._dedup.withdraw(change_id)
+
+    async def _read_back(self, change: Change, situation: Situation) -> Reading | GraylineError | None:
+        """None if the change has moved on, as it does when someone else has changed the setting."""
+        read_at = self._read_at[change.id] = self._desk.clock()
+        situation = await self._desk.read(change, situation)
+        if aftermath.notice_revert(change, situation, read_at) is change:
+            return situation.reading
+        await self._desk.advance(change, lambda same, at: aftermath.notice_revert(same, at, read_at), situation.reading)
+        return None
+
+    async def _verify(self, change: Change, situation: Situation) -> None:
+        assert change.applied_at is not None
+        # After a restart the view needs its time to load, however long ago the push was.
+        began = max(to_millis(change.applied_at), self._started)
+        give_up_at = began + watch_time(change, situation) + self._verify_time
+        found = aftermath.weigh(change, situation, give_up_at)
+        if found is None and not self._read_back_due(change):
+            return
+        reading = await self._read_back(change, situation)
+        if found is None or reading is None:
+            return
+        if found.sign is Sign.WORSE:
+            await self._desk.advance(change, lambda same, at: aftermath.begin_rollback(same, found.text, at.now))
+            return
+        if isinstance(reading, GraylineError):
+            result = PushResult(Outcome.PENDING, str(reading))
+        else:
+            result = await self._call(self._actuator.confirm, change, self._desk.clock() + self._permit_life)
+        await self._desk.advance(
+            change, lambda same, at: aftermath.record_confirmation(same, found, result, at.now, give_up_at + _PATIENCE)
+        )
+
+    async def _roll_back(self, change: Change) -> None:
+        # An undo that pages is better than one that waits for dedup.
+        with suppress(GraylineError):
+            await self._expect(change, lasting=ACTIONS[change.action.kind].effect is Effect.RETURNS)
+        result = await self._call(self._actuator.undo, change, self._desk.clock() + self._permit_life)
+        give_up_at = max(to_millis(change.updated_at), self._started) + _PATIENCE
+        await self._desk.advance(change, lambda same, at: aftermath.record_undo(same, result, at.now, give_up_at))
 
 
 def _short_of_push(change: Change, situation: Situation) -> Change:

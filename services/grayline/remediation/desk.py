@@ -1,67 +1,115 @@
 """Runs the state machine against the ledger: every step is read, decided and stored under the ledger's lock."""
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Awaitable, Callable, Sequence
 
-from grayline.model.changes import Change, Decision, DecisionError
-from grayline.model.errors import InputError
+from grayline.model.changes import ADVICE, SYSTEM, Change, Decision, DecisionError
+from grayline.model.edits import Target
+from grayline.model.errors import GraylineError, InputError
 from grayline.model.evidence import Action
 from grayline.model.incidents import Incident
+from grayline.model.pushes import Reading
 from grayline.model.topology import TopologyView
-from grayline.remediation import machine
-from grayline.remediation.guards import DOUBT, Situation
-from grayline.remediation.ledger import Ledger, locked
+from grayline.remediation import machine, proposals
+from grayline.remediation.actions import ACTIONS
+from grayline.remediation.aftermath import consequences
+from grayline.remediation.guards import judge
+from grayline.remediation.ledger import Ledger, LockedLedger, locked
 from grayline.remediation.policy_file import PolicyFile
+from grayline.remediation.situation import DAY, Course, Situation
 from grayline.runtime.database import Pool
 
 Step = Callable[[Change, Situation], Change]
+Reader = Callable[[str, Sequence[Target]], Awaitable[Reading]]
 
 
 class Desk:
-    def __init__(self, pool: Pool, policy_file: PolicyFile, clock: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        policy_file: PolicyFile,
+        clock: Callable[[], int],
+        reader: Reader,
+        redact: Callable[[str], str],
+    ) -> None:
         self.view = TopologyView()
         self.ledger = Ledger(pool)
         self.clock = clock
+        self.redact = redact
         self._pool = pool
         self._policy_file = policy_file
+        self._reader = reader
 
-    async def situation(self, ledger: Ledger) -> Situation:
-        # Twice over, since the view lags the clock; a view that lags by anything like that much allows nothing.
-        changes = await ledger.open_or_ended_since(self.clock() - 2 * DOUBT)
+    async def situation(self, ledger: Ledger, reading: Reading | GraylineError | None = None) -> Situation:
+        changes = await ledger.bearing_on_verdicts(self.clock() - DAY)
         try:
             policy, problem = self._policy_file.read(), ""
         except InputError as error:
-            policy, problem = None, str(error)
-        return Situation(now=self.clock(), view=self.view, policy=policy, policy_error=problem, changes=changes)
+            policy, problem = None, self.redact(str(error))
+        return Situation(
+            now=self.clock(), view=self.view, policy=policy, policy_error=problem, changes=changes, reading=reading
+        )
 
-    async def advance(self, seen: Change, step: Step) -> Change | None:
+    async def read(self, change: Change, situation: Situation) -> Situation:
+        """Adds what the device holds now. Never call it under the lock: a device can be slow."""
+        reading: Reading | GraylineError
+        try:
+            reading = await self._reader(change.action.device, [ACTIONS[change.action.kind].target(change.action)])
+        except GraylineError as error:
+            reading = type(error)(self.redact(str(error)))
+        return dataclasses.replace(situation, now=self.clock(), reading=reading)
+
+    async def read_for_verdict(self, change: Change, situation: Situation) -> Situation:
+        return await self.read(change, situation) if judge(change, situation).course is Course.READ else situation
+
+    async def advance(self, seen: Change, step: Step, reading: Reading | GraylineError | None = None) -> Change | None:
         """Takes one step, unless someone else has moved the change on since it was `seen`."""
-        async with locked(self._pool) as ledger:
+        async with locked(self._pool, self.redact) as ledger:
             change = await ledger.get(seen.id)
             if change is None or change.revision != seen.revision:
                 return None
-            return await ledger.save(change, step(change, await self.situation(ledger)))
+            return await self._take(ledger, change, step, reading)
+
+    async def _take(
+        self, ledger: LockedLedger, change: Change, step: Step, reading: Reading | GraylineError | None
+    ) -> Change:
+        situation = await self.situation(ledger, reading)
+        after, *others = consequences(change, step(change, situation), situation)
+        after = await ledger.save(change, after, now=situation.now)
+        for other in others:
+            await ledger.save(await ledger.get(other.id), other, now=situation.now)
+        return after
 
     async def hear(self, incident: Incident) -> None:
-        async with locked(self._pool) as ledger:
+        async with locked(self._pool, self.redact) as ledger:
             if not await ledger.is_news(incident):
                 return
             for change in await ledger.of_incident(incident.id):
-                await ledger.save(change, machine.follow_incident(change, incident, self.clock()))
-            proposal = machine.propose_for_incident(incident, self.clock())
-            if proposal is not None and await ledger.get(proposal.id) is None:
-                await ledger.save(None, proposal)
+                await ledger.save(change, proposals.follow_incident(change, incident, self.clock()))
+            proposal = proposals.for_incident(incident, self.clock())
+            # Where nobody has written a policy, nobody looks for advice among the changes.
+            if proposal is None or (proposal.action.kind == ADVICE and not self._policy_file.configured):
+                return
+            if await ledger.get(proposal.id) is None:
+                await ledger.save(None, proposal, SYSTEM)
 
-    async def propose(self, person: str, request_id: str, action: Action, note: str) -> Change:
-        async with locked(self._pool) as ledger:
-            proposal = machine.propose_for_person(person, request_id, action, note, self.clock())
-            if (earlier := await ledger.get(proposal.id)) is not None:
+    async def propose(
+        self, person: str, request_id: str, action: Action, note: str, more_devices: Sequence[str]
+    ) -> Change:
+        """Returns the change of `action.device`, with its verdict."""
+        first, *rest = proposals.for_person(person, request_id, action, note, self.clock(), more_devices)
+        reading = (await self.read_for_verdict(first, await self.situation(self.ledger))).reading
+        async with locked(self._pool, self.redact) as ledger:
+            if (earlier := await ledger.get(first.id)) is not None:
                 return earlier
-            await ledger.save(None, proposal, person)
-            return await ledger.save(proposal, machine.review(proposal, await self.situation(ledger)))
+            first = await ledger.save(None, first, person)
+            for change in rest:
+                await ledger.save(None, change, person)
+            return await self._take(ledger, first, machine.review, reading)
 
     async def decide(self, change_id: str, decision: Decision) -> Change | None:
         """None if there is no such change. A decision that does not count is audited, then raised."""
-        async with locked(self._pool) as ledger:
+        async with locked(self._pool, self.redact) as ledger:
             if (change := await ledger.get(change_id)) is None:
                 return None
             try:

@@ -1,208 +1,176 @@
-"""The verdict on a change: the built-in guards and the policy, at proposal and again before the push."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""The verdict on a change: the policy's rules, and the guards that no policy can switch off. In doubt, deny."""
 
 import msgspec
 
-from grayline.assurance.capacity import PortClass, classify, jobs_behind, uplink_capacity, uplink_end, uplinks
-from grayline.model.changes import Capacity, Change, Plan, State
-from grayline.model.clock import MINUTE, SECOND, to_millis
+from grayline.assurance.capacity import classify, is_host, is_management
+from grayline.model.changes import Change, State
+from grayline.model.clock import SECOND, to_millis
+from grayline.model.edits import ADMIN_STATUS, ECN, EditError
+from grayline.model.errors import GraylineError
+from grayline.model.kinds import Kind
+from grayline.model.names import Place
+from grayline.model.pushes import NotChangeableError, Reading
 from grayline.model.topology import DeviceView, PortView, TopologyView
-from grayline.remediation.actions import ACTIONS, PortAction
-from grayline.remediation.policy import ConditionError, DeviceFacts, IncidentFacts, Policy, PortFacts, Rule, Subject
+from grayline.remediation import blast, pacing
+from grayline.remediation.actions import ACTIONS, ActionType, Effect
+from grayline.remediation.policy import ConditionError, DeviceFacts, IncidentFacts, Policy, PortFacts, Subject
+from grayline.remediation.ruling import rule_on
+from grayline.remediation.situation import Course, ObjectionError, Situation, Verdict, wait_if
 
-# How long the link of a failed push counts as gone although telemetry shows it up.
-DOUBT = 60 * MINUTE
-
-_PORT_CLASSES = {
-    "fabric": "a fabric port",
-    "host": "host-facing",
-    "management": "a management port",
-    "unknown": "cabled to something unknown",
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Situation:
-    """Everything that a verdict depends on, other than the change itself."""
-
-    now: int
-    view: TopologyView
-    policy: Policy | None
-    # Set while the policy file is unusable.
-    policy_error: str = ""
-    # The changes that are open, or ended within `DOUBT` of the view's tick.
-    changes: Sequence[Change] = ()
-
-
-class Verdict(msgspec.Struct, kw_only=True):
-    """As much as was worked out before the first objection, if there was one."""
-
-    objection: str = ""
-    # The objection may go away by itself, so the change waits instead of being denied.
-    passing: bool = False
-    dry_run: bool = False
-    plan: Plan | None = None
-    capacity: list[Capacity] = []
-    jobs: list[str] = []
-    rule: Rule | None = None
-
-
-class _ObjectionError(Exception):
-    def __init__(self, reason: str, *, passing: bool = False) -> None:
-        super().__init__(reason)
-        self.passing = passing
+SYMPTOM_GONE = "telemetry does not show its symptom now"
 
 
 def judge(change: Change, situation: Situation) -> Verdict:
     verdict = Verdict()
     try:
         _examine(change, situation, verdict)
-    except _ObjectionError as objection:
-        verdict.objection, verdict.passing = str(objection), objection.passing
-    except ConditionError as error:
-        verdict.objection = str(error)
+    except ObjectionError as objection:
+        verdict.objection, verdict.course = str(objection), objection.course
+    except (ConditionError, EditError) as error:
+        verdict.objection, verdict.course = str(error), Course.DENY
     return verdict
 
 
 def _examine(change: Change, situation: Situation, verdict: Verdict) -> None:
-    policy, view = situation.policy, situation.view
-    if situation.policy_error:
-        raise _ObjectionError(f"the policy is unusable: {situation.policy_error}", passing=True)
-    if policy is None:
-        raise _ObjectionError("no policy is configured, so no change is allowed")
+    policy, view = _require_policy(situation), situation.view
     if (action := ACTIONS.get(change.action.kind)) is None:
-        raise _ObjectionError(f"there is no action named {change.action.kind}")
-    _require_fresh_topology(change, situation, policy)
+        raise ObjectionError(f"there is no action named {change.action.kind}")
+    action.check_form(change.action)
+    pacing.require_turn(change, situation)
+    _require_fresh_evidence(change, situation, policy)
     device, port = _locate(change, view, action)
-    verdict.plan = action.plan(device, port)
-    _require_link_free(change, verdict.plan, situation.changes)
+    peer = port.peer if port else None
+    if action.scope != "node":
+        verdict.plane = device.plane
+    verdict.site = device.site
+    pacing.require_place_free(change, situation, peer)
+    if port and action.setting == ADMIN_STATUS:
+        # Telemetry tells this one, so that a dry run needs no write credentials. The actuator compares it again.
+        verdict.plan = action.plan(change.action, device.os, "up" if port.enabled else "down", peer)
 
-    port_class = classify(view, device, port)
-    _measure_impact(change, situation, action, device, port, verdict)
-    verdict.rule = _require_rule(change, policy, _subject(change, view, device, port, verdict), port_class)
-    if action.removes_link:
-        _require_capacity(port_class, verdict.capacity, policy.guards.min_uplink_share)
+    # Adaptive routing on one port still reloads the whole switch.
+    blast.measure(change, situation, device, port if action.scope == "port" else None, verdict)
+    subject = _subject(change, view, device, port, verdict)
+    ruling = verdict.ruling = rule_on(policy, subject, situation.now)
+    verdict.risk = ruling.risk
+    unknown = subject.port.kind == "unknown"
+    if ruling.denial or (unknown and action.disrupts):
+        # LLDP may not have been heard yet.
+        reason = ruling.denial or "the capacity that this link carries is not known"
+        raise ObjectionError(reason, wait_if(unknown and change.cause))
+    blast.require_capacity(change, situation, device, verdict, policy.guards.min_uplink_share)
+    blast.require_nodes_left(change, situation, policy.guards)
+    pacing.require_attempts_left(change, situation, policy.limits)
+    pacing.require_breaker_closed(change, situation)
+    blast.require_one_plane(change, situation, verdict)
+    _require_soak(change, view, action, policy)
+    if ruling.closed:
+        raise ObjectionError(ruling.closed, wait_if(change.cause or change.state is State.APPROVED))
+    if change.state is State.APPROVED:
+        pacing.require_slot(change, situation, policy.limits)
+    if verdict.plan is None:
+        reading = _require_reading(change, situation)
+        verdict.plan = action.plan(change.action, reading.platform, reading.values[0], peer)
     if policy.dry_run:
         verdict.dry_run = True
-        raise _ObjectionError(f"dry run: rule {verdict.rule.name} would allow this, but the policy is not switched on")
+        raise ObjectionError(f"dry run: rule {ruling.rule} would allow this, but the policy is not switched on")
 
 
-def _require_fresh_topology(change: Change, situation: Situation, policy: Policy) -> None:
-    tick, limit = situation.view.tick, policy.guards.max_topology_age_seconds
-    if tick == 0:
-        raise _ObjectionError("the topology has not loaded yet", passing=True)
-    if abs(situation.now - tick) > limit * SECOND:
-        raise _ObjectionError(f"the topology is more than {limit} s away from the clock", passing=True)
-    if change.cause and tick < to_millis(change.cause.started_at):
-        raise _ObjectionError("the topology is older than the incident", passing=True)
+def _require_policy(situation: Situation) -> Policy:
+    if situation.policy_error:
+        raise ObjectionError(f"the policy is unusable: {situation.policy_error}", Course.WAIT)
+    if situation.policy is None:
+        raise ObjectionError("no policy is configured, so no change is allowed")
+    return situation.policy
 
 
-def _locate(change: Change, view: TopologyView, action: PortAction) -> tuple[DeviceView, PortView]:
+def _require_fresh_evidence(change: Change, situation: Situation, policy: Policy) -> None:
+    view, limit = situation.view, policy.guards.max_topology_age_seconds
+    if view.tick == 0:
+        raise ObjectionError("the topology has not loaded yet", Course.WAIT)
+    if abs(situation.now - view.tick) > limit * SECOND:
+        raise ObjectionError(f"the topology is more than {limit} s away from the clock", Course.WAIT)
+    if view.health.omitted:
+        raise ObjectionError("there are too many faults at once to tell what a change does", Course.WAIT)
+    if change.cause and view.tick < to_millis(change.cause.started_at):
+        raise ObjectionError("the topology is older than the incident", Course.WAIT)
+    if change.cause and view.called_for.get(change.action) != view.tick:
+        raise ObjectionError(SYMPTOM_GONE, Course.WAIT)
+
+
+def _locate(change: Change, view: TopologyView, action: ActionType) -> tuple[DeviceView, PortView | None]:
     # What an incident names exists, and the view will learn of it. What a person names may be a typing error.
-    will_appear = change.cause is not None
-    device, port = view.devices.get(change.action.device), view.port(change.place)
-    if device is None:
-        raise _ObjectionError(f"the topology has no device {change.action.device}", passing=will_appear)
-    if not device.reporting:
-        raise _ObjectionError(f"{device.name} is not reporting", passing=True)
+    if (device := view.devices.get(change.action.device)) is None:
+        raise ObjectionError(f"the topology has no device {change.action.device}", wait_if(change.cause))
+    if is_host(device) != (action.scope == "node"):
+        wanted = "a node" if action.scope == "node" else "a switch"
+        raise ObjectionError(f"{change.action.kind} is for {wanted}, which {device.name} is not known to be")
+    # A node that has died is as much worth taking out as any.
+    if not device.reporting and not (action.scope == "node" and action.disrupts):
+        raise ObjectionError(f"{device.name} is not reporting", Course.WAIT)
+    if action.scope == "node":
+        return device, None
+    if is_management(device):
+        raise ObjectionError(f"{device.name} is a management switch, which is never changed")
     if not device.os:
-        raise _ObjectionError(f"the platform of {device.name} is not known: give its os in the inventory", passing=True)
-    if device.os not in action.platforms:
-        raise _ObjectionError(f"{change.action.kind} is not supported on {device.os}, which {device.name} runs")
-    if port is None:
-        raise _ObjectionError(f"the topology has no port {change.place}", passing=will_appear)
+        raise ObjectionError(f"the platform of {device.name} is not known: give its os in the inventory", Course.WAIT)
+    action.check_platform(change.action, device.os)
+    names_port = change.action.component and action.setting != ECN
+    return device, _locate_port(change, view, device) if names_port else None
+
+
+def _locate_port(change: Change, view: TopologyView, device: DeviceView) -> PortView:
+    if (port := view.port(change.place)) is None:
+        raise ObjectionError(f"the topology has no port {change.place}", wait_if(change.cause))
+    if classify(view, device, port) == "management":
+        raise ObjectionError(f"{change.place} is a management port, which is never changed")
     if port.enabled is None:
-        raise _ObjectionError(f"telemetry does not say whether {change.place} is enabled", passing=True)
-    if not action.needed(port):
-        raise _ObjectionError(f"{change.place} is already {action.result}")
-    return device, port
+        raise ObjectionError(f"telemetry does not say whether {change.place} is enabled", Course.WAIT)
+    return port
 
 
-def _require_link_free(change: Change, plan: Plan, changes: Sequence[Change]) -> None:
-    for other in changes:
-        if other.id == change.id or other.state.ended or other.state is State.PROPOSED:
-            continue
-        if {change.place, plan.peer}.isdisjoint(other.places):
-            continue
-        if other.state.in_flight or change.state is State.PROPOSED:
-            passing = other.state.in_flight or change.cause is not None
-            raise _ObjectionError(f"change {other.id} is already open on this link", passing=passing)
-
-
-def _holds_capacity(change: Change, tick: int) -> bool:
-    """Whether a change has taken, or may have taken, a link that a view at `tick` still shows."""
-    action = ACTIONS.get(change.action.kind)
-    if change.applied is False or (action is not None and not action.removes_link):
-        return False
-    lasts = DOUBT if change.state is State.FAILED else 0
-    return change.state.in_flight or tick < to_millis(change.updated_at) + lasts
-
-
-def _measure_impact(
-    change: Change, situation: Situation, action: PortAction, device: DeviceView, port: PortView, verdict: Verdict
-) -> None:
-    view = situation.view
-    port_class = classify(view, device, port)
-    if port_class == "host" and port.peer:
-        verdict.jobs = jobs_behind(view, view.devices[port.peer.device])
-    if port_class != "fabric":
+def _require_soak(change: Change, view: TopologyView, action: ActionType, policy: Policy) -> None:
+    """A node or a switch soaks before it returns. A shut port shows nothing, so it soaks afterwards."""
+    if action.effect is not Effect.RETURNS or action.scope == "port":
         return
-    end = uplink_end(view, device, port)
-    lower = view.devices[end.device]
-    if not lower.reporting:
-        raise _ObjectionError(f"{lower.name}, whose uplink this is, is not reporting", passing=True)
-    if all(uplink.name != end.component for uplink in uplinks(view, lower)):
-        raise _ObjectionError(f"the two ends disagree about the cable on {change.place}", passing=True)
-    holding = [other for other in situation.changes if other.id != change.id and _holds_capacity(other, view.tick)]
-    reserved = {place for other in holding for place in other.places}
-    removing, restoring = (end, None) if action.removes_link else (None, end)
-    verdict.capacity = [uplink_capacity(view, lower, reserved=reserved, removing=removing, restoring=restoring)]
-    verdict.jobs = jobs_behind(view, lower)
+    soak, ignored = policy.verification.soak_seconds, (*action.symptoms, Kind.LINK_DOWN)
+    clean_since = view.clean_since([Place(change.action.device)], ignoring=ignored)
+    if view.tick - clean_since < soak * SECOND:
+        raise ObjectionError(f"{change.action.device} has not yet been seen free of faults for {soak} s", Course.WAIT)
+
+
+def _require_reading(change: Change, situation: Situation) -> Reading:
+    reading = situation.reading
+    if reading is None:
+        raise ObjectionError(f"{change.action.device} has not been read yet", Course.READ)
+    if isinstance(reading, NotChangeableError):
+        raise ObjectionError(str(reading))
+    if isinstance(reading, GraylineError):
+        raise ObjectionError(f"{change.action.device} cannot be read: {reading}", Course.WAIT)
+    return reading
 
 
 def _device_facts(device: DeviceView | None) -> DeviceFacts:
     return msgspec.convert(device, DeviceFacts, from_attributes=True) if device else DeviceFacts()
 
 
-def _subject(change: Change, view: TopologyView, device: DeviceView, port: PortView, verdict: Verdict) -> Subject:
-    cause = change.cause
+def _subject(
+    change: Change, view: TopologyView, device: DeviceView, port: PortView | None, verdict: Verdict
+) -> Subject:
+    cause, facts = change.cause, PortFacts()
+    if port:
+        kind = classify(view, device, port)
+        facts = PortFacts(port.name, kind, up=port.up is True, session_down=port.session_up is False)
     return Subject(
         action=change.action.kind,
+        value=change.action.value or "",
         proposed_by=change.proposed_by,
+        risk=verdict.risk,
         incident=IncidentFacts(cause.kind.value, cause.severity.value) if cause else IncidentFacts(),
         device=_device_facts(device),
-        peer=_device_facts(view.devices.get(port.peer.device) if port.peer else None),
-        port=PortFacts(port.name, up=port.up is True, session_down=port.session_up is False),
+        peer=_device_facts(view.devices.get(port.peer.device) if port and port.peer else None),
+        port=facts,
         capacity_left=min((capacity.after for capacity in verdict.capacity), default=1.0),
         jobs=verdict.jobs,
+        after_canary=change.rollout is not None and change.rollout.position > 1,
     )
-
-
-def _require_rule(change: Change, policy: Policy, subject: Subject, port_class: PortClass) -> Rule:
-    rule = policy.match(subject)
-    if rule is None:
-        raise _ObjectionError("no rule of the policy allows this")
-    if rule.effect == "deny":
-        raise _ObjectionError(f"rule {rule.name} denies this")
-    if port_class not in rule.ports:
-        raise _ObjectionError(
-            f"{change.place} is {_PORT_CLASSES[port_class]}, which rule {rule.name} does not allow",
-            # LLDP may not have been heard yet.
-            passing=port_class == "unknown" and change.cause is not None,
-        )
-    if set(rule.approvers) == {change.proposed_by}:
-        raise _ObjectionError(f"rule {rule.name} names no approver other than {change.proposed_by}, who proposed this")
-    return rule
-
-
-def _require_capacity(port_class: PortClass, capacities: list[Capacity], floor: float) -> None:
-    if port_class == "unknown":
-        raise _ObjectionError("the capacity that this link carries is not known")
-    for capacity in capacities:
-        if capacity.after < floor:
-            raise _ObjectionError(
-                f"{capacity.device} would be left with {capacity.after:.0%} of its uplink capacity "
-                f"({capacity.uplinks_after} of {capacity.uplinks} links), below the minimum of {floor:.0%}"
-            )

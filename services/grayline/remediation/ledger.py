@@ -1,6 +1,6 @@
 """Changes and their audit trail in PostgreSQL. A snapshot, its audit record and their events commit together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import msgspec
@@ -10,6 +10,7 @@ from grayline.model.changes import SYSTEM, Change
 from grayline.model.clock import to_datetime
 from grayline.model.incidents import Incident
 from grayline.protocols.remediation import AUDIT, CHANGES
+from grayline.remediation.pacing import counts
 from grayline.runtime.database import Connection, Pool, lock, transaction
 from grayline.runtime.outbox import Outbox
 
@@ -36,16 +37,18 @@ class Ledger:
     async def of_incident(self, incident_id: str) -> list[Change]:
         return await self._select("incident_id = $1", incident_id)
 
-    async def open_or_ended_since(self, time: int) -> list[Change]:
-        return await self._select("ended_at IS NULL OR ended_at >= $1 ORDER BY position", to_datetime(time))
+    async def bearing_on_verdicts(self, ended_since: int) -> list[Change]:
+        condition = "ended_at IS NULL OR standing OR (counts AND ended_at >= $1) ORDER BY position"
+        return await self._select(condition, to_datetime(ended_since))
 
-    async def page(self, *, open_only: bool, after_id: str, size: int) -> list[Change]:
+    async def page(self, *, open_only: bool, standing_only: bool, after_id: str, size: int) -> list[Change]:
         return await self._select(
             """(NOT $1 OR ended_at IS NULL) AND ($2 = '' OR position < (SELECT position FROM changes WHERE id = $2))
-               ORDER BY position DESC LIMIT $3""",
+               AND (NOT $4 OR standing) ORDER BY position DESC LIMIT $3""",
             open_only,
             after_id,
             size,
+            standing_only,
         )
 
     async def _records(self, clause: str, *arguments: object) -> list[AuditRecord]:
@@ -62,8 +65,9 @@ class Ledger:
 class LockedLedger(Ledger):
     """The ledger inside the one lock that orders every verdict, reservation and audit record, in every replica."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, redact: Callable[[str], str]) -> None:
         super().__init__(connection)
+        self._redact = redact
         self._connection = connection
 
     async def is_news(self, incident: Incident) -> bool:
@@ -77,25 +81,34 @@ class LockedLedger(Ledger):
             )
         )
 
-    async def save(self, before: Change | None, change: Change, actor: str = SYSTEM) -> Change:
+    async def save(self, before: Change | None, change: Change, actor: str = SYSTEM, now: int | None = None) -> Change:
         """Stores `change` if it is a new revision of `before`."""
         if before is not None and before.revision == change.revision:
             return change
+        change = msgspec.structs.replace(
+            change,
+            reason=self._redact(change.reason),
+            note=self._redact(change.note),
+            replies=list(map(self._redact, change.replies)),
+        )
         event_id = f"{change.id}/{change.revision}"
         message = CHANGES.event(change, key=change.id, event_id=event_id, time=change.updated_at)
         await self._connection.execute(
-            """INSERT INTO changes (id, state, incident_id, ended_at, record) VALUES ($1, $2, $3, $4, $5)
-               ON CONFLICT (id) DO UPDATE SET state = $2, ended_at = $4, record = $5""",
+            """INSERT INTO changes (id, state, incident_id, ended_at, record, standing, counts)
+               VALUES ($1, $2, $3, $4, $5, $6, $7)
+               ON CONFLICT (id) DO UPDATE SET state = $2, ended_at = $4, record = $5, standing = $6, counts = $7""",
             change.id,
             change.state.value,
             change.cause.incident_id if change.cause else None,
             change.updated_at if change.state.ended else None,
             message.value,
+            change.out_of_service or change.opened_breaker,
+            counts(change),
         )
         await OUTBOX.add(self._connection, [message])
-        event = "waiting" if before is not None and before.state is change.state else change.state.value
-        detail = change.reason if before is not None else f"{change.title}: {change.reason}"
-        await self.audit(change, actor, event, detail)
+        for reply in change.replies[len(before.replies) if before else 0 :]:
+            await self.audit(change, change.action.device, "reply", reply, now)
+        await self.audit(change, actor, *_entry(before, change), now)
         return change
 
     async def audit(self, change: Change, actor: str, event: str, detail: str, time: int | None = None) -> None:
@@ -107,7 +120,7 @@ class LockedLedger(Ledger):
             actor=actor,
             event=event,
             # PostgreSQL's text cannot hold a NUL, and a device's reply could.
-            detail=detail.replace("\0", "\\0"),
+            detail=self._redact(detail).replace("\0", "\\0"),
             plan_hash=change.plan_hash,
         ).chained_to(last[0] if last else None)
         await self._connection.execute(
@@ -119,8 +132,20 @@ class LockedLedger(Ledger):
         await OUTBOX.add(self._connection, [message])
 
 
+def _entry(before: Change | None, change: Change) -> tuple[str, str]:
+    """The event and the detail that the audit trail has for a revision."""
+    if before is None:
+        return change.state.value, f"{change.title}: {change.reason}"
+    if before.state is not change.state:
+        diff = change.plan.edits if change.plan and change.plan != before.plan else []
+        return change.state.value, "; ".join([change.reason, *map(str, diff)])
+    if len(change.approvals) > len(before.approvals):
+        return "approval", change.reason
+    return "waiting" if change.reason.startswith("waiting") else "updated", change.reason
+
+
 @asynccontextmanager
-async def locked(pool: Pool) -> AsyncIterator[LockedLedger]:
+async def locked(pool: Pool, redact: Callable[[str], str]) -> AsyncIterator[LockedLedger]:
     async with transaction(pool) as connection:
         await lock(connection, "changes")
-        yield LockedLedger(connection)
+        yield LockedLedger(connection, redact)

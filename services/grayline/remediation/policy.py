@@ -1,16 +1,26 @@
 """The policy file: which changes may be offered, and who may approve them."""
 
+import re
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import cel
 import msgspec
 import yaml
 
-from grayline.assurance.capacity import PortClass
+from grayline.model.changes import ACTION_KINDS, SYSTEM, Risk
 from grayline.model.errors import GraylineError, InputError
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Seconds = Annotated[int, msgspec.Meta(ge=0, le=86_400)]
+TimeOfDay = Annotated[str, msgspec.Meta(pattern=r"\A([01][0-9]|2[0-3]):[0-5][0-9]\Z")]
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'""")
+_FIELD = re.compile(r"(?<![\w.])(incident|device|peer|port)\s*\.\s*(\w+)\b(?!\s*\()")
 
 
 class ConditionError(GraylineError):
@@ -34,6 +44,8 @@ class DeviceFacts(msgspec.Struct, frozen=True):
 
 class PortFacts(msgspec.Struct, frozen=True):
     name: str = ""
+    # `fabric`, `host` or `unknown`.
+    kind: str = ""
     up: bool = False
     session_down: bool = False
 
@@ -42,22 +54,74 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     """What a condition can see. What is not known is empty."""
 
     action: str = ""
+    value: str = ""
     proposed_by: str = ""
+    risk: Risk = Risk.MEDIUM
     incident: IncidentFacts = IncidentFacts()
     device: DeviceFacts = DeviceFacts()
     peer: DeviceFacts = DeviceFacts()
     port: PortFacts = PortFacts()
     capacity_left: float = 1.0
     jobs: list[str] = []
+    # It is part of a rollout whose canary is done.
+    after_canary: bool = False
+
+
+class Role(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    people: Annotated[list[Name], msgspec.Meta(min_length=1)]
+    # With none, everywhere.
+    sites: list[Name] = []
+    max_risk: Risk = Risk.HIGH
+
+
+class Window(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """It opens on each of `days`, and runs past midnight unless `end` is after `start`."""
+
+    start: TimeOfDay
+    end: TimeOfDay
+    days: tuple[str, ...] = _DAYS
+    zone: str = "UTC"
+
+    def __post_init__(self) -> None:
+        if not self.days or not set(self.days) <= set(_DAYS):
+            raise ValueError(f"days must be some of {', '.join(_DAYS)}")
+        try:
+            ZoneInfo(self.zone)
+        except (ZoneInfoNotFoundError, OSError):
+            raise ValueError(f"there is no time zone {self.zone}") from None
+
+    def holds(self, moment: datetime) -> bool:
+        local = moment.astimezone(ZoneInfo(self.zone))
+        time, today, yesterday = f"{local:%H:%M}", local.weekday(), (local - timedelta(days=1)).weekday()
+        if self.start < self.end:
+            return _DAYS[today] in self.days and self.start <= time < self.end
+        return (_DAYS[today] in self.days and time >= self.start) or (_DAYS[yesterday] in self.days and time < self.end)
+
+
+class Freeze(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: Name
+    start: Moment
+    end: Moment
+    # With none, everywhere.
+    sites: list[Name] = []
+
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise ValueError(f"freeze {self.name} ends before it starts")
 
 
 class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: Name
-    actions: Annotated[list[Literal["shut_port", "enable_port"]], msgspec.Meta(min_length=1)]
+    actions: Annotated[list[str], msgspec.Meta(min_length=1)]
     when: str = "true"
     effect: Literal["allow", "deny"] = "allow"
     approvers: list[Name] = []
-    ports: list[PortClass] = msgspec.field(default_factory=lambda: ["fabric"])
+    roles: list[Name] = []
+    automatic: bool = False
+    # Raises the risk of what it matches; it lowers nothing.
+    risk: Risk = Risk.LOW
+    windows: list[Name] = []
+    ports: tuple[Literal["fabric", "host", "unknown"], ...] = ("fabric",)
 
     def holds(self, subject: Subject) -> bool:
         try:
@@ -72,6 +136,27 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class Guards(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     min_uplink_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.5
     max_topology_age_seconds: Annotated[int, msgspec.Meta(ge=10, le=600)] = 60
+    max_nodes_out_share: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.1
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    in_flight: Count = 4
+    per_hour: Count = 12
+    # Of one action on one place.
+    attempts_per_day: Count = 2
+
+
+class Breaker(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    failures: Count = 3
+    within_seconds: Annotated[int, msgspec.Meta(ge=60, le=86_400)] = 3600
+    # With none, anyone who is an approver under some rule.
+    reset_by: list[Name] = []
+
+
+class Verification(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    observe_seconds: Seconds = 60
+    soak_seconds: Seconds = 300
+    max_job_slowdown: Annotated[float, msgspec.Meta(gt=0)] = 0.1
 
 
 class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -79,7 +164,21 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     dry_run: bool = True
     approval_seconds: Annotated[int, msgspec.Meta(ge=1, le=86_400)] = 900
     guards: Guards = Guards()
+    limits: Limits = Limits()
+    breaker: Breaker = Breaker()
+    verification: Verification = Verification()
+    roles: dict[Name, Role] = {}
+    windows: dict[Name, Window] = {}
+    freezes: list[Freeze] = []
     rules: list[Rule] = []
+
+    def people(self) -> set[str]:
+        """Everyone who may approve something."""
+        roles = (self.roles[name] for rule in self.rules for name in rule.roles)
+        return {name for rule in self.rules for name in rule.approvers}.union(*(role.people for role in roles))
+
+    def may_reset_breaker(self) -> set[str]:
+        return set(self.breaker.reset_by) or self.people()
 
     def match(self, subject: Subject) -> Rule | None:
         """The first rule that applies. A condition that fails raises, since skipping it could skip a denial."""
@@ -103,16 +202,33 @@ class _UniqueKeys(yaml.SafeLoader):
         return node
 
 
-def _validate(rule: Rule) -> None:
-    if rule.effect == "allow" and not rule.approvers:
-        raise ValueError(f"rule {rule.name} names no approvers")
-    if rule.effect == "deny" and (rule.approvers or rule.ports != ["fabric"]):
-        raise ValueError(f"rule {rule.name} denies on every port, so it takes no approvers or ports")
+def _validate(rule: Rule, policy: Policy) -> None:
+    for what, named, known in (
+        ("action", rule.actions, ACTION_KINDS),
+        ("role", rule.roles, policy.roles),
+        ("window", rule.windows, policy.windows),
+    ):
+        if unknown := [name for name in named if name not in known]:
+            raise ValueError(f"rule {rule.name} names the {what} {unknown[0]}, which does not exist")
+    grants = rule.approvers or rule.roles or rule.automatic
+    if rule.effect == "allow" and not grants:
+        raise ValueError(f"rule {rule.name} names no approvers or roles, and is not automatic")
+    if rule.effect == "deny" and (grants or rule.windows or rule.ports != ("fabric",)):
+        raise ValueError(f"rule {rule.name} always denies, so it takes no approvers, roles, windows or ports")
+    if rule.automatic and rule.risk is Risk.HIGH:
+        raise ValueError(f"rule {rule.name} cannot be automatic at high risk")
+    _validate_condition(rule)
+
+
+def _validate_condition(rule: Rule) -> None:
     try:
         _compiled(rule.when)
     except ValueError as error:
         raise ValueError(f"the condition of rule {rule.name} is not CEL: {error}") from None
-    # A trial run finds misspelt names, unless the condition is decided before it reaches them.
+    for name, field in _FIELD.findall(_STRING.sub("", rule.when)):
+        if field not in getattr(Subject(), name).__struct_fields__:
+            raise ValueError(f"the condition of rule {rule.name} reads {name}.{field}, which does not exist")
+    # A trial run finds other misspelt names, unless the condition is decided before it reaches them.
     for action in rule.actions:
         rule.holds(Subject(action=action))
 
@@ -124,7 +240,9 @@ def parse_policy(text: str, source: str) -> Policy:
         for rule in policy.rules:
             if names.count(rule.name) > 1:
                 raise ValueError(f"two rules are named {rule.name}")
-            _validate(rule)
+            _validate(rule, policy)
+        if SYSTEM in policy.people():
+            raise ValueError(f"{SYSTEM} is not a person: use `automatic`")
     except (yaml.YAMLError, ValueError, msgspec.ValidationError, ConditionError) as error:
         raise InputError(f"{source}: {error}") from None
     return policy

@@ -1,24 +1,26 @@
 """Follows the policy file, so that a revoked approver or a return to dry run needs no restart."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from grayline.model.errors import InputError
 from grayline.remediation.policy import Policy, parse_policy
 
+_parsed = lru_cache(maxsize=1)(parse_policy)
+
+
+def read_policy(path: Path) -> Policy:
+    try:
+        return _parsed(path.read_text(encoding="utf-8"), str(path))
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot read the policy {path}: {error}") from None
+
 
 class PolicyFile:
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        self._loaded: tuple[str, Policy] | None = None
+        self.configured = path is not None
 
     def read(self) -> Policy | None:
         """The policy as the file has it now, or None if no file is configured. Raises if it is unusable."""
-        if self._path is None:
-            return None
-        try:
-            text = self._path.read_text(encoding="utf-8")
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"cannot read the policy {self._path}: {error}") from None
-        if self._loaded is None or self._loaded[0] != text:
-            self._loaded = text, parse_policy(text, str(self._path))
-        return self._loaded[1]
+        return None if self._path is None else read_policy(self._path)

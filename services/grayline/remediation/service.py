@@ -15,6 +15,7 @@ from grayline.remediation.conductor import Conductor
 from grayline.remediation.desk import Desk
 from grayline.remediation.ledger import OUTBOX
 from grayline.remediation.policy_file import PolicyFile
+from grayline.remediation.redaction import Redactor
 from grayline.runtime.bus import Received, consume, follow, open_producer
 from grayline.runtime.database import open_database
 from grayline.runtime.health import serve_health
@@ -56,7 +57,7 @@ async def serve(settings: Settings) -> None:
         open_database(settings.postgres) as pool,
         open_producer(settings.kafka) as producer,
     ):
-        desk = Desk(pool, policy_file, lambda: time.time_ns() // 1_000_000)
+        desk = Desk(pool, policy_file, lambda: time.time_ns() // 1_000_000, actuator.read, Redactor(settings))
 
         async def follow_topology() -> None:
             async for received in follow(settings.kafka, TOPOLOGY, health.watch("topology")):

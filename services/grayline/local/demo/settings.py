@@ -14,8 +14,6 @@ from grayline.simulator.live import Account, Endpoints, SwitchEndpoint
 
 APPROVER = "oncall"
 POLL_SECONDS = 5
-# The platforms that the actuator has a driver for.
-WRITABLE_PLATFORMS = ("sonic",)
 
 _POLICY = f"""\
 # Written anew by each `grayline demo`. Edits take effect at once, until the next start.
@@ -24,11 +22,22 @@ dry_run: false
 approval_seconds: 3600
 guards:
   min_uplink_share: 0.5
+verification:
+  # Shorter than a real fabric should have them.
+  observe_seconds: 10
+  soak_seconds: 60
 rules:
-  - name: dead-uplinks
+  - name: bad-uplinks
     actions: [shut_port]
-    when: incident.kind == "session_down" && port.session_down
+    when: incident.kind in ["session_down", "link_degraded", "link_flap"]
     approvers: [{APPROVER}]
+  - name: small-repairs
+    actions: [set_mtu, cordon_node]
+    ports: [fabric, host]
+    approvers: [{APPROVER}]
+  - name: back-in-service
+    actions: [enable_port, return_node]
+    automatic: true
 """
 
 
@@ -38,7 +47,6 @@ def demo_settings(folder: Path, platform: str, endpoints: Endpoints, chat: Chat,
     inventory_file.write_bytes(msgspec.yaml.encode(endpoints.inventory))
     policy_file.write_text(_POLICY, encoding="utf-8")
     signing_key, public_key = new_key_pair()
-    writable = endpoints.switches if platform in WRITABLE_PLATFORMS else []
     return settings_from(
         {
             # Each platform is a site of its own: its switches have the same names but other ports.
@@ -46,13 +54,10 @@ def demo_settings(folder: Path, platform: str, endpoints: Endpoints, chat: Chat,
             "postgres": {"schema": f"demo_{platform.replace('-', '_')}"},
             # Otherwise a fault would reopen an incident of an earlier run, which pages nobody.
             "detection": {"reopen_seconds": 0},
-            "collector": _targets(endpoints)
+            "collector": read_targets(endpoints)
             | {"inventory_file": str(inventory_file), "syslog": {"listen": syslog_address}},
             "remediation": {"policy_file": str(policy_file), "signing_key": signing_key},
-            "actuator": {
-                "public_key": public_key,
-                "devices": {each.name: {"platform": platform, **_login(each, each.read_write)} for each in writable},
-            },
+            "actuator": {"public_key": public_key, **write_targets(endpoints)},
             "chatops": {
                 "listen": loopback_address(),
                 "people": {APPROVER: new_secret()},
@@ -73,11 +78,29 @@ def _login(switch: SwitchEndpoint, account: Account) -> dict[str, Any]:
     }
 
 
-def _targets(endpoints: Endpoints) -> dict[str, Any]:
+def write_targets(endpoints: Endpoints) -> dict[str, Any]:
+    slurm = endpoints.slurm
+    return {
+        "devices": {
+            each.name: _login(each, each.read_write) | {"platform": each.platform, "address": each.config_address}
+            for each in endpoints.switches
+        },
+        "slurm": {
+            "url": slurm.url,
+            "plaintext": True,
+            "nodes": [host.name for host in endpoints.hosts],
+            "api_version": slurm.version,
+            "user": slurm.operator.username,
+            "token": slurm.operator.password,
+        },
+    }
+
+
+def read_targets(endpoints: Endpoints) -> dict[str, Any]:
     slurm = endpoints.slurm
     return {
         "interval_seconds": POLL_SECONDS,
-        "gnmi": {each.name: {"profile": each.platform, **_login(each, each.read_only)} for each in endpoints.switches},
+        "gnmi": {each.name: {"profile": each.profile, **_login(each, each.read_only)} for each in endpoints.switches},
         "prometheus": [
             {"device": each.name, "url": url}
             for each in (*endpoints.hosts, *endpoints.storage)

@@ -7,21 +7,17 @@ from contextlib import ExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import grpc
-
 from grayline.local.demo.background import Background, running_background
 from grayline.local.demo.chat import Chat, open_chat
 from grayline.local.demo.settings import demo_settings
 from grayline.local.deployment import Deployment, local_settings, loopback_address, running_deployment
 from grayline.local.stack import Stack
 from grayline.model.changes import Change
-from grayline.model.errors import GraylineError, InputError
+from grayline.model.errors import InputError
 from grayline.model.incidents import Incident
 from grayline.model.names import Place
 from grayline.model.topology import TopologyView
 from grayline.protocols.dedup import DedupClient, open_dedup
-from grayline.protocols.gnmi import Endpoint, make_path, open_channel
-from grayline.protocols.gnmi_config import get_json
 from grayline.protocols.remediation import RemediationClient, open_remediation
 from grayline.runtime.bus import follow
 from grayline.runtime.settings import required
@@ -60,22 +56,8 @@ class Site:
         return self.background.run(self.remediation.changes())
 
     def admin_status(self, port: Place) -> str:
-        """What a SONiC switch answers when asked with its read-only account."""
-        switch = next(each for each in self.fabric.endpoints.switches if each.name == port.device)
-        login = switch.read_only
-        endpoint = Endpoint(
-            address=switch.address, ca_file=switch.ca_file, username=login.username, password=login.password
-        )
-        path = make_path(["CONFIG_DB", "localhost", "PORT", port.component or "", "admin_status"], origin="sonic-db")
-
-        async def ask() -> str:
-            try:
-                async with open_channel(endpoint) as channel:
-                    return str(await get_json(channel, endpoint, path, seconds=30))
-            except grpc.aio.AioRpcError as error:
-                raise GraylineError(f"{switch.name} answered {error.code().name}: {error.details()}") from None
-
-        return self.background.run(ask())
+        """What the switch itself holds, whatever grayline believes."""
+        return self.background.call(lambda: self.fabric.admin_state(port.device, port.component or ""))
 
 
 def shape_for(platform: str) -> Shape:

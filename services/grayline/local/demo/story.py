@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from grayline.local.demo.faults import WARM_UP_SECONDS, diagnosis_of, inject_clear_of, lead_in_seconds, places_of
-from grayline.local.demo.settings import APPROVER, WRITABLE_PLATFORMS
+from grayline.local.demo.settings import APPROVER
 from grayline.local.demo.site import Site
 from grayline.local.demo.steps import Audience, NotYet, step, wait_for
 from grayline.model.changes import Change, State
@@ -43,10 +43,7 @@ class Story:
         self._require_switch_port(self._diagnosed(receiver), receiver)
         lost_session = self._diagnosed(uplink)
         self._audience.chapter("The fix waits for a person")
-        platform = self._fabric.shape.platform
-        if platform not in WRITABLE_PLATFORMS:
-            self._refused(lost_session, platform)
-        elif change := self._approved(self._offered(lost_session)):
+        if change := self._approved(self._offered(lost_session)):
             self._pushed(change)
         self._paged_once()
 
@@ -132,19 +129,11 @@ class Story:
     def _judged(self, incident: Incident) -> Change:
         def judged() -> Change | NotYet:
             for change in self._site.changes():
-                if change.cause and change.cause.incident_id == incident.id:
+                if change.cause and change.cause.incident_id == incident.id and change.state is not State.ADVISED:
                     return NotYet(f"{change.id} waits: {change.reason}") if change.state is State.PROPOSED else change
             return NotYet(f"nothing was proposed for incident {incident.id}")
 
         return self._until("Waiting for a proposal", judged)
-
-    def _refused(self, incident: Incident, platform: str) -> None:
-        with step(f"refusing to change a {platform} switch"):
-            change = self._judged(incident)
-            _require(change, State.DENIED)
-            self._require_writes({})
-        self._audience.happened(f"Denied: {change.reason}")
-        self._audience.note(f"Changes are not supported on {platform} yet. --platform sonic shows an approval.")
 
     def _offered(self, incident: Incident) -> Change:
         with step("a port shutdown that waits for approval"):
@@ -208,11 +197,12 @@ class Story:
 
         with step("seeing the shutdown on the switch"):
             self._until("Pushing", shut)
-        self._audience.happened(f"Asked {port.device} over gNMI: {port.component} has admin_status down")
+        self._audience.happened(f"On {port.device} itself, {port.component} has admin_status down")
         with step("verifying the shutdown in telemetry"):
             _require(self._until("Verifying in telemetry", ended), State.DONE)
             self._require_writes({port.device: 1})
-        self._audience.happened("Verified in telemetry, after exactly one write to one switch")
+        self._audience.happened("Verified: the symptom is gone and nothing is worse, after one write to one switch")
+        self._audience.note(f"{port} stays on the list of `grayline out-of-service` until it is returned.")
         with step("a shutdown that pages nobody"):
             incident = self._until("Watching what the shutdown sets off", noted)
             if incident.severity is not Severity.INFO:

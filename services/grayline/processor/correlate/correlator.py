@@ -71,7 +71,7 @@ class Correlator:
             for part, start in enumerate(starts)
         ]
         batches[-1].last, batches[-1].healthy = True, self._healthy(docket, elapsed)
-        return [*self._state.publisher.events(self.fabric, changes), *batches]
+        return [*self._state.publisher.events(self.fabric, changes, findings), *batches]
 
     def _healthy(self, docket: Docket, elapsed: int) -> list[str]:
         recoveries, healthy = self._state.recoveries, []

@@ -5,10 +5,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from grayline.model.clock import MINUTE
+from grayline.model.clock import MINUTE, to_millis
+from grayline.model.findings import Finding
 from grayline.model.names import Place
-from grayline.model.topology import DeviceView, PortView, TopologyEvent
+from grayline.model.topology import DeviceView, Fault, Health, PortView, TopologyEvent
 from grayline.processor.correlate.fabric import Changes, Fabric
+from grayline.processor.correlate.playbook import playbook
+
+# Keeps a tick's record well under the size of a Kafka message.
+MAX_FAULTS = 2000
+# The quickest of this many steps is a job's pace, so that a checkpoint is not taken for a slowdown.
+RECENT_STEPS = 3
 
 
 class Publisher(msgspec.Struct):
@@ -16,7 +23,7 @@ class Publisher(msgspec.Struct):
     fingerprints: dict[str, bytes] = {}
     reporting: set[str] = set()
 
-    def events(self, fabric: Fabric, changes: Changes) -> Iterator[TopologyEvent]:
+    def events(self, fabric: Fabric, changes: Changes, findings: list[Finding]) -> Iterator[TopologyEvent]:
         tick = fabric.tick
         reporting = {device for device in fabric.presence.devices if fabric.presence.reporting(device, tick)}
         # A diagnosis may have worked out which port a lost session runs over.
@@ -33,7 +40,28 @@ class Publisher(msgspec.Struct):
                 yield TopologyEvent(tick, device=view)
         for job in changes.jobs:
             yield TopologyEvent(tick, job=job)
-        yield TopologyEvent(tick)
+        yield TopologyEvent(tick, health=_health(fabric, findings))
+
+
+def _health(fabric: Fabric, findings: list[Finding]) -> Health:
+    faults = [
+        Fault(
+            kind=finding.kind,
+            severity=finding.severity,
+            since=to_millis(finding.started_at),
+            cause=finding.root_cause,
+            network=playbook().kinds[finding.kind].team == "network",
+            jobs=[job.id for job in finding.job_impact],
+            actions=[advice.action for advice in finding.recommendations if advice.action],
+        )
+        for finding in findings[:MAX_FAULTS]
+    ]
+    slowdowns = {
+        job: round(min(step for _, step in pace.steps[-RECENT_STEPS:]) / usual - 1, 3)
+        for job, pace in sorted(fabric.paces.jobs.items())
+        if pace.reporter and fabric.levels.current(pace.reporter, "step_seconds") and (usual := pace.usual_step)
+    }
+    return Health(faults=faults, omitted=len(findings) - len(faults), slowdowns=slowdowns)
 
 
 def _device_view(fabric: Fabric, device: str, reporting: bool) -> DeviceView:
@@ -59,6 +87,7 @@ def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView
         fabric.levels.last(port, "admin_up"),
         fabric.levels.last(port, "link_speed") or fabric.levels.last(port, "speed"),
     )
+    mtu = fabric.levels.last(port, "mtu")
     return PortView(
         name=port.component or "",
         peer=fabric.graph.peer(port),
@@ -67,4 +96,5 @@ def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView
         session_up=session_up,
         # Levels are float32, which cannot hold 400e9 exactly.
         speed=None if speed is None else float(f"{speed.value:.6g}"),
+        mtu=None if mtu is None else int(mtu.value),
     )

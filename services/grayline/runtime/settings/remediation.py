@@ -20,5 +20,7 @@ class RemediationSettings(Section, frozen=True, kw_only=True):
     service_token: Secret | None = None
     # How long after the last check of the guards the actuator may still begin the push.
     permit_seconds: Annotated[int, msgspec.Meta(ge=1, le=120)] = 20
-    # How long telemetry has to show a change.
+    # How long past the policy's time of observation telemetry may take to prove a change, before it is rolled back.
     verify_seconds: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 180
+    # How often a pushed setting is read back, to notice that someone else has reverted it.
+    read_back_seconds: Annotated[int, msgspec.Meta(ge=1, le=3600)] = 60

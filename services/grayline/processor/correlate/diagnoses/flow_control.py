@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
+from grayline.model.changes import SHUT_PORT
 from grayline.model.clock import SECOND
+from grayline.model.evidence import Action
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, flow_subjects, name_of
@@ -139,6 +141,9 @@ def _storm(fabric: Fabric, pauses: PauseGraph, ports: list[Place]) -> Case:
         case.suspect("The NIC's receive path is stuck: its firmware, its PCIe link or the host has stalled.")
         case.check("slow_receiver", ports)
         case.check("host_fault", ports)
+        if len(ports) == 1 and (far := fabric.graph.peer(ports[0])):
+            shut = Action(SHUT_PORT, far.device, far.component)
+            case.propose(f"Shut {far}, so that the pauses of {ports[0]} no longer reach the fabric.", shut)
     else:
         case.suspect("The switch's buffers are stuck or wrongly sized, since nothing is pausing it in turn.")
     return case

@@ -5,6 +5,7 @@ from statistics import mean
 from grayline.model.kinds import Kind
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, subject
+from grayline.processor.correlate.diagnoses.relief import offer_withdrawal
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.jobs import Run
 
@@ -58,6 +59,8 @@ def _thermal(fabric: Fabric, docket: Docket, gpu: Place, since: int) -> Case | N
     for metric in ("gpu_temperature", "gpu_clock_ratio", "gpu_throttle_reasons"):
         case.measure(gpu, metric)
     case.suspect("Its cooling is impaired: thermal paste, the heat sink, a fan or the coolant flow.")
+    if throttled:
+        offer_withdrawal(case, broken=False)
     if power := fabric.levels.current(gpu, "gpu_power"):
         case.rule_out("higher_load", "Its power draw is allowed for, so more work does not explain it.", [power])
     else:

@@ -3,6 +3,8 @@
 import msgspec
 import numpy as np
 
+from grayline.model.changes import SET_MTU
+from grayline.model.evidence import Action
 from grayline.model.kinds import Kind
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, flow_subjects, name_of, subject
@@ -32,6 +34,9 @@ class Mtus(msgspec.Struct):
                 case.symptom(end, "rx_discards", "queue_drops")
             low.support(case, "mtu")
             case.suspect("Its MTU was changed, or the port was reset to its default.", [low.port])
+            if low.port.device not in fabric.graph.hosts:
+                restore = Action(SET_MTU, low.port.device, low.port.component, f"{low.usual:.0f}")
+                case.propose(f"Set the MTU of {low.port} back to {restore.value}.", restore)
             case.check("bad_optic", ends)
             docket.file(case)
 

@@ -8,6 +8,7 @@ from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, subject
 from grayline.processor.correlate.diagnoses.hosts.inbox import Inbox
 from grayline.processor.correlate.diagnoses.hosts.ledger import QUIET_AFTER, Ledger, Repeats, Sign, reported
+from grayline.processor.correlate.diagnoses.relief import offer_withdrawal
 from grayline.processor.correlate.fabric import Fabric
 
 _LOST = "Its controller or firmware hung, or it lost power or its PCIe link."
@@ -98,6 +99,7 @@ class Drives(msgspec.Struct):
             case.suspect(fault.sign.advice)
             for look_alike in ("drive_worn", "drive_overheating", "chassis_fault"):
                 case.check(look_alike, [drive])
+            offer_withdrawal(case, broken=fault.sign.rank <= NOT_LIVE.rank)
             cases.append((case, [drive]))
         return cases
 

@@ -21,6 +21,7 @@ from grayline.processor.correlate.diagnoses.hosts.ledger import (
     is_unnamed,
     reported,
 )
+from grayline.processor.correlate.diagnoses.relief import offer_withdrawal
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.series import NO_SLOT
 
@@ -130,6 +131,7 @@ class Gpus(msgspec.Struct):
         case.suspect(sign.advice)
         case.check("gpu_overheating", cause)
         case.check("chassis_fault", cause)
+        offer_withdrawal(case, broken=sign.lasting)
         return case
 
     def file_notes(self, fabric: Fabric, docket: Docket) -> None:

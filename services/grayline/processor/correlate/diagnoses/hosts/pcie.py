@@ -19,6 +19,7 @@ from grayline.processor.correlate.diagnoses.hosts.ledger import (
     is_unnamed,
     reported,
 )
+from grayline.processor.correlate.diagnoses.relief import offer_withdrawal
 from grayline.processor.correlate.fabric import Fabric
 
 _SEATING = "The card, its riser or its cable is badly seated or failing."
@@ -113,4 +114,6 @@ def _case(fabric: Fabric, place: Place, fault: Fault) -> Case:
     case.measure(place, "gpu_pcie_replays")
     case.suspect(fault.sign.advice)
     case.check("chassis_fault", [place])
+    if case.disrupts and place.device in fabric.graph.hosts:
+        offer_withdrawal(case, broken=False)
     return case

@@ -1,0 +1,158 @@
+"""A change from its push onwards: confirmed, rolled back or reverted, and what its end means for the others."""
+
+from msgspec.structs import replace
+
+from grayline.model.changes import RESET_BREAKER, Change, State
+from grayline.model.clock import SECOND, to_datetime, to_millis
+from grayline.model.edits import HELD, IN_SERVICE, NODE_STATE
+from grayline.model.pushes import Outcome, PushResult, Reading
+from grayline.remediation.actions import ACTIONS, Effect
+from grayline.remediation.pacing import opens_breaker
+from grayline.remediation.revisions import move, reached
+from grayline.remediation.situation import DAY, Situation
+from grayline.remediation.verification import Assessment, Sign, assess
+
+# The device's confirm timer is answered, one way or the other, this long before it runs out.
+CONFIRM_MARGIN = 20 * SECOND
+
+
+def _answered(change: Change, state: State, reason: str, result: PushResult, now: int, applied: bool | None) -> Change:
+    timer = to_datetime(result.confirm_by) if result.confirm_by and state.in_flight else None
+    replies = max(change.replies, result.replies, key=len)
+    return move(change, state, reason, now, applied=applied, replies=replies, confirm_by=timer)
+
+
+def record_push(change: Change, result: PushResult, now: int, give_up_at: int) -> Change:
+    if change.state is not State.APPLYING:
+        return change
+    match result.outcome:
+        case Outcome.APPLIED:
+            pushed = _answered(change, State.VERIFYING, result.detail, result, now, applied=True)
+            return replace(pushed, applied_at=to_datetime(now))
+        case Outcome.NOT_APPLIED:
+            return _answered(change, State.FAILED, result.detail, result, now, applied=False)
+        case Outcome.UNDONE:
+            return _answered(change, State.ROLLED_BACK, result.detail, result, now, applied=False)
+        case Outcome.NOT_STARTED:
+            return move(change, State.APPROVED, result.detail, now, applied=False, push_started_at=None)
+    if result.outcome is Outcome.STRANDED or now >= give_up_at:
+        reason = f"what the push left behind is not known ({result.detail}): check {change.place} by hand"
+        return _answered(change, State.FAILED, reason, result, now, applied=None)
+    return change
+
+
+def weigh(change: Change, situation: Situation, give_up_at: int) -> Assessment | None:
+    """GOOD to keep a change, WORSE to roll it back, EARLY to answer the device's timer and watch on; else None."""
+    found = assess(change, situation)
+    timer_due = change.confirm_by is not None and reached(change.confirm_by, situation.now, -CONFIRM_MARGIN)
+    if found.sign in (Sign.GOOD, Sign.WORSE):
+        return found
+    if situation.now >= give_up_at or (timer_due and found.sign is Sign.UNPROVEN):
+        return Assessment(Sign.WORSE, found.text)
+    return found if timer_due else None
+
+
+def begin_rollback(change: Change, why: str, now: int) -> Change:
+    assert change.plan is not None
+    if change.state is not State.VERIFYING:
+        return change
+    if not change.plan.undo:
+        return move(change, State.FAILED, f"{why}; it cannot be undone, so check {change.place} by hand", now)
+    return move(change, State.ROLLING_BACK, why, now)
+
+
+def record_confirmation(change: Change, found: Assessment, result: PushResult, now: int, give_up_at: int) -> Change:
+    if change.state is not State.VERIFYING:
+        return change
+    if result.outcome is Outcome.APPLIED:
+        if found.sign is Sign.GOOD:
+            return _answered(change, State.DONE, found.text, result, now, applied=True)
+        kept = replace(result, confirm_by=None)
+        return _answered(change, change.state, "confirmed on the device, and still watched", kept, now, applied=True)
+    if result.outcome is Outcome.UNDONE:
+        return _answered(change, State.ROLLED_BACK, result.detail, result, now, applied=False)
+    if result.outcome in (Outcome.STRANDED, Outcome.NOT_APPLIED) or now >= give_up_at:
+        return begin_rollback(change, f"it could not be confirmed: {result.detail}", now)
+    return change
+
+
+def record_undo(change: Change, result: PushResult, now: int, give_up_at: int) -> Change:
+    if change.state is not State.ROLLING_BACK:
+        return change
+    if result.outcome is Outcome.UNDONE:
+        return _answered(change, State.ROLLED_BACK, f"rolled back, as {change.reason}", result, now, applied=False)
+    if result.outcome in (Outcome.STRANDED, Outcome.NOT_APPLIED) or now >= give_up_at:
+        reason = f"{change.reason}, and the rollback failed ({result.detail}): check {change.place} by hand"
+        return _answered(change, State.FAILED, reason, result, now, applied=None)
+    return change
+
+
+def _same_setting(change: Change, other: Change) -> bool:
+    if not (change.plan and other.plan and change.place == other.place):
+        return False
+    return change.plan.edits[0].setting == other.plan.edits[0].setting
+
+
+def _successors(change: Change, situation: Situation) -> list[Change]:
+    """Our own later pushes to the same setting."""
+    mine = change.push_started_at
+    alike = (other for other in situation.beside(change) if _same_setting(change, other))
+    return [other for other in alike if mine and other.push_started_at and other.push_started_at > mine]
+
+
+def is_watched(change: Change, situation: Situation) -> bool:
+    """Whether an ended change is still read back now and then: while it keeps something out, or for a day."""
+    if change.out_of_service:
+        return True
+    lasting = change.state is State.DONE and change.plan is not None and bool(change.plan.undo)
+    if not lasting or reached(change.applied_at, situation.now, DAY):
+        return False
+    return not any(other.applied is not False for other in _successors(change, situation))
+
+
+def notice_revert(change: Change, situation: Situation, read_at: int) -> Change:
+    """Reports a setting that someone else has changed since, as the device was at `read_at`. It is left as it is."""
+    reading, now = situation.reading, situation.now
+    if not isinstance(reading, Reading) or change.plan is None or change.state is State.ROLLING_BACK:
+        return change
+    last, value = change.plan.edits[-1], reading.values[0]
+    still_out = last.setting == NODE_STATE and (value == HELD or IN_SERVICE not in (value, last.after))
+    later = _successors(change, situation)
+    if value == last.after or still_out or any(o.state.in_flight or to_millis(o.updated_at) >= read_at for o in later):
+        return change
+    if change.state is State.FAILED or any(other.applied is not False for other in later):
+        return _released(change, f"{change.place} is in service again") if change.out_of_service else change
+    gone = {"applied": False, "out_of_service": False, "confirm_by": None}
+    if change.confirm_by and reached(change.confirm_by, now, -CONFIRM_MARGIN):
+        return move(
+            change, State.ROLLED_BACK, "the device rolled it back, as it was not confirmed in time", now, **gone
+        )
+    reason = f"someone else has set {last.setting} of {change.place} to {value}; it will not be pushed again"
+    return move(change, State.REVERTED, reason, now, **gone)
+
+
+def _amended(change: Change, news: str, **fields: bool) -> Change:
+    """`updated_at` stays the time of its end, by which failures are counted."""
+    return replace(change, revision=change.revision + 1, reason=f"{change.reason}; {news}", **fields)
+
+
+def _released(change: Change, news: str) -> Change:
+    return _amended(change, news, out_of_service=False)
+
+
+def consequences(before: Change, change: Change, situation: Situation) -> list[Change]:
+    """The step from `before` to `change` in full: `change` itself first, then the new revisions of others."""
+    if before.state.ended or not change.state.ended:
+        return [change]
+    action, others = ACTIONS.get(change.action.kind), situation.beside(change)
+    if action and action.effect is Effect.TAKES_OUT and change.applied is not False:
+        change = replace(change, out_of_service=True)
+    if opens_breaker(change, situation):
+        reason = f"{change.reason}; too many changes have failed, so the breaker is open"
+        return [replace(change, opened_breaker=True, reason=reason)]
+    if change.state is not State.DONE:
+        return [change]
+    if change.action.kind == RESET_BREAKER:
+        return [change, *(_amended(o, change.reason, opened_breaker=False) for o in others if o.opened_breaker)]
+    held = (other for other in others if other.out_of_service and _same_setting(change, other))
+    return [change, *(_released(other, f"followed by {change.id}") for other in held)]

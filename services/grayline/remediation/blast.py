@@ -1,0 +1,133 @@
+"""What a change takes away: links, capacity, planes and jobs."""
+
+from grayline.assurance.capacity import classify, is_host, jobs_behind, link_carries, lower_end, uplink_capacity
+from grayline.model.changes import DRAIN_NODE, Change, Risk, State
+from grayline.model.clock import MINUTE, to_millis
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView, TopologyView
+from grayline.remediation.actions import ACTIONS, ActionType, Effect
+from grayline.remediation.policy import Guards
+from grayline.remediation.situation import Course, ObjectionError, Situation, Verdict
+
+# How long the links of a failed push count as gone although telemetry shows them up.
+DOUBT = 60 * MINUTE
+
+
+def reserved_links(change: Change, situation: Situation) -> set[Place]:
+    """The links that other changes have taken, or may have, whatever the view shows of them."""
+
+    def holds(other: Change) -> bool:
+        if other.out_of_service or other.state.in_flight:
+            return True
+        lasts = DOUBT if other.state is State.FAILED else 0
+        return other.applied is not False and situation.view.tick < to_millis(other.updated_at) + lasts
+
+    return {place for other in situation.beside(change) if holds(other) for place in other.links}
+
+
+def measure(change: Change, situation: Situation, device: DeviceView, port: PortView | None, verdict: Verdict) -> None:
+    action, view = ACTIONS[change.action.kind], situation.view
+    ports = [] if action.scope == "node" else [port] if port else _data_ports(view, device)
+    ends = [end for each in ports for end in (Place(device.name, each.name), each.peer) if end]
+    lowers = _lower_devices(view, device, ports)
+    verdict.jobs = jobs_behind(view, lowers[0] if port and lowers else device)
+    verdict.links = ends if action.disrupts else []
+    reserved = reserved_links(change, situation)
+    restoring = ends if action.effect is Effect.RETURNS else []
+    verdict.capacity = [
+        uplink_capacity(view, lower, reserved=reserved, removing=verdict.links, restoring=restoring)
+        for lower in lowers
+        if not is_host(lower) and action.effect is not Effect.NONE
+    ]
+    cuts_hosts = action.disrupts and any(map(is_host, lowers))
+    stops_jobs = verdict.jobs and (cuts_hosts or change.action.kind == DRAIN_NODE)
+    verdict.risk = Risk.HIGH if stops_jobs else action.risk
+
+
+def _data_ports(view: TopologyView, device: DeviceView) -> list[PortView]:
+    return [port for port in device.ports if classify(view, device, port) in ("fabric", "host")]
+
+
+def _lower_devices(view: TopologyView, device: DeviceView, ports: list[PortView]) -> list[DeviceView]:
+    """The devices whose way up these ports are."""
+    names = set()
+    for port in ports:
+        kind = classify(view, device, port)
+        if kind == "host" and port.peer:
+            names.add(port.peer.device)
+        elif kind == "fabric":
+            end = lower_end(view, device, port)
+            if not view.devices[end.device].reporting:
+                raise ObjectionError(f"{end.device}, whose uplink this is, is not reporting", Course.WAIT)
+            seen = view.port(end)
+            if seen is None or (end.device != device.name and seen.peer != Place(device.name, port.name)):
+                raise ObjectionError(f"the two ends disagree about the cable on {device.name}:{port.name}", Course.WAIT)
+            names.add(end.device)
+    return [view.devices[name] for name in sorted(names)]
+
+
+def require_capacity(change: Change, situation: Situation, device: DeviceView, verdict: Verdict, floor: float) -> None:
+    action, view = ACTIONS[change.action.kind], situation.view
+    if not action.disrupts or action.scope == "node":
+        return
+    if action.scope == "switch":
+        strange = [port.name for port in device.ports if port.up and classify(view, device, port) == "unknown"]
+        if strange or not verdict.links:
+            raise ObjectionError(f"what {device.name} carries is not known: {', '.join(strange) or 'it has no links'}")
+    for capacity in verdict.capacity:
+        if capacity.after >= floor or (capacity.device == device.name and _may_go_dark(action, view, device)):
+            continue
+        raise ObjectionError(
+            f"{capacity.device} would be left with {capacity.after:.0%} of its uplink capacity "
+            f"({capacity.uplinks_after} of {capacity.uplinks} links), below the minimum of {floor:.0%}"
+        )
+
+
+def _may_go_dark(action: ActionType, view: TopologyView, switch: DeviceView) -> bool:
+    """A whole switch may lose its own uplinks for a moment, or for good if its hosts have another plane."""
+    if action.scope != "switch":
+        return False
+    hosts = filter(is_host, _lower_devices(view, switch, _data_ports(view, switch)))
+    return action.effect is Effect.INTERRUPTS or all(_other_planes(view, host, switch.plane) for host in hosts)
+
+
+def _other_planes(view: TopologyView, host: DeviceView, plane: str) -> list[tuple[DeviceView, PortView]]:
+    """The switch ports that the host is cabled to outside `plane`."""
+    far = ((view.devices.get(port.peer.device), view.port(port.peer)) for port in host.ports if port.peer)
+    return [(switch, port) for switch, port in far if switch and port and plane and switch.plane not in ("", plane)]
+
+
+def require_one_plane(change: Change, situation: Situation, verdict: Verdict) -> None:
+    """While one plane is worked on or has let a host down, the other is left alone."""
+    action, view = ACTIONS[change.action.kind], situation.view
+    if action.effect is Effect.RETURNS or action.scope == "node":
+        return
+    reserved = reserved_links(change, situation)
+    for name in sorted({place.device for place in verdict.links}):
+        host = view.devices.get(name)
+        for switch, port in _other_planes(view, host, verdict.plane) if host and is_host(host) else ():
+            if Place(switch.name, port.name) in reserved or not (switch.reporting and link_carries(view, port)):
+                raise ObjectionError(
+                    f"{name} would be hit on both planes: its link to {switch.name}:{port.name} "
+                    f"on plane {switch.plane} is out"
+                )
+    for other in situation.beside(change) if change.state is State.APPROVED else ():
+        same_site = verdict.site == other.site or "" in (verdict.site, other.site)
+        if other.state.in_flight and same_site and other.plane != verdict.plane:
+            raise ObjectionError(f"change {other.id} is in flight on another plane", Course.WAIT)
+
+
+def require_nodes_left(change: Change, situation: Situation, guards: Guards) -> None:
+    def takes_node(each: Change) -> bool:
+        action = ACTIONS.get(each.action.kind)
+        return action is not None and action.scope == "node" and action.effect is Effect.TAKES_OUT
+
+    if not takes_node(change):
+        return
+    holding = (other for other in situation.beside(change) if other.out_of_service or other.state.in_flight)
+    out = {each.action.device for each in (change, *holding) if takes_node(each)}
+    hosts = sum(map(is_host, situation.view.devices.values()))
+    if len(out) > max(1, guards.max_nodes_out_share * hosts):
+        raise ObjectionError(
+            f"{len(out)} of {hosts} nodes would be out of service, above the most of {guards.max_nodes_out_share:.0%}"
+        )

@@ -1,0 +1,89 @@
+"""How a change must fit in with the others: one to a place, canary first, rates, attempts and the breaker."""
+
+from grayline.model.changes import RESET_BREAKER, Change, State
+from grayline.model.clock import MINUTE, SECOND, to_millis
+from grayline.model.names import Place
+from grayline.remediation.policy import Breaker, Limits
+from grayline.remediation.situation import DAY, Course, ObjectionError, Situation, wait_if
+
+FAILURES = (State.FAILED, State.ROLLED_BACK)
+
+
+def counts(change: Change) -> bool:
+    """Whether it bears on other changes for a day after its end."""
+    return change.push_started_at is not None or change.rollout is not None or change.action.kind == RESET_BREAKER
+
+
+def _pushed_since(changes: list[Change], time: int) -> list[Change]:
+    return [each for each in changes if each.push_started_at and to_millis(each.push_started_at) > time]
+
+
+def require_turn(change: Change, situation: Situation) -> None:
+    if (rollout := change.rollout) is None:
+        return
+    earlier = [
+        (other.rollout.position, other)
+        for other in situation.beside(change)
+        if other.rollout and other.rollout.id == rollout.id and other.rollout.position < rollout.position
+    ]
+    for position, other in earlier:
+        failed_canary = position == 1 and other.state.ended and other.state is not State.DONE
+        if failed_canary or other.state in (*FAILURES, State.REVERTED, State.REJECTED):
+            raise ObjectionError(f"the rollout halted: {other.id} on {other.place} is {other.state}", Course.CANCEL)
+    if len(earlier) < rollout.position - 1:
+        raise ObjectionError("the rollout halted: it has taken over a day", Course.CANCEL)
+    if not all(other.state.ended for _, other in earlier):
+        raise ObjectionError("the devices before it in the rollout come first", Course.WAIT)
+
+
+def require_place_free(change: Change, situation: Situation, peer: Place | None) -> None:
+    for other in situation.beside(change):
+        if other.state.ended or other.state is State.PROPOSED or {change.place, peer}.isdisjoint(other.places):
+            continue
+        if other.state.in_flight or change.state is State.PROPOSED:
+            course = wait_if(other.state.in_flight or change.cause)
+            raise ObjectionError(f"change {other.id} is already open on {other.place}", course)
+
+
+def require_attempts_left(change: Change, situation: Situation, limits: Limits) -> None:
+    alike = [
+        each
+        for each in situation.beside(change)
+        if (each.action.kind, each.place) == (change.action.kind, change.place)
+    ]
+    for other in alike:
+        if other.state is State.REVERTED and change.cause:
+            raise ObjectionError(f"someone else reverted {other.id}, which did the same; only a person may ask again")
+    if (attempts := len(_pushed_since(alike, situation.now - DAY))) >= limits.attempts_per_day:
+        raise ObjectionError(f"the limit of attempts in a day is reached: this was pushed {attempts} times")
+
+
+def require_breaker_closed(change: Change, situation: Situation) -> None:
+    for other in situation.changes:
+        if other.opened_breaker:
+            course = wait_if(change.cause and change.state is State.PROPOSED)
+            raise ObjectionError(f"the breaker has been open since {other.id}; a person must reset it", course)
+
+
+def require_slot(change: Change, situation: Situation, limits: Limits) -> None:
+    """Checked only before the push, which waits for its slot as long as its approval lasts."""
+    others = situation.beside(change)
+    flying = [other for other in others if other.state.in_flight]
+    for other in flying:
+        if other.action.device == change.action.device:
+            raise ObjectionError(f"change {other.id} is in flight on the same device", Course.WAIT)
+    if len(flying) >= limits.in_flight:
+        raise ObjectionError(f"the limit of changes in flight, {limits.in_flight}, is reached", Course.WAIT)
+    if len(_pushed_since(others, situation.now - 60 * MINUTE)) >= limits.per_hour:
+        raise ObjectionError(f"the limit of pushes in an hour, {limits.per_hour}, is reached", Course.WAIT)
+
+
+def opens_breaker(change: Change, situation: Situation) -> bool:
+    """For a change that has just ended. Failures from before the last reset are forgiven."""
+    others, breaker = situation.beside(change), situation.policy.breaker if situation.policy else Breaker()
+    if change.state not in FAILURES or any(other.opened_breaker for other in others):
+        return False
+    resets = (each.updated_at for each in others if each.action.kind == RESET_BREAKER and each.state is State.DONE)
+    since = max([situation.now - breaker.within_seconds * SECOND, *map(to_millis, resets)])
+    failures = [other for other in others if other.state in FAILURES and to_millis(other.updated_at) > since]
+    return len(failures) + 1 >= breaker.failures

@@ -1,0 +1,73 @@
+"""What a policy says about one change, before the built-in guards have their turn."""
+
+import msgspec
+
+from grayline.model.changes import Risk
+from grayline.model.clock import to_datetime
+from grayline.remediation.policy import Policy, Rule, Subject
+
+_PORT_CLASSES = {"fabric": "a fabric port", "host": "host-facing", "unknown": "cabled to something unknown"}
+
+
+class Ruling(msgspec.Struct, frozen=True, kw_only=True):
+    rule: str = ""
+    risk: Risk
+    # Why it is denied, if it is.
+    denial: str = ""
+    # Why it may not happen at this time.
+    closed: str = ""
+    automatic: bool = False
+    approvers: list[str] = []
+    required_approvals: int = 1
+
+
+def rule_on(policy: Policy, subject: Subject, now: int) -> Ruling:
+    """Raises ConditionError if a condition gives no answer."""
+    rule = policy.match(subject)
+    if rule is None:
+        return Ruling(risk=subject.risk, denial="no rule of the policy allows this")
+    risk = max(subject.risk, rule.risk, key=lambda each: each.rank)
+    if denial := _denial(rule, subject):
+        return Ruling(rule=rule.name, risk=risk, denial=denial)
+    high = risk is Risk.HIGH
+    automatic, required = rule.automatic and not high, 2 if high else 1
+    people = [name for name in _approvers(policy, rule, subject.device.site, risk) if name != subject.proposed_by]
+    if not automatic and len(people) < required:
+        denial = (
+            f"at {risk} risk it needs {'two approvers' if high else 'an approver'} other than {subject.proposed_by}, "
+            f"who proposed it, and rule {rule.name} has {', '.join(people) or 'none'} for this site and risk"
+        )
+    return Ruling(
+        rule=rule.name,
+        risk=risk,
+        denial=denial,
+        closed=_closed(policy, rule, subject.device.site, now),
+        automatic=automatic,
+        approvers=people,
+        required_approvals=required,
+    )
+
+
+def _denial(rule: Rule, subject: Subject) -> str:
+    if rule.effect == "deny":
+        return f"rule {rule.name} denies this"
+    if (kind := subject.port.kind) and kind not in rule.ports:
+        return f"the port is {_PORT_CLASSES.get(kind, kind)}, which rule {rule.name} does not allow"
+    return ""
+
+
+def _approvers(policy: Policy, rule: Rule, site: str, risk: Risk) -> list[str]:
+    roles = (policy.roles[name] for name in rule.roles)
+    fitting = (role for role in roles if risk.rank <= role.max_risk.rank and (not role.sites or site in role.sites))
+    return list(dict.fromkeys([*rule.approvers, *(name for role in fitting for name in role.people)]))
+
+
+def _closed(policy: Policy, rule: Rule, site: str, now: int) -> str:
+    moment = to_datetime(now)
+    for freeze in policy.freezes:
+        # A device whose site is not known may be at a frozen one.
+        if freeze.start <= moment < freeze.end and (not freeze.sites or not site or site in freeze.sites):
+            return f"freeze {freeze.name} lasts until {freeze.end.isoformat()}"
+    if rule.windows and not any(policy.windows[name].holds(moment) for name in rule.windows):
+        return f"rule {rule.name} allows this only in window {' or '.join(rule.windows)}"
+    return ""

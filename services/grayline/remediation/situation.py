@@ -1,0 +1,69 @@
+"""What a verdict depends on, and what it says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import msgspec
+
+from grayline.model.changes import Capacity, Change, Plan, Risk
+from grayline.model.clock import MINUTE
+from grayline.model.errors import GraylineError
+from grayline.model.names import Place
+from grayline.model.pushes import Reading
+from grayline.model.topology import TopologyView
+from grayline.remediation.policy import Policy
+from grayline.remediation.ruling import Ruling
+
+DAY = 24 * 60 * MINUTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    now: int
+    view: TopologyView
+    policy: Policy | None
+    # Set while the policy file is unusable.
+    policy_error: str = ""
+    # Oldest first: the changes that are open or standing, and those that `count` and ended within a day.
+    changes: Sequence[Change] = ()
+    # What the device of the change in hand holds now, or why it could not be read. None if nobody asked.
+    reading: Reading | GraylineError | None = None
+
+    def beside(self, change: Change) -> list[Change]:
+        return [other for other in self.changes if other.id != change.id]
+
+
+class Course(Enum):
+    DENY = auto()
+    # The objection may go away by itself.
+    WAIT = auto()
+    # Nothing objects so far, but the device has to be read.
+    READ = auto()
+    CANCEL = auto()
+
+
+class ObjectionError(Exception):
+    def __init__(self, reason: str, course: Course = Course.DENY) -> None:
+        super().__init__(reason)
+        self.course = course
+
+
+def wait_if(passing: object) -> Course:
+    return Course.WAIT if passing else Course.DENY
+
+
+class Verdict(msgspec.Struct, kw_only=True):
+    """As much as was worked out before the first objection, if there was one."""
+
+    objection: str = ""
+    course: Course | None = None
+    dry_run: bool = False
+    plan: Plan | None = None
+    capacity: list[Capacity] = []
+    jobs: list[str] = []
+    links: list[Place] = []
+    risk: Risk = Risk.MEDIUM
+    site: str = ""
+    plane: str = ""
+    ruling: Ruling | None = None

@@ -1,0 +1,179 @@
+"""Judges a pushed change by telemetry: it shows, its symptom is gone, and nothing near it is worse."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from grayline.model.changes import DRAIN_NODE, Baseline, Change
+from grayline.model.clock import SECOND, TICK, to_millis
+from grayline.model.edits import ADMIN_STATUS, MTU
+from grayline.model.kinds import Severity
+from grayline.model.names import Place
+from grayline.model.topology import Fault, TopologyView
+from grayline.remediation.actions import ACTIONS, Effect, carries
+from grayline.remediation.policy import Verification
+from grayline.remediation.situation import Situation
+
+# A finding that is younger may be a blip. It holds up the verdict, but rolls nothing back yet.
+_LASTING = 10 * SECOND
+
+
+class Sign(Enum):
+    GOOD = auto()
+    # All is well so far, but it has not been watched for long enough.
+    EARLY = auto()
+    UNPROVEN = auto()
+    WORSE = auto()
+
+
+class Assessment(NamedTuple):
+    sign: Sign
+    text: str
+
+
+def _terms(situation: Situation) -> Verification:
+    return situation.policy.verification if situation.policy else Verification()
+
+
+def _soaks(change: Change) -> bool:
+    action = ACTIONS[change.action.kind]
+    return action.effect is Effect.RETURNS and action.scope == "port"
+
+
+def watch_time(change: Change, situation: Situation) -> int:
+    terms = _terms(situation)
+    return max(terms.observe_seconds, terms.soak_seconds if _soaks(change) else 0) * SECOND
+
+
+def _devices(change: Change) -> set[str]:
+    return {place.device for place in change.places}
+
+
+def _neighbourhood(change: Change, view: TopologyView) -> set[str]:
+    """The changed devices, and for a switch whatever is cabled to it."""
+    device = view.devices.get(change.action.device)
+    ports = device.ports if device and ACTIONS[change.action.kind].scope != "node" else []
+    return _devices(change) | {port.peer.device for port in ports if port.peer}
+
+
+def baseline(change: Change, view: TopologyView) -> Baseline:
+    near = [view.devices[name] for name in sorted(_neighbourhood(change, view)) if name in view.devices]
+    if ACTIONS[change.action.kind].scope == "node":
+        # Taking a node out changes the scheduler, and its owner may switch it off at once.
+        near = [] if ACTIONS[change.action.kind].disrupts else near
+    own = [device for device in near if device.reporting and device.name in _devices(change)]
+    return Baseline(
+        reporting=[device.name for device in near if device.reporting],
+        carrying=[Place(device.name, port.name) for device in own for port in device.ports if carries(port)],
+        faults=[fault.key for fault in _faults_near(change, view)],
+        slowdowns={job: view.health.slowdowns[job] for job in change.jobs if job in view.health.slowdowns},
+    )
+
+
+def _faults_near(change: Change, view: TopologyView) -> Iterator[Fault]:
+    """On a switch's neighbour only the network counts: a GPU does not break because a port was shut."""
+    near = _neighbourhood(change, view)
+    for fault in view.health.faults:
+        devices = {place.device for place in fault.cause}
+        if fault.severity is Severity.INFO:
+            continue
+        if fault.kind.startswith("job_"):
+            if change.action.kind != DRAIN_NODE and not set(fault.jobs).isdisjoint(change.jobs):
+                yield fault
+        elif change.action.device in devices or (fault.network and devices & near):
+            yield fault
+
+
+def expected_places(change: Change) -> list[Place]:
+    """Where the action's own symptoms may show."""
+    places = [*change.places, *change.links]
+    if ACTIONS[change.action.kind].scope != "port":
+        places += [Place(place.device) for place in places]
+    return list(dict.fromkeys(places))
+
+
+def _is_expected(fault: Fault, change: Change) -> bool:
+    action = ACTIONS.get(change.action.kind)
+    if action is None or fault.kind not in action.symptoms:
+        return False
+    return bool(fault.cause) and set(fault.cause).issubset(expected_places(change))
+
+
+def assess(change: Change, situation: Situation) -> Assessment:
+    assert change.applied_at is not None
+    view, pushed = situation.view, to_millis(change.applied_at)
+    if view.tick <= pushed or view.health.omitted:
+        return Assessment(Sign.UNPROVEN, "no telemetry came to confirm it")
+    others = [each for each in situation.beside(change) if each.state.in_flight or each.out_of_service]
+    harms = list(_harms(change, view, others))
+    if harms:
+        return max(harms, key=lambda harm: harm.sign is Sign.WORSE)
+    if doubt := next(_doubts(change, situation, others), None):
+        return Assessment(Sign.UNPROVEN, doubt)
+    clean_since = view.clean_since(change.places) if _soaks(change) else view.watched_since
+    if view.tick < max(pushed, clean_since) + watch_time(change, situation):
+        sign = Sign.UNPROVEN if clean_since == view.tick else Sign.EARLY
+        return Assessment(sign, "it was not seen free of faults for long enough")
+    gone = f", the {change.cause.kind} is gone" if change.cause and _cures(change) else ""
+    return Assessment(Sign.GOOD, f"{ACTIONS[change.action.kind].check}{gone}, and nothing near it is worse")
+
+
+def _harms(change: Change, view: TopologyView, others: list[Change]) -> Iterator[Assessment]:
+    assert change.push_started_at is not None
+    known = (change.baseline or Baseline()).faults
+    for fault in _faults_near(change, view):
+        new = fault.key not in known and fault.since >= to_millis(change.push_started_at) - TICK
+        if new and not any(_is_expected(fault, each) for each in (change, *others)):
+            sign = Sign.WORSE if view.tick - fault.since >= _LASTING else Sign.UNPROVEN
+            yield Assessment(sign, f"a new fault followed it: {fault.key}")
+
+
+def _cures(change: Change) -> bool:
+    """Taking a node out keeps jobs from its fault, which stays."""
+    return ACTIONS[change.action.kind].scope != "node"
+
+
+def _doubts(change: Change, situation: Situation, others: list[Change]) -> Iterator[str]:
+    view, before, action = situation.view, change.baseline or Baseline(), ACTIONS[change.action.kind]
+    for name in before.reporting:
+        if name not in view.devices or not view.devices[name].reporting:
+            yield f"no telemetry came from {name} to confirm it"
+    if not _shows(change, view):
+        yield f"it is not so that {action.check}"
+    if (cause := change.cause) and _cures(change):
+        for fault in view.health.faults:
+            same = fault.kind is cause.kind and not set(fault.cause).isdisjoint(cause.root_cause)
+            if same and not _is_expected(fault, change):
+                yield f"its symptom is still there: {fault.key}"
+    taken = {place for other in others for place in other.links}
+    taken.update(change.links if action.effect is Effect.TAKES_OUT else ())
+    for place in before.carrying:
+        if place not in taken and not ((port := view.port(place)) and carries(port)):
+            yield f"{place} no longer carries traffic"
+    yield from _slowed_jobs(before, situation) if _cures(change) else ()
+
+
+def _slowed_jobs(before: Baseline, situation: Situation) -> Iterator[str]:
+    view = situation.view
+    for job, was in before.slowdowns.items():
+        if job not in view.jobs:
+            continue
+        if (now := view.health.slowdowns.get(job)) is None:
+            yield f"no telemetry came from job {job} to confirm it"
+        elif now - was > _terms(situation).max_job_slowdown:
+            yield f"job {job} is {now:.0%} slower than usual, against {was:.0%} before"
+
+
+def _shows(change: Change, view: TopologyView) -> bool:
+    """A setting that telemetry does not carry is read from the device instead."""
+    assert change.plan is not None
+    last, port = change.plan.edits[-1], view.port(change.place)
+    if change.action.kind == DRAIN_NODE:
+        return not any(change.action.device in job.nodes for job in view.jobs.values())
+    if last.setting == MTU:
+        return port is not None and port.mtu == int(last.after)
+    if last.setting != ADMIN_STATUS:
+        return True
+    if last.after == "down":
+        return port is not None and port.enabled is False and port.up is False
+    return port is not None and port.enabled is True and carries(port)
