@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from grayline.assurance.capacity import is_host
 from grayline.model.changes import DRAIN_NODE, Baseline, Change
 from grayline.model.clock import SECOND, TICK, to_millis
 from grayline.model.edits import ADMIN_STATUS, MTU
@@ -70,15 +71,23 @@ def baseline(change: Change, view: TopologyView) -> Baseline:
     )
 
 
+def _cuts_off_a_host(change: Change, view: TopologyView) -> bool:
+    """Then two people have agreed that its jobs will suffer."""
+    hosts = (view.devices.get(place.device) for place in change.places[1:])
+    return ACTIONS[change.action.kind].effect is Effect.TAKES_OUT and any(host and is_host(host) for host in hosts)
+
+
 def _faults_near(change: Change, view: TopologyView) -> Iterator[Fault]:
     """On a switch's neighbour only the network counts: a GPU does not break because a port was shut."""
     near = _neighbourhood(change, view)
-    for fault in view.health.faults:
+    # A node that is taken out may go on breaking, and giving it back to the scheduler would mend nothing.
+    withdrawn = not _cures(change) and ACTIONS[change.action.kind].disrupts
+    for fault in () if withdrawn else view.health.faults:
         devices = {place.device for place in fault.cause}
         if fault.severity is Severity.INFO:
             continue
         if fault.kind.startswith("job_"):
-            if change.action.kind != DRAIN_NODE and not set(fault.jobs).isdisjoint(change.jobs):
+            if not _cuts_off_a_host(change, view) and not set(fault.jobs).isdisjoint(change.jobs):
                 yield fault
         elif change.action.device in devices or (fault.network and devices & near):
             yield fault
@@ -150,7 +159,8 @@ def _doubts(change: Change, situation: Situation, others: list[Change]) -> Itera
     for place in before.carrying:
         if place not in taken and not ((port := view.port(place)) and carries(port)):
             yield f"{place} no longer carries traffic"
-    yield from _slowed_jobs(before, situation) if _cures(change) else ()
+    if _cures(change) and not _cuts_off_a_host(change, view):
+        yield from _slowed_jobs(before, situation)
 
 
 def _slowed_jobs(before: Baseline, situation: Situation) -> Iterator[str]:

@@ -1,0 +1,133 @@
+"""After the push: kept, rolled back, reverted, out of service and back."""
+
+import pytest
+
+from grayline.model.clock import SECOND
+from grayline.model.evidence import Action, Recommendation
+from grayline.model.kinds import Kind, Severity
+from grayline.model.names import Place
+from grayline.model.pushes import Outcome
+from grayline.model.topology import Fault
+from tests.support.change_world import World
+from tests.support.changes import set_device, set_port
+
+UPLINK = ("leaf1", "Ethernet8", "admin_status")
+
+
+def arise(world, kind, *cause, **fields):
+    places = [Place(*place.split(":")) for place in cause]
+    world.faults.append(Fault(kind=kind, severity=Severity.WARNING, since=world.now, cause=places, **fields))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda world: arise(world, Kind.ECN_HOTSPOT, "spine2:Ethernet0"), "a new fault followed it: ecn_hotspot"),
+        (lambda world: arise(world, Kind.JOB_STALLED, jobs=["4711"]), "job_stalled at job 4711"),
+        (lambda world: set_port(world.view, "leaf1:Ethernet16", session_up=False), "Ethernet16 no longer carries"),
+        (lambda world: set_device(world.view, "spine2", reporting=False), "no telemetry came from spine2"),
+        (lambda world: world.slowdowns.update({"4711": 0.5}), "job 4711 is 50% slower"),
+        (lambda world: world.slowdowns.clear(), "no telemetry came from job 4711"),
+    ],
+)
+def test_a_change_after_which_something_is_worse_or_unseen_is_rolled_back(spoil, reason):
+    world = World()
+    world.slowdowns["4711"] = 0.2
+    change = world.push(world.ail())
+    spoil(world)
+    world.run(200)
+    assert (world[change].state, world.config[UPLINK], world[change].out_of_service) == ("rolled_back", "up", False)
+    assert reason in world[change].reason
+
+
+def test_what_is_old_far_off_or_expected_rolls_nothing_back():
+    world = World()
+    arise(world, Kind.LINK_DEGRADED, "leaf1:Ethernet20")
+    change = world.push(world.ail())
+    arise(world, Kind.GPU_FAULT, "node1:gpu0", network=False)
+    arise(world, Kind.PFC_STORM, "leaf7:Ethernet0")
+    arise(world, Kind.LINK_DOWN, "spine1:Ethernet0")
+    world.run(15)
+    assert world[change].state == "verifying"
+    world.run(15)
+    assert (world[change].state, world[change].out_of_service) == ("done", True)
+
+
+def test_a_storming_nic_stays_shut_although_its_job_stalls():
+    world = World()
+    change = world.push(world.ail("leaf1:Ethernet0", kind=Kind.PFC_STORM))
+    arise(world, Kind.JOB_STALLED, jobs=["4711"])
+    world.run(40)
+    assert world[change].state == "done"
+
+
+def test_a_symptom_that_stays_or_silence_rolls_back():
+    world = World()
+    restore = Recommendation("relieve", "", Action("set_mtu", "leaf1", "Ethernet8", "9100"))
+    assert (
+        "symptom is still there" in world.carry_out(world.ail(kind=Kind.MTU_MISMATCH, recommendations=[restore])).reason
+    )
+    change = world.push(world.ask("shut_port", "leaf1:Ethernet16"))
+    world.run(200, telemetry=False)
+    assert (world[change].state, "no telemetry" in world[change].reason) == ("rolled_back", True)
+
+
+def test_an_undo_that_fails_needs_a_person_and_keeps_the_port_listed():
+    world = World()
+    change = world.push(world.ail())
+    world.now += 200 * SECOND
+    assert world.attend(change).state == "rolling_back"
+    failed = world.attend(change, Outcome.STRANDED)
+    assert (failed.state, failed.needs_a_person, failed.out_of_service) == ("failed", True, True)
+
+
+@pytest.mark.parametrize("after", [5, 100])
+def test_a_reverted_change_is_reported_and_not_pushed_again(after):
+    world = World()
+    change = world.push(world.ail())
+    world.run(after)
+    world.config[UPLINK] = "up"
+    world.run(200)
+    assert (world[change].state, world[change].out_of_service) == ("reverted", False)
+    assert "reverted" in world.ail().reason
+    assert (world.pushes, world.config[UPLINK]) == ([change.id], "up")
+
+
+def test_a_port_leaves_the_list_only_after_a_clean_soak():
+    world = World()
+    shut = world.carry_out(world.ail(kind=Kind.LINK_DEGRADED))
+    world.faults.clear()
+    first = world.push(world.ask("enable_port", "leaf1:Ethernet8"))
+    world.run(80)
+    arise(world, Kind.LINK_FLAP, "leaf1:Ethernet8")
+    world.run(10)
+    world.faults.clear()
+    world.run(100)
+    assert (world[first].state, world.config[UPLINK], world[shut].out_of_service) == ("rolled_back", "down", True)
+    assert world.carry_out(world.ask("enable_port", "leaf1:Ethernet8")).state == "done"
+    assert (world[shut].state, world[shut].out_of_service) == ("done", False)
+
+
+def test_a_node_is_drained_when_its_jobs_have_left_and_soaks_before_it_returns():
+    world = World()
+    arise(world, Kind.GPU_FAULT, "node1:gpu0", network=False)
+    drain = world.push(world.ask("drain_node", "node1"))
+    world.run(40)
+    assert world[drain].state == "verifying"
+    del world.view.jobs["4711"]
+    world.run(100)
+    world.faults.clear()
+    back = world.ask("return_node", "node1")
+    world.run(90)
+    assert (world[drain].out_of_service, world[back].state) == (True, "proposed")
+    world.run(20)
+    assert (world.carry_out(back).state, world[drain].out_of_service) == ("done", False)
+
+
+def test_the_device_s_timer_is_answered_during_a_long_soak():
+    world = World()
+    world.carry_out(world.ask("shut_port", "leaf1:Ethernet8"))
+    world.confirm_timer = 60 * SECOND
+    change = world.push(world.ask("enable_port", "leaf1:Ethernet8"))
+    world.run(55)
+    assert (world[change].state, world[change].confirm_by) == ("verifying", None)
