@@ -30,13 +30,13 @@ breaker: {failures: 4}
 rules:
   - {name: bad-uplinks, actions: [shut_port], when: 'incident.kind == "link_degraded"', approvers: [oncall]}
 """
-WARM_UP_TICKS = 6
+WARM_UP_TICKS = 7
 
 
 def fabric_of(platform):
     names = {"host": "node{number}", "leaf": "leaf{unit}-r{rail}", "spine": "spine{number}", "storage": "storage"}
     naming = Naming(**{role: f"{platform}-{name}" for role, name in names.items()})
-    return LiveFabric(Shape(platform=platform, hosts_per_unit=2, uplinks=2, naming=naming))
+    return LiveFabric(Shape(platform=platform, uplinks=2, naming=naming))
 
 
 def settings_for(stack, folder, fabrics, slack):
@@ -87,7 +87,7 @@ class Operator:
         return await eventually(found, 400)
 
     async def degrade(self, live, leaf, port):
-        live.inject("link_degraded", leaf, port, variant="uplink", strength=2)
+        live.inject("link_degraded", leaf, port, variant="uplink", strength=3)
         return await self.change(leaf, port, lambda state: state not in ("proposed", "advised"))
 
     async def degrade_and_approve(self, live, leaf, port):
@@ -146,7 +146,12 @@ async def test_a_degrading_uplink_is_cured_rolled_back_or_denied_on_each_platfor
 
         async def warm():
             await asyncio.sleep(2)
-            return sum(event.key == "tick" for event in await records(settings.kafka, TOPOLOGY)) >= WARM_UP_TICKS
+            silent, ticks = set(settings.actuator.devices), 0
+            for event in await records(settings.kafka, TOPOLOGY):
+                if event.device and event.device.reporting and any(port.up for port in event.device.ports):
+                    silent.discard(event.device.name)
+                ticks += event.key == "tick" and not silent
+            return ticks >= WARM_UP_TICKS
 
         await eventually(warm, 300)
         operator = Operator(deployment, slack, remediation, dedup)
