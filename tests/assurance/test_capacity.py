@@ -1,6 +1,6 @@
 import pytest
 
-from grayline.assurance.capacity import classify, jobs_behind, uplink_capacity, lower_end
+from grayline.assurance.capacity import classify, jobs_behind, lower_end, uplink_capacity
 from grayline.model.names import Place
 from tests.support.changes import fabric, set_device, set_port
 
