@@ -48,9 +48,12 @@ GPU = {"gpu_temperature": 60, "gpu_power": 600, "gpu_clock": 2e9, "gpu_utilisati
 
 
 class Timeline:
-    def __init__(self, hosts=4, tuning=None, jobs=True):
+    def __init__(self, hosts=4, tuning=None, jobs=True, poll_seconds=10):
         self.analysis = Analysis(tuning or Tuning())
         self.now = START
+        self.poll_seconds = poll_seconds
+        # By device, how many seconds into each round it is polled.
+        self.offsets = defaultdict(int)
         # By device, then (component, metric). A counter's level is its rate; a callable is called with the time.
         self.levels = defaultdict(dict)
         self.silent = set()
@@ -122,9 +125,9 @@ class Timeline:
         self.set(*self.peers[device, port], **{"pfc_rx_seconds:3": share})
 
     def run(self, seconds):
-        """Every device is polled each ten seconds."""
         for _ in range(seconds * 1000 // TICK):
-            polled = [] if self.now % (2 * TICK) else [name for name in self.levels if name not in self.silent]
+            phase = self.now // 1000 % self.poll_seconds
+            polled = [name for name in self.levels if name not in self.silent and self.offsets[name] == phase]
             if self.now % 60_000 == 0:
                 self._facts.jobs += [Job(self.now, job, *about) for job, about in self._jobs.items()]
             batch = TelemetryBatch(
@@ -148,7 +151,7 @@ class Timeline:
         for (component, metric), level in self.levels[device].items():
             value = level(self.now) if callable(level) else level
             if describe(metric).type == "counter":
-                self._totals[device, component, metric] += value * 10
+                self._totals[device, component, metric] += value * self.poll_seconds
                 value = self._totals[device, component, metric]
             yield component, metric, value
 

@@ -1,7 +1,7 @@
 """Builds one finding, and keeps track of which symptoms are already accounted for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal
 
@@ -75,6 +75,9 @@ class Case:
         self.disrupts = True
         # Series that must be measured for the fault's absence to count as health.
         self.watch: list[tuple[Place, str]] = []
+        # The job whose end is also the end of the fault, since its series stop with it.
+        self.ends_with_job: str | None = None
+        self.diagnosis = ""
         self._evidence: list[Evidence] = []
         # What other tools say of it. It follows the evidence, which cannot crowd it out.
         self.corroboration: list[Evidence] = []
@@ -167,10 +170,15 @@ class Case:
         else:
             self.cannot_rule_out(name, look_alike.missing)
 
+    def is_redundant(self) -> bool:
+        """Whether it is a lost link or session between switches, which traffic can go around."""
+        between_switches = self.fabric.graph.hosts.isdisjoint(place.device for place in self.cause)
+        return self.kind in (Kind.SESSION_DOWN, Kind.LINK_DOWN) and between_switches
+
     def propose(self, text: str, action: Action) -> None:
         self._actions.append(Recommendation("relieve", text, action))
 
-    def finding(self, costs: Mapping[str, "Case"]) -> Finding:
+    def finding(self, costs: dict[str, "Case"]) -> Finding:
         """`costs` says which case each job's lost time is put down to."""
         fabric, words, cause = self.fabric, playbook().kinds[self.kind], name_of(self.cause) or "the cause"
         impact = [proof.impact_on(fabric, run, self.since, to_blame=costs.get(run.job.id) is self) for run in self.jobs]
@@ -213,13 +221,9 @@ class Case:
 
 def _unlikeliness(job: str, case: Case) -> tuple[bool, bool, bool]:
     """The likeliest cause of a job's lost time began when it slowed, and has no other path to route around it."""
-    fabric = case.fabric
-    pace = fabric.paces.jobs.get(job)
+    pace = case.fabric.paces.jobs.get(job)
     out_of_step = pace is not None and pace.slow_since is not None and abs(pace.slow_since - case.since) > 2 * MINUTE
-    redundant = case.kind in (Kind.SESSION_DOWN, Kind.LINK_DOWN) and fabric.graph.hosts.isdisjoint(
-        place.device for place in case.cause
-    )
-    return case.severity is Severity.INFO, out_of_step, redundant
+    return case.severity is Severity.INFO, out_of_step, case.is_redundant()
 
 
 class Docket:
@@ -227,15 +231,18 @@ class Docket:
 
     def __init__(self) -> None:
         self.cases: list[Case] = []
+        # The one that is running.
+        self.diagnosis = ""
         self._owners: dict[str, Case] = {}
 
     def file(self, case: Case) -> None:
+        case.diagnosis = self.diagnosis
         self.cases.append(case)
         for each in (*case.subjects, *case.explains):
             self._owners.setdefault(each, case)
 
-    def findings(self) -> list[Finding]:
-        """A job's lost time is put down to one fault only, or the sum over incidents would count it twice."""
+    def settle(self) -> dict[str, Case]:
+        """By job, the one fault that its lost time is put down to; a sum over incidents must not count it twice."""
         suspects: dict[str, list[Case]] = defaultdict(list)
         for case in self.cases:
             for run in case.jobs if case.disrupts else ():
@@ -245,7 +252,7 @@ class Docket:
         own = {each for case in self.cases for each in case.subjects}
         for case in self.cases:
             case.explains = sorted(set(case.explains) - own)
-        return [case.finding(costs) for case in self.cases]
+        return costs
 
     def disrupting(self, jobs: Iterable[Run], kinds: Iterable[Kind]) -> Case | None:
         """A case of one of `kinds` that one of `jobs` suffers from."""

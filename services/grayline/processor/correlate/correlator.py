@@ -3,27 +3,19 @@
 import msgspec
 
 from grayline.model import snapshots
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE
 from grayline.model.digests import Digest
-from grayline.model.findings import FindingBatch
-from grayline.model.names import Place
+from grayline.model.findings import Finding, FindingBatch
 from grayline.model.topology import TopologyEvent
 from grayline.model.tuning import Tuning
+from grayline.processor.correlate.breakdowns import Breakdowns
 from grayline.processor.correlate.case import Docket
 from grayline.processor.correlate.diagnoses import Diagnoses
 from grayline.processor.correlate.fabric import Fabric, FabricState
+from grayline.processor.correlate.recoveries import Recovery, healthy_subjects
 from grayline.processor.correlate.views import Publisher
 
 FINDINGS_PER_PART = 25
-# dedup waits up to four times `resolve_seconds` for a fault that has relapsed; health is reported for longer.
-HEALTH_REPORTED_FOR = 5
-
-
-class Recovery(msgspec.Struct):
-    """A subject that had a finding, and what must be measured to call it healthy."""
-
-    watch: list[tuple[Place, str]]
-    healthy_for: int = 0
 
 
 class CorrelatorState(msgspec.Struct):
@@ -35,6 +27,7 @@ class CorrelatorState(msgspec.Struct):
     diagnoses: Diagnoses = msgspec.field(default_factory=Diagnoses)
     publisher: Publisher = msgspec.field(default_factory=Publisher)
     recoveries: dict[str, Recovery] = {}
+    breakdowns: Breakdowns = msgspec.field(default_factory=Breakdowns)
 
 
 class Correlator:
@@ -61,27 +54,32 @@ class Correlator:
     def _conclude(self, tick: int, digests: list[Digest]) -> list[FindingBatch | TopologyEvent]:
         elapsed, self._state.tick = min(tick - self._state.tick, MINUTE), tick
         changes = self.fabric.advance(tick, sorted(digests, key=lambda digest: (digest.partition, digest.part)))
-        docket = Docket()
-        for diagnose in self._state.diagnoses.in_order():
-            diagnose(self.fabric, docket)
-        findings = docket.findings()
+        findings, healthy = self._diagnose(elapsed)
         starts = range(0, max(len(findings), 1), FINDINGS_PER_PART)
         batches = [
             FindingBatch(tick=tick, part=part, last=False, findings=findings[start : start + FINDINGS_PER_PART])
             for part, start in enumerate(starts)
         ]
-        batches[-1].last, batches[-1].healthy = True, self._healthy(docket, elapsed)
+        batches[-1].last, batches[-1].healthy = True, healthy
         return [*self._state.publisher.events(self.fabric, changes, findings), *batches]
 
-    def _healthy(self, docket: Docket, elapsed: int) -> list[str]:
-        recoveries, healthy = self._state.recoveries, []
+    def _diagnose(self, elapsed: int) -> tuple[list[Finding], list[str]]:
+        """The findings of this tick, and the subjects that it measured as healthy."""
+        state, fabric, docket = self._state, self.fabric, Docket()
+        for diagnose in state.diagnoses.in_order():
+            docket.diagnosis = diagnose.__qualname__
+            with state.breakdowns.contained(docket.diagnosis, fabric.tick):
+                diagnose(fabric, docket)
+        costs, findings = docket.settle(), []
         for case in docket.cases:
-            recoveries |= {subject: Recovery(case.watch) for subject in case.subjects}
-        for subject, recovery in sorted(recoveries.items()):
-            measured = not recovery.watch or any(self.fabric.levels.current(*series) for series in recovery.watch)
-            if measured and docket.owner(subject) is None:
-                healthy.append(subject)
-                recovery.healthy_for += elapsed
-                if recovery.healthy_for > HEALTH_REPORTED_FOR * self.fabric.tuning.resolve_seconds * SECOND + MINUTE:
-                    del recoveries[subject]
-        return healthy
+            with state.breakdowns.contained(case.diagnosis, fabric.tick):
+                findings.append(case.finding(costs))
+        docket.diagnosis = ""
+        for case in state.breakdowns.cases(fabric):
+            docket.file(case)
+            findings.append(case.finding(costs))
+        healthy = healthy_subjects(state.recoveries, fabric, docket, elapsed, state.breakdowns.diagnoses)
+        for finding in findings:
+            # Only a subject that had a finding can have an incident to merge. A storm explains every port there is.
+            finding.explains = [subject for subject in finding.explains if subject in state.recoveries]
+        return findings, healthy

@@ -23,6 +23,8 @@ from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries
 
 LOG_MEMORY = 10 * MINUTE
 MAX_EVENTS_PER_SIGNATURE = 64
+# After a boot.
+STARTING_FOR = 5 * MINUTE
 _RDMA_METRICS = ("rdma_rx_bytes", "out_of_buffer")
 _HOST_METRICS = ("gpu_temperature", *_RDMA_METRICS)
 _PORT_STATES = ("oper_up", "admin_up", "link_speed")
@@ -136,7 +138,9 @@ class Fabric:
             if event.signature == "link_state":
                 port = self.place(event.device, event.fields["port"])
                 last = self.levels.last(port, "oper_up")
-                self.ports.logged(port, event, last.value if last else None)
+                # A driver reports each port as down when it loads, the unused ones too.
+                starting = self.logged("boot", event.time - STARTING_FOR, event.device)
+                self.ports.logged(port, event, last.value if last else 0 if starting else None)
             elif event.signature == "session_state":
                 self.sessions.logged(event)
             else:

@@ -1,9 +1,11 @@
 """When each device was last heard from."""
 
+from collections.abc import Iterable
+
 import msgspec
 import numpy as np
 
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.processor.correlate.levels import LevelStore
 from grayline.processor.series import Array
 
@@ -14,6 +16,8 @@ STALE_POLLS = 3
 # A large fleet that misses one poll in a hundred misses three in a row daily, and five almost never.
 SILENT_POLLS = 5
 ASSUMED_INTERVAL = MINUTE
+# Nothing waits longer than this for a poll.
+MAX_ROUND = 2 * MINUTE
 
 
 class Heard(msgspec.Struct, array_like=True):
@@ -57,6 +61,11 @@ class Presence(msgspec.Struct):
     def reporting(self, device: str, now: int) -> bool:
         heard = self.devices.get(device)
         return heard is not None and now <= heard.overdue_at(STALE_POLLS)
+
+    def round_of(self, devices: Iterable[str]) -> int:
+        """The time within which all of `devices` are polled."""
+        intervals = (self.devices[device].interval for device in devices if device in self.devices)
+        return min(max(intervals, default=0), MAX_ROUND) + TICK
 
     def heard_since(self, device: str, time: int) -> bool:
         heard = self.devices.get(device)

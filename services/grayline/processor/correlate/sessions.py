@@ -1,5 +1,6 @@
 """The state of BGP and BFD sessions, from polls and logs."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -12,6 +13,7 @@ from grayline.model.names import device_name, is_address
 # SONiC refreshes its table of neighbours every 15 seconds, so a poll can contradict a newer log line.
 POLL_LAG = 20 * SECOND
 REMEMBER_DROPS = 5 * MINUTE
+_ASN = re.compile(r"[0-9]{1,10}")
 
 
 class SessionState(msgspec.Struct):
@@ -55,8 +57,9 @@ class SessionBook(msgspec.Struct):
         session = self._session(event.device, "bgp", fields["peer"], not up, event.time)
         if fields.get("peer_name", "Unknown") != "Unknown":
             session.peer_name = device_name(fields["peer_name"])
-        if "asn" in fields:
-            session.peer_asn = int(fields["asn"])
+        # A site's signature may capture anything here, such as the dotted form.
+        if _ASN.fullmatch(asn := fields.get("asn", "")):
+            session.peer_asn = int(asn)
         session.logged_at = event.time
         self._set(session, up, event.time)
         if not up:

@@ -52,6 +52,12 @@ def relearn(table: SeriesTable, slots: Array) -> list[Anomaly]:
     return [_anomaly(table, slot) for slot in ended.tolist()]
 
 
+def abandon(table: SeriesTable, slots: Array) -> list[Anomaly]:
+    """Ends the anomalies of series that are about to be forgotten; nothing else would, if they came back healthy."""
+    table["pinned"][slots] = False
+    return relearn(table, slots)
+
+
 def _learn(table: SeriesTable, slots: Array) -> None:
     learnt = np.minimum(table["learnt"][slots] + 1, MEMORY_SAMPLES)
     level, baseline = table["level"][slots], table["baseline"][slots]

@@ -67,12 +67,10 @@ class Detector:
         for batch in closed.batches:
             facts.extend(batch.facts)
         self._intake.learn(sorted(facts.aliases, key=msgspec.structs.astuple))
-        if closed.tick % SWEEP_EVERY == 0:
-            self._table.keep_only(self._table["received"][: self._table.size] > closed.tick - FORGET_AFTER)
-            self._intake.forget_slots()
+        ended = self._sweep(closed.tick) if closed.tick % SWEEP_EVERY == 0 else []
 
         attributes = sorted(facts.attributes, key=msgspec.structs.astuple)
-        ended = baselines.relearn(self._table, renewal.upgraded(self._table, self._names, attributes))
+        ended += baselines.relearn(self._table, renewal.upgraded(self._table, self._names, attributes))
         fresh, anomalies = self._measure([poll for batch in closed.batches for poll in batch.polls], closed.tick)
         whole = Digest(
             partition=self._partition,
@@ -84,6 +82,13 @@ class Detector:
             absent_shards=closed.absent_shards,
         )
         return split(whole, list(pack_levels(self._table, fresh, closed.tick)))
+
+    def _sweep(self, tick: int) -> list[Anomaly]:
+        recent = self._table["received"][: self._table.size] > tick - FORGET_AFTER
+        ended = baselines.abandon(self._table, np.flatnonzero(~recent))
+        self._table.keep_only(recent)
+        self._intake.forget_slots()
+        return ended
 
     def _measure(self, polls: list[Poll], tick: int) -> tuple[Array, list[Anomaly]]:
         """The slots with a new level that the correlator cares about, and the anomalies that began or ended."""

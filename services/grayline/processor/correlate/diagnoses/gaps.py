@@ -14,6 +14,7 @@ from grayline.processor.correlate.levels import Level
 TOGETHER = MINUTE
 # After a collector returns, or a device reboots, streams take this long to be set up again.
 RECONNECTING = 2 * MINUTE
+LONGEST_STEP = 15 * SECOND
 # By then it has been retired, or its incident has been open for a week.
 GIVE_UP_AFTER = 7 * 24 * 60 * MINUTE
 MAX_CAUSES = 32
@@ -22,11 +23,16 @@ MAX_CAUSES = 32
 class Gaps(msgspec.Struct):
     absent_since: dict[int, int] = {}
     last_absence: int = 0
+    last_tick: int = 0
 
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
         heard = fabric.presence.devices
         silent = sorted((each.at, name) for name, each in heard.items() if fabric.tick > each.silent_at)
         self.absent_since = {shard: self.absent_since.get(shard, fabric.tick) for shard in fabric.absent_shards}
+        # While the only collector is down no tick closes, so its absence shows as a jump.
+        if self.last_tick and fabric.tick > self.last_tick + LONGEST_STEP:
+            self.last_absence = fabric.tick
+        self.last_tick = fabric.tick
         for shard, since in self.absent_since.items():
             self.last_absence = fabric.tick
             docket.file(_collector_case(fabric, shard, since, len(silent)))

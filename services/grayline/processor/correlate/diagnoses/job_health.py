@@ -27,6 +27,7 @@ SPINNING = 0.8
 FAILURE_NOTED_FOR = MINUTE
 # A job that fails sooner than this has a bug, not a fault.
 MIN_RUN = 2 * MINUTE
+FAILOVER_FELT_FOR = 2 * MINUTE
 CAPPED_CLOCK = 0.96
 SLOWER_CHECKPOINTS = 1.75
 
@@ -37,6 +38,8 @@ class Trouble(msgspec.Struct):
     fault_seen: int = 0
     quiet_since: int | None = None
     usual_traffic: float = 0
+    # What its GPUs drew before it fell quiet.
+    usual_power: float | None = None
     # The start of a slowdown that was found to be a power cap.
     capped: int | None = None
 
@@ -50,13 +53,19 @@ class JobHealth(msgspec.Struct):
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
         self.jobs = {job: self.jobs.get(job) or Trouble() for job in sorted(fabric.paces.jobs)}
         for case in docket.cases:
-            for run in case.jobs if case.disrupts and case.severity is not Severity.INFO else ():
+            for run in case.jobs if _can_hurt(case) else ():
                 if trouble := self.jobs.get(run.job.id):
                     trouble.fault_began, trouble.fault_seen = max(trouble.fault_began, case.since), fabric.tick
                     case.explains.append(f"job/{run.job.id}")
         for job, trouble in self.jobs.items():
             if found := _judge(fabric, job, trouble):
                 docket.file(found)
+
+
+def _can_hurt(case: Case) -> bool:
+    """Traffic has long since gone around a lost link between switches, which may stay down for weeks."""
+    routed_around = case.is_redundant() and case.since < case.fabric.tick - BLAME_WINDOW
+    return case.disrupts and case.severity is not Severity.INFO and not routed_around
 
 
 def _judge(fabric: Fabric, job: str, trouble: Trouble) -> Case | None:
@@ -70,6 +79,11 @@ def _judge(fabric: Fabric, job: str, trouble: Trouble) -> Case | None:
 def _case(fabric: Fabric, kind: Kind, job: str, run: Run | None, since: int) -> Case:
     case = Case(fabric, kind, [], since, [f"job/{job}"])
     case.jobs, case.events = [run] if run else [], 1
+    case.ends_with_job = job if run else None
+    for failover in fabric.logged("subnet_manager_change", since - FAILOVER_FELT_FOR)[:1]:
+        if failover.time <= since + FAILOVER_FELT_FOR:
+            case.quote(failover)
+            case.suspect("The subnet manager changed at the time, which can interrupt paths.", [Place(failover.device)])
     case.rule_out("known_fault", "No fault was found on the hosts, links and switches that it uses.", [])
     return case
 
@@ -130,6 +144,8 @@ def _follow_traffic(pace: Pace, trouble: Trouble) -> None:
         return
     if trouble.quiet_since is None:
         trouble.usual_traffic = median(rates)
+        powers = [each.gpu_power for each in pace.samples if each.time < latest.time - MINUTE and each.gpu_power]
+        trouble.usual_power = median(powers) if powers else None
     quiet = trouble.usual_traffic >= MIN_TRAFFIC and latest.traffic < QUIET_SHARE * trouble.usual_traffic
     trouble.quiet_since = (trouble.quiet_since or latest.time) if quiet else None
 
@@ -139,7 +155,7 @@ def _stalled(fabric: Fabric, run: Run, pace: Pace, trouble: Trouble) -> Case | N
     _follow_traffic(pace, trouble)
     timeouts = _logged(fabric, run, "collective_timeout", fabric.tick - 5 * MINUTE)
     quiet_for = fabric.tick - (trouble.quiet_since or fabric.tick)
-    hung = quiet_for >= QUIET_FOR and _is_spinning(pace.samples, trouble.quiet_since or 0)
+    hung = quiet_for >= QUIET_FOR and _is_spinning(pace.samples[-1], trouble.usual_power)
     working = trouble.quiet_since is None and trouble.usual_traffic >= MIN_TRAFFIC
     if not hung and (working or not timeouts):
         return None
@@ -157,11 +173,9 @@ def _stalled(fabric: Fabric, run: Run, pace: Pace, trouble: Trouble) -> Case | N
     return case
 
 
-def _is_spinning(samples: list[Sample], since: int) -> bool:
+def _is_spinning(latest: Sample, usual_power: float | None) -> bool:
     """Busy, yet drawing less power than before: a phase of pure compute draws as much or more."""
-    before = [sample.gpu_power for sample in samples if sample.time < since - MINUTE and sample.gpu_power]
-    latest = samples[-1]
-    cooler = not before or (latest.gpu_power or 0) < 0.7 * median(before)
+    cooler = usual_power is None or (latest.gpu_power or 0) < 0.7 * usual_power
     return (latest.gpu_busy or 0) >= SPINNING and cooler
 
 

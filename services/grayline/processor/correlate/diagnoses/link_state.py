@@ -11,7 +11,7 @@ from grayline.processor.correlate.case import Case, Docket, device_subjects, lin
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.ports import POLL_LAG, PortHistory
 
-# How long a report from one end waits for the other end, whose silence would point to a dead device instead.
+# A report from one end waits this long, or one poll, for the other end, whose silence would point to a dead device.
 WAIT_FOR_FAR_END = 25 * SECOND
 FLAP_DROPS = 2
 STEADY_AFTER = 2 * MINUTE
@@ -79,7 +79,8 @@ def _outdated(fabric: Fabric, port: Place) -> bool:
 
 
 def _awaiting_far_end(fabric: Fabric, ends: list[Place], lost_at: int) -> bool:
-    return fabric.tick < lost_at + WAIT_FOR_FAR_END and any(
+    wait = max(WAIT_FOR_FAR_END, fabric.presence.round_of(end.device for end in ends))
+    return fabric.tick < lost_at + wait and any(
         end not in fabric.ports.ports
         and end.device in fabric.presence.devices
         and not fabric.presence.heard_since(end.device, lost_at + SECOND)

@@ -10,13 +10,16 @@ from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.units import counted, duration
 from grayline.processor.correlate.case import Case, Docket, link_subjects, subject
-from grayline.processor.correlate.fabric import Fabric
+from grayline.processor.correlate.diagnoses.blackouts import Blackouts
+from grayline.processor.correlate.fabric import LOG_MEMORY, Fabric
 
-# Links that drop within this time of each other, which allows for slow polls, dropped together.
+# Links that drop within this time of each other, or within two polls, dropped together.
 TOGETHER = 45 * SECOND
 MOST = 0.75
 # Links and sessions return one by one; those still missing after this are faults of their own.
 SETTLING = 90 * SECOND
+# An idle host that was shut down in good order gets this long to return before it pages.
+REBOOTING = 15 * MINUTE
 _TELLING_LOGS = ("kernel_crash", "daemon_crash", "boot")
 
 
@@ -26,10 +29,12 @@ class Outage(msgspec.Struct):
     ports: list[Place] = []
     logs: dict[str, LogEvent] = {}
     back_at: int | None = None
+    shutdown: LogEvent | None = None
 
 
 class Outages(msgspec.Struct):
     devices: dict[str, Outage] = {}
+    blackouts: Blackouts = msgspec.field(default_factory=Blackouts)
 
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
         self._notice_lost_links(fabric)
@@ -38,15 +43,17 @@ class Outages(msgspec.Struct):
             _follow(fabric, device, outage)
             if outage.back_at is not None and fabric.tick > outage.back_at + SETTLING:
                 del self.devices[device]
-            else:
-                docket.file(_case(fabric, device, outage))
+        cases = {device: _case(fabric, device, outage) for device, outage in sorted(self.devices.items())}
+        for case in self.blackouts.combine(fabric, cases):
+            docket.file(case)
 
     def _notice_lost_links(self, fabric: Fabric) -> None:
         """Blames the device with the most lost links first, so that its neighbours are not blamed for them."""
         lost: dict[str, dict[tuple[Place, ...], int]] = defaultdict(dict)
         for port in fabric.ports.ports:
             time = fabric.ports.lost_at(port)
-            if time is not None and time > fabric.tick - TOGETHER and fabric.is_fabric_port(port):
+            together = max(TOGETHER, 2 * fabric.presence.round_of([port.device]))
+            if time is not None and time > fabric.tick - together and fabric.is_fabric_port(port):
                 link = tuple(sorted({port, fabric.graph.peer(port) or port}))
                 for end in link:
                     lost[end.device][link] = min(time, lost[end.device].get(link, time))
@@ -68,7 +75,8 @@ def _is_most_of(fabric: Fabric, device: str, links: list[tuple[Place, ...]]) -> 
     neighbours = {next((end.device for end in link if end.device != device), str(link[0])) for link in links}
     if len(neighbours) < 2:
         return False
-    if fabric.presence.heard_since(device, max(fabric.ports.changed_at(end) for link in links for end in link)):
+    latest = max(fabric.ports.changed_at(end) for link in links for end in link)
+    if fabric.presence.heard_since(device, latest):
         own = fabric.levels.places(device, "oper_up")
         still_up = [port for port in own if fabric.is_fabric_port(port) and fabric.link_is_up(port)]
     else:
@@ -77,7 +85,23 @@ def _is_most_of(fabric: Fabric, device: str, links: list[tuple[Place, ...]]) -> 
         ]
         if not fabric.graph.cables(device):
             return False
-    return len(links) >= MOST * (len(links) + len(still_up))
+    alive = fabric.presence.heard_since(device, latest - 1) and any(
+        map(fabric.link_is_up, fabric.graph.uplinks(device))
+    )
+    if alive and device not in fabric.graph.hosts:
+        # A leaf is not to blame for hosts that lost power.
+        links = [link for link in links if not any(_may_be_off(fabric, link, end.device) for end in link)]
+    return bool(links) and len(links) >= MOST * (len(links) + len(still_up))
+
+
+def _may_be_off(fabric: Fabric, link: tuple[Place, ...], host: str) -> bool:
+    """Whether a host on several leaves has gone silent since it lost `link`, or has lost the others too."""
+    cables = fabric.graph.cables(host) if host in fabric.graph.hosts else []
+    if len({far.device for _, far in cables}) < 2:
+        return False
+    lost_at = max(map(fabric.ports.changed_at, link))
+    silent = host in fabric.presence.devices and not fabric.presence.heard_since(host, lost_at - SECOND)
+    return silent or not any(fabric.link_is_up(near) for near, _ in cables)
 
 
 def _follow(fabric: Fabric, device: str, outage: Outage) -> None:
@@ -92,6 +116,8 @@ def _follow(fabric: Fabric, device: str, outage: Outage) -> None:
     for signature in _TELLING_LOGS:
         if signature not in outage.logs and (events := fabric.logged(signature, outage.since - MINUTE, device)):
             outage.logs[signature] = events[0]
+    if outage.shutdown is None:
+        outage.shutdown = next(iter(fabric.logged("shutdown", outage.since - LOG_MEMORY, device)), None)
     down = sum(fabric.ports.lost_at(port) is not None for port in outage.ports)
     if down > len(outage.ports) / 2:
         outage.back_at = None
@@ -107,6 +133,8 @@ def _case(fabric: Fabric, device: str, outage: Outage) -> Case:
     case.explains = link_subjects(end for port in outage.ports for end in fabric.graph.ends(port))
     case.jobs = fabric.jobs_crossing(place, since)
     case.severity = Severity.CRITICAL if case.jobs or not is_host else Severity.WARNING
+    if case.severity is Severity.WARNING and outage.shutdown and fabric.tick < since + REBOOTING:
+        case.severity = Severity.INFO
     histories = [fabric.ports.ports[port] for port in outage.ports if port in fabric.ports.ports]
     case.events = len(outage.logs) + sum(history.events for history in histories)
 
@@ -117,7 +145,7 @@ def _case(fabric: Fabric, device: str, outage: Outage) -> Case:
         case.summary += f"; {counted(links, 'link')} went down at once"
         seen_by = counted(len({port.device for port in witnesses}), "neighbour")
         case.state(f"{counted(links, 'link')} of {device} went down, seen by {seen_by}", place, "topology", links)
-    for event in outage.logs.values():
+    for event in (outage.shutdown, *outage.logs.values()):
         case.quote(event)
     if (heard := fabric.presence.devices.get(device)) and heard.at < since + 5 * SECOND:
         silence = (fabric.tick - heard.at) / SECOND
@@ -142,4 +170,6 @@ def _what_happened(outage: Outage, is_host: bool) -> str:
         return f"crashed ({crash.fields['daemon']} exited)"
     if "boot" in outage.logs:
         return "rebooted"
+    if outage.shutdown:
+        return "was shut down"
     return "dropped off the fabric" if is_host else "went down"

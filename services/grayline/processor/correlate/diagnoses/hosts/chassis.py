@@ -18,13 +18,12 @@ from grayline.processor.correlate.diagnoses.hosts.ledger import (
     Sign,
 )
 from grayline.processor.correlate.diagnoses.hosts.ownership import device_case
-from grayline.processor.correlate.fabric import Fabric
+from grayline.processor.correlate.fabric import STARTING_FOR, Fabric
 
 CRITICAL_HEALTH = 2
 CORRECTED_ERRORS = 20
 # A switch raises and clears an alarm when it merely misreads a sensor, and while it starts.
 ALARM_CONFIRMED_AFTER = 20 * SECOND
-STARTING_FOR = 5 * MINUTE
 MAX_NAMED = 3
 
 
