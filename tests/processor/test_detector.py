@@ -124,6 +124,22 @@ def test_a_collector_that_is_catching_up_is_waited_for():
         assert closed(detector, number, 1, at=100 + number) == [(number, [])]
 
 
+def test_after_a_broker_outage_the_first_collector_back_waits_for_the_others():
+    detector = Detector(0, 1, Tuning())
+    closed(detector, 1, 0)
+    closed(detector, 1, 1)
+    assert closed(detector, 2, 0, at=100) == []
+    assert closed(detector, 2, 1, at=101) == [(2, [])]
+
+
+def test_a_repeated_fact_is_passed_on_only_when_it_changes():
+    detector, passed = Detector(0, 1, Tuning()), []
+    for number, version in enumerate("11221", 1):
+        facts = Facts(attributes=[Attribute(START + number, "sw", "", "os_version", version)])
+        passed += [each.value for each in detector.accept(batch(number, facts=facts), START)[0].facts.attributes]
+    assert passed == ["1", "2", "1"]
+
+
 @pytest.mark.parametrize("ahead", [False, True])
 def test_a_silent_collector_or_one_far_ahead_is_left_out_with_one_finding(ahead):
     detector, correlator, findings = Detector(0, 1, Tuning()), Correlator(Tuning()), []

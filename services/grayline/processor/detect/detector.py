@@ -16,6 +16,7 @@ from grayline.processor.detect.intake import Intake, Names
 from grayline.processor.detect.logs import recognise
 from grayline.processor.detect.packing import pack_levels, split
 from grayline.processor.detect.pins import Pins, learnt_baselines, pin
+from grayline.processor.detect.standing import StandingFacts
 from grayline.processor.detect.ticks import ClosedTick, TickGate
 from grayline.processor.detect.traits import limits_of, traits_of
 from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries, SeriesTable
@@ -27,6 +28,7 @@ FORGET_AFTER = 6 * 60 * MINUTE
 class DetectorState(msgspec.Struct):
     gate: TickGate = msgspec.field(default_factory=TickGate)
     names: dict[str, Names] = {}
+    standing: StandingFacts = msgspec.field(default_factory=StandingFacts)
     series: SavedSeries = msgspec.field(default_factory=SavedSeries)
 
 
@@ -36,7 +38,7 @@ class Detector:
     ) -> None:
         self._partition, self._partitions, self._tuning = partition, partitions, tuning
         state = DetectorState() if snapshot is None else snapshots.load(snapshot, DetectorState)
-        self._gate, self._names = state.gate, state.names
+        self._gate, self._names, self._standing = state.gate, state.names, state.standing
         self._table = SeriesTable(rates.FIELDS | baselines.FIELDS, state.series)
         self._intake = Intake(self._table, self._names)
         self._traits, self._limits = traits_of([]), limits_of([], tuning)
@@ -46,7 +48,7 @@ class Detector:
         self._pin_from(0)
 
     def snapshot(self) -> bytes:
-        return snapshots.save(DetectorState(self._gate, self._names, self._table.saved()))
+        return snapshots.save(DetectorState(self._gate, self._names, self._standing, self._table.saved()))
 
     def baselines(self) -> Pins:
         return learnt_baselines(self._table, self._limits)
@@ -66,11 +68,11 @@ class Detector:
         facts = Facts()
         for batch in closed.batches:
             facts.extend(batch.facts)
-        self._intake.learn(sorted(facts.aliases, key=msgspec.structs.astuple))
+        facts = self._standing.news(facts)
+        self._intake.learn(facts.aliases)
         ended = self._sweep(closed.tick) if closed.tick % SWEEP_EVERY == 0 else []
 
-        attributes = sorted(facts.attributes, key=msgspec.structs.astuple)
-        ended += baselines.relearn(self._table, renewal.upgraded(self._table, self._names, attributes))
+        ended += baselines.relearn(self._table, renewal.upgraded(self._table, self._names, facts.attributes))
         fresh, anomalies = self._measure([poll for batch in closed.batches for poll in batch.polls], closed.tick)
         whole = Digest(
             partition=self._partition,
@@ -88,6 +90,7 @@ class Detector:
         ended = baselines.abandon(self._table, np.flatnonzero(~recent))
         self._table.keep_only(recent)
         self._intake.forget_slots()
+        self._standing.forget()
         return ended
 
     def _measure(self, polls: list[Poll], tick: int) -> tuple[Array, list[Anomaly]]:

@@ -36,6 +36,11 @@ class TickGate(msgspec.Struct):
 
     def admit(self, batch: TelemetryBatch, appended_at: int, timeout_seconds: int) -> list[ClosedTick]:
         self._expect(batch.shards, appended_at)
+        silent_before = appended_at - timeout_seconds * SECOND
+        if all(each.heard_at < silent_before for each in self.shards.values()):
+            # Nobody could be heard, so the broker was away: the first collector back must not leave out the rest.
+            for each in self.shards.values():
+                each.heard_at = appended_at
         progress = self.shards[batch.shard]
         if batch.run == progress.run and batch.sequence <= progress.sequence:
             return []
@@ -50,8 +55,7 @@ class TickGate(msgspec.Struct):
             tick, batch = 0, msgspec.structs.replace(batch, polls=[])
         if tick > self.closed or batch.polls or batch.logs or batch.facts:
             self.waiting.setdefault(max(tick, self.closed + TICK), []).append(batch)
-        silent_before = None if batch.replayed else appended_at - timeout_seconds * SECOND
-        return self._close(silent_before)
+        return self._close(None if batch.replayed else silent_before)
 
     def _expect(self, shards: int, now: int) -> None:
         if len(self.shards) != shards:

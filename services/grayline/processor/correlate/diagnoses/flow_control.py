@@ -7,6 +7,7 @@ from grayline.model.clock import SECOND
 from grayline.model.evidence import Action
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
+from grayline.model.units import counted
 from grayline.processor.correlate.case import Case, Docket, device_subjects, flow_subjects, name_of
 from grayline.processor.correlate.diagnoses.pauses import PAUSES_RECEIVED, PAUSES_SENT, PauseGraph, facing
 from grayline.processor.correlate.fabric import Fabric
@@ -66,7 +67,9 @@ def _file(docket: Docket, pauses: PauseGraph, case: Case | None) -> None:
         felt = [port for port in spread if pauses.share(port) >= FELT]
         runs = {run.job.id: run for port in (*case.cause, *felt) for run in fabric.jobs_crossing(port, case.since)}
         case.jobs = [runs[job] for job in sorted(runs)]
-        case.state(f"the pauses have spread to {len(spread)} more ports", case.cause[0], "topology", len(spread))
+        case.state(
+            f"the pauses have spread to {counted(len(spread), 'more port')}", case.cause[0], "topology", len(spread)
+        )
     docket.file(case)
 
 
