@@ -167,9 +167,9 @@ def _impact(job: JobImpact) -> str:
     about = ", ".join(filter(None, [job.name, job.user, counted(job.gpus, "GPU") if job.gpus else ""]))
     text = f"{job.id} ({about})" if about else job.id
     if job.slowdown is None:
-        return f"{text}: step time not measured"
+        return f"{text}: too few steps reported to measure a slowdown"
     if job.slowdown < 0.02:
-        return f"{text}: steps no slower"
+        return f"{text}: reported steps no slower"
     lost = "" if job.gpu_hours_lost is None else f", {job.gpu_hours_lost:.2g} GPU-hours lost"
     return f"{text}: steps {quantity(job.slowdown, 'ratio')} slower{lost}"
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "inspect": "show what one file decodes to",
     "record": "write what collectors receive, or one incident, to a capture",
     "replay": "feed a capture through Kafka and show its incidents",
+    "reach": "show what a job depends on, or what depends on a component",
     "baselines": "print the baselines of a known-good capture, to pin them",
     "doctor": "try each target, and tell which diagnoses the telemetry supports",
     "incidents": "list, show, acknowledge, resolve and judge incidents",

@@ -6,6 +6,7 @@ from grayline.model.findings import FindingBatch
 from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.detect.detector import Detector
+from grayline.processor.detect.intake import MalformedError
 from grayline.processor.stage import Stage
 from grayline.runtime.bus import RejectedError
 from grayline.runtime.settings import Settings
@@ -23,7 +24,7 @@ class Detect:
     def accept(self, record: Any, appended_at: int) -> list[Message]:
         try:
             digests = self._detector.accept(record, appended_at)
-        except ValueError as error:
+        except MalformedError as error:
             raise RejectedError(str(error)) from error
         return [DIGESTS.message(digest) for digest in digests]
 

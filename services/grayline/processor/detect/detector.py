@@ -12,7 +12,7 @@ from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
 from grayline.processor.detect import baselines, rates, renewal
 from grayline.processor.detect.derived import derive
-from grayline.processor.detect.intake import Intake, Names
+from grayline.processor.detect.intake import Intake, MalformedError, Names
 from grayline.processor.detect.logs import recognise
 from grayline.processor.detect.packing import pack_levels, split
 from grayline.processor.detect.pins import Pins, learnt_baselines, pin
@@ -54,11 +54,11 @@ class Detector:
         return learnt_baselines(self._table, self._limits)
 
     def accept(self, batch: TelemetryBatch, appended_at: int) -> list[Digest]:
-        """The digests of the ticks that `batch` closes. A malformed batch raises ValueError and changes nothing."""
+        """The digests of the ticks that `batch` closes. A malformed batch raises MalformedError and changes nothing."""
         if not 0 <= batch.shard < batch.shards <= 4096:
-            raise ValueError(f"a batch claims to be from collector {batch.shard} of {batch.shards}")
+            raise MalformedError(f"a batch claims to be from collector {batch.shard} of {batch.shards}")
         if batch.tick % TICK:
-            raise ValueError(f"{batch.tick} is not the end of a tick")
+            raise MalformedError(f"{batch.tick} is not the end of a tick")
         for poll in batch.polls:
             self._intake.check(poll)
         closed = self._gate.admit(batch, appended_at, self._tuning.collector_timeout_seconds)

@@ -13,6 +13,10 @@ from grayline.processor.series import Array, SeriesTable, row_name
 MAX_LAYOUTS_PER_DEVICE = 256
 
 
+class MalformedError(ValueError):
+    """A batch that no collector should have sent."""
+
+
 class Readings(NamedTuple):
     """Parallel arrays with at most one entry for a slot."""
 
@@ -54,18 +58,18 @@ class Intake:
         self._slots.clear()
 
     def check(self, poll: Poll) -> None:
-        """Raises ValueError for a poll whose columns do not fit together."""
+        """Raises MalformedError for a poll whose columns do not fit together."""
         cells = len(poll.layout)
         times = (TIME.itemsize, cells * TIME.itemsize)
         if len(poll.values) != cells * VALUE.itemsize or len(poll.layout.cells) % CELL.itemsize:
-            raise ValueError(f"a poll of {poll.device} has {cells} series but {len(poll.values)} bytes of values")
+            raise MalformedError(f"a poll of {poll.device} has {cells} series but {len(poll.values)} bytes of values")
         if len(poll.received_at) not in times or len(poll.stamped_at) not in (0, *times):
-            raise ValueError(f"a poll of {poll.device} has neither one time nor one for each series")
+            raise MalformedError(f"a poll of {poll.device} has neither one time nor one for each series")
         if cells and poll.layout not in self._slots.get(poll.device, ()):
             positions = np.frombuffer(poll.layout.cells, CELL)
             for part, names in (("component", poll.layout.components), ("metric", poll.layout.metrics)):
                 if positions[part].max() > names.count(SEPARATOR):
-                    raise ValueError(f"a poll of {poll.device} refers to a {part} that it does not name")
+                    raise MalformedError(f"a poll of {poll.device} refers to a {part} that it does not name")
 
     def read(self, polls: Sequence[Poll]) -> Readings:
         """The latest readable value of each series in `polls`."""
