@@ -18,7 +18,7 @@ from grayline.model.polls import Poll
 from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
 
 # A little under a minute, so that a source polled once a minute is never passed over.
-_REPEAT_AFTER = 55 * SECOND
+REPEAT_FACTS_AFTER = 55 * SECOND
 # How much of a silence is marked tick by tick before time jumps to its end.
 _LONGEST_SILENCE = 10 * MINUTE
 _SWEEP_EVERY = 10 * MINUTE
@@ -67,7 +67,7 @@ class _Stream:
         for fact in facts:
             subject = _SUBJECTS[type(fact)](fact)
             sent = self._sent.get(subject)
-            if sent is None or self.time - sent[1] >= _REPEAT_AFTER or sent[0] != fact:
+            if sent is None or self.time - sent[1] >= REPEAT_FACTS_AFTER or sent[0] != fact:
                 self._sent[subject] = fact, self.time
                 self._add(msgspec.structs.replace(fact, time=self.time))
 

@@ -108,7 +108,7 @@ class PodWatch:
             self.current = False
 
     async def _list(self) -> None:
-        pods, query = {}, self._query | {"limit": str(_PAGE_PODS)}
+        pods, query = dict[str, Pod](), self._query | {"limit": str(_PAGE_PODS)}
         while True:
             page = msgspec.json.decode(await fetch(self._session, self._url, self._api, query=query), type=_PodList)
             pods |= {pod.metadata.uid: pod for pod in page.items or ()}

@@ -1,0 +1,1 @@
+"""How much one core can take: the runs behind docs/performance.md."""

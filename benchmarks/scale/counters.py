@@ -1,0 +1,82 @@
+"""What a busy cluster counts: 25 series on every interface, of which about half change at every poll."""
+
+import numpy as np
+
+from benchmarks.scale.cluster import GPUS, Cluster, Device
+from grayline.processor.series import Array
+
+_COMMON = (
+    *("rx_bytes", "tx_bytes", "rx_packets", "tx_packets", "rx_errors", "tx_errors", "rx_discards", "crc_errors"),
+    *("pfc_rx_frames:3", "pfc_tx_frames:3", "pfc_rx_seconds:3", "pfc_tx_seconds:3", "oper_up", "speed", "mtu"),
+)
+SWITCH_METRICS = (
+    *_COMMON,
+    *("tx_discards", "symbol_errors", "fec_corrected_blocks", "fec_uncorrectable_blocks", "admin_up"),
+    *("ecn_marked:3", "queue_packets:3", "queue_drops:3", "tx_priority_bytes:3", "queue_watermark:3"),
+)
+NIC_METRICS = (
+    *_COMMON,
+    *("rdma_rx_bytes", "rdma_tx_bytes", "out_of_buffer", "rnr_naks_received", "sequence_naks_received"),
+    *("out_of_sequence", "ack_timeouts", "ecn_received", "cnp_sent", "cnp_handled"),
+)
+GPU_METRICS = ("gpu_temperature", "gpu_power", "gpu_clock", "gpu_utilisation", "gpu_link_bandwidth")
+_LINE_RATE = 400e9
+_PACKET_BYTES = 4096
+_SECONDS_PER_PAUSE = 2e-5
+
+
+def metrics_of(device: Device) -> tuple[str, ...]:
+    return NIC_METRICS if device.role == "host" else SWITCH_METRICS
+
+
+class Counters:
+    def __init__(self, cluster: Cluster, seed: int) -> None:
+        self._cluster, self._random = cluster, np.random.default_rng(seed)
+        size = cluster.size
+        self._on_host = np.array([device.role == "host" for device in cluster.devices])[cluster.owner]
+        self._host_numbers = {host.first: number for number, host in enumerate(cluster.hosts)}
+        self._totals = {name: np.zeros(size) for name in {*SWITCH_METRICS, *NIC_METRICS}}
+        for name, value in (("oper_up", 1), ("admin_up", 1), ("speed", _LINE_RATE), ("mtu", 9100)):
+            self._totals[name][:] = value
+        self._corrections = self._random.lognormal(4, 1, size)
+        self._ports, self._gpus = np.empty((size, len(SWITCH_METRICS))), np.empty(0)
+        # Faults: CRC errors a second at each port, and the share of time for which each pauses its neighbour.
+        self.corrupting, self.pausing = np.zeros(size), np.zeros(size)
+        self.advance(86_400)
+
+    def advance(self, seconds: float) -> None:
+        random, peer, size = self._random, self._cluster.peer, self._cluster.size
+        sent = np.floor(seconds * _LINE_RATE / 8 * random.normal(0.4, 0.01, size) * (1 - self.pausing[peer]))
+        packets = sent // _PACKET_BYTES
+        marks = np.floor(packets * random.uniform(0, 0.002, size))
+        pauses = np.floor(seconds * (random.exponential(3, size) + self.pausing / _SECONDS_PER_PAUSE))
+        errors = np.floor(seconds * self.corrupting)
+        for names, increase in (
+            (("tx_bytes", "rdma_tx_bytes", "tx_priority_bytes:3"), sent),
+            (("rx_bytes", "rdma_rx_bytes"), sent[peer]),
+            (("tx_packets", "queue_packets:3"), packets),
+            (("rx_packets",), packets[peer]),
+            (("ecn_marked:3", "cnp_handled"), marks),
+            (("ecn_received", "cnp_sent"), marks[peer]),
+            (("pfc_tx_frames:3",), pauses),
+            (("pfc_rx_frames:3",), pauses[peer]),
+            (("pfc_tx_seconds:3",), pauses * _SECONDS_PER_PAUSE),
+            (("pfc_rx_seconds:3",), pauses[peer] * _SECONDS_PER_PAUSE),
+            (("crc_errors", "rx_errors"), errors),
+            (("fec_corrected_blocks",), np.floor(seconds * self._corrections * random.uniform(0.5, 1.5, size))),
+        ):
+            for name in names:
+                self._totals[name] += increase
+        self._totals["queue_watermark:3"] = np.floor(random.uniform(5e4, 3e5, size))
+        for column, (switch, nic) in enumerate(zip(SWITCH_METRICS, NIC_METRICS, strict=True)):
+            self._ports[:, column] = np.where(self._on_host, self._totals[nic], self._totals[switch])
+        usual, spread = np.array([(64, 610, 1.98e9, 0.96, 2.4e11), (0.6, 8, 0, 0.01, 2e9)])
+        self._gpus = random.normal(usual, spread, (len(self._cluster.hosts), GPUS, len(GPU_METRICS))).round(2)
+
+    def ports(self, device: Device) -> Array:
+        """A row for each port, in the order of `metrics_of`."""
+        return self._ports[device.ports.start : device.ports.stop]
+
+    def gpus(self, host: Device) -> Array:
+        rows: Array = self._gpus[self._host_numbers[host.first]]
+        return rows
