@@ -100,6 +100,12 @@ def test_a_gpu_lost_over_three_lines_is_one_xid_79_and_nonfatal_is_not_fatal(sav
         ("a/ports/1/counters/port_xmit_data:N/A (no PMA)\na/ports/1/counters/link_downed:2", [2]),
         ('DCGM_FI_DEV_GPU_TEMP{gpu="0"} 9223372036854775794\nDCGM_FI_DEV_GPU_TEMP{gpu="1"} 40', [40]),
         ("Operational Info\nRx Power Current [dBm] : N/A,-2.5 [-10..4]", [-2.5, -10]),
+        (" Identifier : 0x11\n Transmitter technology : 0xa0 (Copper)\n Vendor PN : a\n Rx power : 0.0000 mW", []),
+        ("NIC statistics:\n queue_0_kicks: 5", []),
+        ('{"Temperatures": [{"Name": "a", "ReadingCelsius": 20, "UpperThresholdCritical": 0}]}', [20]),
+        ('{"Temperatures": [{"Name": "a", "ReadingCelsius": -128}, {"Name": "b", "ReadingCelsius": 9}]}', [9]),
+        ('{"@odata.id": "/redfish/v1/Managers/1/LogServices/Sel/Entries", "Members": []}', []),
+        ("".join(f'DCGM_FI_DEV_GPU_TEMP{{gpu="0",GPU_I_ID="{each}"}} 40\n' for each in "12"), [40]),
         ("a/ports/1/counters/port_xmit_data:10\na/ports/1/rate:100 Gb/sec (1X NDR)", [40, 100e9]),
         ('node_infiniband_port_data_received_bytes_total{device="a",port="1"} 40', [40]),
         ('rdma_port_rcv_data_total{device="a",port="1"} 4611686018427387901', [18446744073709551604]),
@@ -124,9 +130,44 @@ def test_a_narrow_counter_at_its_ceiling_is_marked(save, name, ceiling):
 
 
 def test_lldp_port_ids_stay_whole_or_unresolved(save):
-    ids = ["ifname=swp1", "ifname=swp1s0", "ifname=swp1s1", "mac=0C:42:A1:00:00:01"]
+    ids = ["ifname=swp1", "ifname=swp1s0", "ifname=swp1s1", "mac=0C:42:A1:00:00:01", "local=535"]
     text = "".join(f"lldp.e{place}.chassis.name=b\nlldp.e{place}.port.{each}\n" for place, each in enumerate(ids))
-    assert [far for _, far in Inspected(save(text)).links] == ["b:swp1", "b:swp1s0", "b:swp1s1", "b:None"]
+    assert [far for _, far in Inspected(save(text)).links] == ["b:swp1", "b:swp1s0", "b:swp1s1", "b:None", "b:None"]
+
+
+def test_a_neighbour_without_name_or_id_is_not_named_after_its_first_field(save):
+    entry = {"chassis": {"descr": "a switch"}, "port": {"id": {"type": "ifname", "value": "e1"}}}
+    assert Inspected(save(json.dumps({"lldp": {"interface": {"eth0": entry}}}))).links == [("None:eth0", "None:e1")]
+
+
+def test_dmesg_as_json(save):
+    (row,) = Inspected(save(json.dumps({"dmesg": [{"pri": 3, "time": 12.5, "msg": XID}]}, indent=3))).rows
+    assert (row["signature"], row["severity"], row["uptime_seconds"]) == ("xid", "error", 12.5)
+
+
+def gnmic(seconds, leaf, value, port="swp1"):
+    path = f"interfaces/interface[name={port}]/state/{leaf}"
+    message = {"source": "leaf1:9339", "timestamp": (START + seconds * 1000) * 10**6}
+    return json.dumps(message | {"updates": [{"Path": path, "values": {path: value}}]}, indent=2) + "\n"
+
+
+def test_a_run_of_gnmic_messages_is_played_at_their_times(save):
+    messages = [gnmic(-9_000_000, "oper-status", "UP")]
+    for second in range(0, 300, 10):
+        messages += [gnmic(second, "counters/in-octets", second * 10**9, port) for port in ("swp1", "swp2")]
+        messages += [gnmic(second, "oper-status", "DOWN")] * (second >= 150)
+    messages[20:20] = [gnmic(9_000_000, "mtu", 9216), '{"source": "cut\n']
+    path = save("".join(messages))
+    assert analysed(path) == [("link_down", "leaf1:swp1")]
+    shown = Inspected(path)
+    times = [datetime.fromisoformat(row["time"]).timestamp() - START / 1000 for row in shown.rows]
+    assert (times, times[0], times[-1]) == (sorted(times), 0, 290)
+    assert f"line {''.join(messages[:21]).count(chr(10)) + 1}: not JSON" in shown.warnings
+
+
+def test_one_reading_stamped_with_last_changes_is_a_snapshot(save):
+    rows = Inspected(save(gnmic(-90_000, "oper-status", "UP") + gnmic(0, "oper-status", "DOWN", "swp2"))).rows
+    assert [row.get("time") for row in rows] == [None, None]
 
 
 def test_a_target_names_the_component_where_the_tool_does_not(save):
@@ -160,7 +201,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(save, monkeypatch, conten
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 4 << 20)
     status, output, errors = run("inspect", save(content), "--json", *arguments)
     assert (status, output) == (2, "")
-    assert cause in errors
+    assert errors.count(cause) == 1
 
 
 def test_a_device_cannot_write_to_the_terminal(save):
@@ -200,6 +241,8 @@ def test_a_folder_of_snapshots(save, tmp_path):
     save(EXAMPLES["redfish-storage"][1], "node4.redfish.json")
     save(ib_fabric([(2, 23)]), "ibnetdiscover.out")
     save("Collected after the outage.", "README")
+    save("Infiniband device 'mlx5_0' is gone", "node5/ibstatus.txt")
+    assert "skipped" in next(line for line in run("analyze", tmp_path)[2].splitlines() if "node5" in line)
     assert analysed(tmp_path) == [
         ("gpu_fault", "node2:gpu3"),
         ("host_hardware", "node4:None"),

@@ -45,6 +45,10 @@ _STORAGE["Drives"] = [
 ]
 _UFM_LINK = {"source_guid": "a1", "source_port": "1", "source_port_node_description": "node1 mlx5_4"}
 _UFM_LINK |= {"destination_guid": "b2", "destination_port": "19", "destination_port_node_description": "leaf1:19"}
+_SAS = {"smartctl": {}, "device": {"name": "/dev/bus/0", "info_name": "/dev/bus/0 [megaraid_disk_01]"}}
+_SAS |= {"smart_status": {"passed": True}, "scsi_percentage_used_endurance_indicator": 4}
+_POD = {"kind": "Pod", "metadata": {"name": "a", "namespace": "n", "labels": {"volcano.sh/job-name": "j"}}}
+_POD |= {"spec": {"nodeName": "node1"}, "status": {"phase": "Running"}}
 
 # By name: the source, the text, and some fields of one row that it must give.
 EXAMPLES = {
@@ -84,6 +88,127 @@ EXAMPLES = {
         "nvme-cli",
         json.dumps({"critical_warning": {"value": 4}, "temperature": 310, "percent_used": "7"}, indent=1),
         {"metric": "drive_temperature", "value": 37},
+    ),
+    "smartctl-plain": (
+        "smartctl",
+        "# smartctl -a /dev/nvme4n1\n=== START OF SMART DATA SECTION ===\nCritical Warning:   0x04\n"
+        "Temperature:   36 Celsius\nMedia and Data Integrity Errors:    1,204\n",
+        {"component": "nvme4", "metric": "drive_media_errors", "value": 1204},
+    ),
+    "smartctl-behind-raid": (
+        "smartctl",
+        json.dumps(_SAS),
+        {"component": "megaraid_disk_01", "metric": "drive_wear", "value": 0.04},
+    ),
+    "nvme-cli-plain": (
+        "nvme-cli",
+        "Smart Log for NVME device:nvme0n1 namespace-id:ffffffff\ncritical_warning\t: 0\ntemperature\t: 36 C\n"
+        "Smart Log for NVME device:nvme1 namespace-id:ffffffff\ncritical_warning\t: 0\ntemperature\t: 104 °F (313 K)\n",
+        {"component": "nvme1", "metric": "drive_temperature", "value": 40},
+    ),
+    "ethtool-in-a-loop": (
+        "ethtool",
+        "eth0\nNIC statistics:\n rx_bytes: 5\n=== eth1 ===\nNIC statistics:\n rx_bytes: 7\n",
+        {"component": "eth0", "metric": "rx_bytes", "value": 5},
+    ),
+    "ethtool-through-grep": (
+        "ethtool",
+        "  rx_priority_3_xoff.nic: 4\n  tx_priority_3_xoff.nic: 9\n",
+        {"metric": "pfc_tx_frames:3", "value": 9},
+    ),
+    "ethtool-bias": (
+        "ethtool",
+        "\tIdentifier : 0x18\n\tLaser tx bias current (Channel 2) : 7.500 mA\n",
+        {"metric": "laser_bias:2", "value": 0.0075},
+    ),
+    "rdma-link-numbered": (
+        "rdma-link",
+        "1/1: mlx5_0/1: state ACTIVE netdev eth0\n2/1: mlx5_1/1: state DOWN netdev eth1\n",
+        {"component": "eth1", "metric": "rdma_up", "value": 0},
+    ),
+    "lldp-plain": (
+        "lldpctl",
+        "-----\nLLDP neighbors:\n-----\nInterface:    eth0, via: LLDP, RID: 1\n  Chassis:\n    SysName:  leaf1\n"
+        "  Port:\n    PortID:   ifname xe-0/0/5:1\n",
+        {"a": {"device": None, "component": "eth0"}, "b": {"device": "leaf1", "component": "xe-0/0/5:1"}},
+    ),
+    "dmesg-of-many-hosts": (
+        "kernel-log",
+        f"node1: [Mon Mar  2 10:00:00 2026] a\nnode2: [Mon Mar  2 10:00:01 2026] {XID}\n",
+        {"device": "node2", "signature": "xid", "time": "2026-03-02T10:00:01Z"},
+    ),
+    "journal-unix": (
+        "kernel-log",
+        f"1772445600.250000 node1 kernel: {XID}\n",
+        {"device": "node1", "message": XID, "time": "2026-03-02T10:00:00.250Z"},
+    ),
+    "syslog-quoting-a-date": (
+        "syslog",
+        "2026 Mar  2 10:00:00 leaf1 ERR pmon#a: expired 2020-01-01T00:00:00Z\n",
+        {"time": "2026-03-02T10:00:00Z", "severity": "error"},
+    ),
+    "perfquery-discards": (
+        "perfquery",
+        "# PortXmitDiscardDetails counters: Lid 4 port 1\nPortNeighborMTUDiscards:.........2\n",
+        {"metric": "rdma_tx_discard_causes:neighbormtu", "value": 2},
+    ),
+    "ibnetdiscover-ports": (
+        "ibnetdiscover",
+        "CA  12  1 0x01 4x HDR - SW  3  5 0x02 ( 'node1 mlx5_0' - 'leaf1' )\nSW  3  6 0x02 4x      'leaf1'\n",
+        {"device": "leaf1", "component": "6", "metric": "rdma_up", "value": 0},
+    ),
+    "ufm-page": (
+        "ufm",
+        'PortXmitDataExtended{source="0xa1",node_guid="0xa1",port_num="7"} 4 1772445600000\n',
+        {"device": "0x00000000000000a1", "component": "7", "metric": "rdma_tx_bytes", "value": 16},
+    ),
+    "idrac-exporter": (
+        "prometheus",
+        'idrac_memory_module_health{id="DIMM.A1",status="Critical"} 2\n',
+        {"component": "DIMM.A1", "metric": "sensor_health", "value": 2},
+    ),
+    "redfish-supply": (
+        "redfish",
+        '{"@odata.id": "/redfish/v1/PowerSupplies/2/Metrics", "Name": "Metrics", "InputPowerWatts": {"Reading": 300}}',
+        {"component": "PowerSupplies 2", "metric": "sensor_power", "value": 300},
+    ),
+    "redfish-event": (
+        "redfish",
+        '{"@odata.type": "#Event.v1_4_0.Event", "Events": [{"MessageId": "A.1.Lost", "Severity": "Critical"}]}',
+        {"type": "log", "message": "A.1.Lost", "severity": "critical"},
+    ),
+    "sacct-columns": (
+        "slurm",
+        "JobID   JobName Account      State  NodeList\n------ -------- ------- ---------- ---------\n"
+        "9           a b         OUT_OF_ME+    a[1-2]\n",
+        {"id": "9", "state": "failed", "nodes": ["a1", "a2"], "name": "a b"},
+    ),
+    "one-pod": (
+        "kubernetes",
+        json.dumps(_POD),
+        {"id": "n/j", "state": "running", "nodes": ["node1"]},
+    ),
+    "sonic-tables": (
+        "sonic-db",
+        '{"PORT": {"Ethernet0": {"alias": "etp0"}}, "COUNTERS": {"etp0": {"SAI_PORT_STAT_IF_IN_OCTETS": "5"}}}',
+        {"component": "Ethernet0", "alias": "etp0"},
+    ),
+    "sonic-name-map": ("sonic-db", '{"Ethernet4": "oid:0x13"}', {"component": "Ethernet4", "alias": "oid:0x13"}),
+    "sonic-port": ("sonic-db", '{"oper_status": "down"}', {"component": None, "metric": "oper_up", "value": 0}),
+    "sonic-unnumbered-peer": (
+        "sonic-db",
+        '{"Ethernet0": {"state": "Active", "peerType": "e-BGP"}}',
+        {"type": "session", "component": "Ethernet0", "up": False},
+    ),
+    "openconfig-state": (
+        "openconfig",
+        '{"openconfig-interfaces:state": {"name": "Eth1/1", "counters": {"in-octets": "5"}}}',
+        {"component": "Eth1/1", "metric": "rx_bytes", "value": 5},
+    ),
+    "openconfig-keyed-list": (
+        "openconfig",
+        '{"ietf-restconf:data": {"interfaces": {"interface": {"swp1": {"name": "swp1", "state": {"mtu": 9216}}}}}}',
+        {"component": "swp1", "metric": "mtu", "value": 9216},
     ),
     "nvlink": ("nvidia-smi", nvlinks([(1, 4)]), {"component": "gpu1", "metric": "gpu_link_speed:4", "value": 0}),
     "mlxlink": (

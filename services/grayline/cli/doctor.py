@@ -5,6 +5,8 @@ import asyncio
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.table import Table
@@ -54,10 +56,20 @@ def run(args: argparse.Namespace) -> int:
     return int(any(report.state in ("down", "waiting") for report in reports))
 
 
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """The report says it all."""
+    log = logging.getLogger("grayline")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def _try_targets(settings: CollectorSettings, seconds: float, coverage: Coverage) -> list[TargetReport]:
     load_site_mappings(settings.mappings_dir)
-    # The report says it all.
-    logging.getLogger("grayline").setLevel(logging.CRITICAL)
     started = busy_at = time.monotonic()
     # A Prometheus shows a target only once it scrapes it again, which takes up to a minute.
     least = 60 if settings.prometheus_servers else 0
@@ -71,7 +83,8 @@ def _try_targets(settings: CollectorSettings, seconds: float, coverage: Coverage
 
     terminal.warn(f"trying each target, for up to {seconds:g} s")
     # Listeners stay closed: their ports belong to the collector, and senders would not come here.
-    reports = asyncio.run(visit(settings, until=done, listen=False, publish=coverage.note))
+    with _unlogged():
+        reports = asyncio.run(visit(settings, until=done, listen=False, publish=coverage.note))
     if settings.syslog:
         coverage.assume("logs")
     schedulers = {

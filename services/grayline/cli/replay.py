@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 
 from grayline.cli import incident_view, terminal
+from grayline.cli.saved_input import prepared_settings
 from grayline.local.replay import replay
-from grayline.runtime.settings import load_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # The Kafka client logs every retry; what matters reaches the user as an error.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    incidents = replay([args.capture], load_settings(args.config), terminal.warn)
+    incidents = replay([args.capture], prepared_settings(args), terminal.warn)
     if args.json:
         incident_view.print_json(incidents)
     else:

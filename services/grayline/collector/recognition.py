@@ -11,6 +11,7 @@ from grayline.collector.sources.documents import opening_object
 from grayline.collector.sources.gnmi.gnmic import is_gnmic
 from grayline.collector.sources.gnmi.saved import is_openconfig, is_sonic
 from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
+from grayline.collector.sources.infiniband import ufm
 from grayline.collector.sources.inventory import is_inventory
 from grayline.collector.sources.nvue import is_nvue
 from grayline.collector.sources.otlp import is_otlp
@@ -27,6 +28,8 @@ _HEAD_BYTES = 1 << 16
 _LINES_TO_TELL = 50
 _REDFISH_KEYS = {"@odata.id", "@odata.type", "@odata.context", "Temperatures", "PowerSupplies", "Members"}
 _UFM_KEYS = r'"(?i:node_guid|port_guid|source_guid|node_description|system_guid)"'
+_POD = '"kind": ?"Pod(List)?"'
+_NIC_COUNTER = re.compile(r"(?:\[\d+\]: )?[\w.]{0,40}[rt]x\d{0,4}_[\w.]{1,60}: \d+")
 _SAMPLE = re.compile(r"[A-Za-z_:][\w:]*(?:\{.*\}|(?<!:)) (?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|NaN|[-+]Inf)(?: \d+)?")
 # The times of `dmesg --time-format iso` and of Python's logging, whose lines name no host.
 _NOT_SYSLOG = re.compile(r"[\d-]{10}(?:T[\d:]{8},\d{6}[+-]| [\d:]{8},\d{3} )")
@@ -55,6 +58,7 @@ class Content:
     def keys(self) -> frozenset[str]:
         """Those of the document, or of the first few objects if it is a list."""
         items = self.json[:20] if isinstance(self.json, list) else [self.json]
+        items = items[0][:20] if items and isinstance(items[0], list) else items
         return frozenset(key for item in items if isinstance(item, dict) for key in item)
 
     @cached_property
@@ -89,7 +93,7 @@ FORMATS = (
     Format("lldpctl", with_keys("lldp")),
     Format("rdma-link", lambda content: "ifname" in content.keys and content.keys & {"state", "netdev"}),
     Format("rdma-statistic", with_keys("ifname", "port")),
-    Format("kubernetes", lambda content: "items" in content.keys and re.search('"kind": ?"Pod(List)?"', content.head)),
+    Format("kubernetes", lambda content: content.keys & {"items", "spec"} and re.search(_POD, content.head)),
     Format("inventory", lambda content: content.keys and {key.lower() for key in content.keys} <= {"devices", "links"}),
     Format("slurm", with_keys("jobs")),
     Format("slurm", lambda content: "nodes" in content.keys and content.keys & {"meta", "last_update", "errors"}),
@@ -100,10 +104,14 @@ FORMATS = (
     Format("ufm", lambda content: content.json is not None and re.search(_UFM_KEYS, content.head)),
     Format("ufm", with_keys("severity", "description", "timestamp", "object_name")),
     Format("storage", lambda content: content.json is not None and any(storage_health(content.json))),
+    Format("kernel-log", with_keys("dmesg")),
+    Format("ufm", with_line(ufm.SERIES.pattern)),
     Format("prometheus", with_line(r"# (?:HELP|TYPE) ")),
-    Format("lldpctl", with_line(r"lldp\.[^=\s]{1,200}=")),
+    Format("lldpctl", with_line(r"lldp\.[^=\s]{1,200}=|LLDP neighbors:")),
+    Format("smartctl", with_line(r"smartctl \d+\.\d|=== START OF (?:READ )?SMART DATA|SMART/Health Information")),
+    Format("nvme-cli", with_line(r"Smart Log for NVME device:|critical_warning[ \t]+: ")),
     Format("rdma-sysfs", with_line(r"[^\s:]{1,200}/ports/\d+/[\w/]+:")),
-    Format("rdma-link", with_line(r"link \S+/\d+ .{0,100}\bstate ")),
+    Format("rdma-link", with_line(r"(?:link|\d+/\d+:) \S+/\d+:? .{0,100}\bstate ")),
     Format("rdma-statistic", with_line(r"link \S+/\d+\s+\w+ \d")),
     Format("mlxlink", with_line(r"Operational Info[ \t]*$")),
     Format("ethtool", with_line(r"NIC statistics:|Settings for \S+:$|bus-info: |[ \t]*Identifier[ \t]+: 0x")),
@@ -115,6 +123,7 @@ FORMATS = (
     Format("ufm", with_line(r'(?:.{0,200}[,;\t])?"?(?i:node|port)_(?i:guid)"?[,;\t]')),
     Format("slurm", with_line(r"JobId=\d|NodeName=\S+ .{0,40}CoresPer|(?:.{0,200}[ |,;])?(?:JOBID|JobID)[ |,;]")),
     Format("prometheus", lambda content: _share(content, _SAMPLE.fullmatch) > 0.5),
+    Format("ethtool", lambda content: _share(content, _NIC_COUNTER.fullmatch) > 0.5),
     Format("slurm", lambda content: _share(content, _is_job) > 0.8),
 )
 
@@ -155,4 +164,7 @@ def _is_syslog(line: str) -> bool:
 
 def _has_kernel_prefix(line: str) -> bool:
     parsed = parse_kernel_line(line)
-    return parsed is None or (not parsed.host and (parsed.stamp, parsed.uptime, parsed.severity) != ("", None, None))
+    if parsed is None:
+        return True
+    is_syslog = parsed.host and parse_line(line.encode()).host
+    return not is_syslog and (parsed.stamp, parsed.uptime, parsed.severity) != ("", None, None)

@@ -23,6 +23,8 @@ from grayline.model.tuning import LogSignature
 
 Row = dict[str, Any]
 
+# Their cables do not come from LLDP, so a number is a port's name.
+_NUMBERED_PORTS = ("ibnetdiscover", "ufm", "prometheus", "inventory", "grayline")
 _SEVERITIES = ("emergency", "alert", "critical", "error", "warning", "notice", "info", "debug")
 
 
@@ -38,8 +40,9 @@ class _Found:
             if isfinite(raw):
                 if key not in self.values or rank < self.values[key][0]:
                     self.values[key] = rank, []
-                if rank == self.values[key][0]:
-                    self.values[key][1].append(_scaled(raw, scale))
+                # The instances of a partitioned GPU each repeat its sensors.
+                if rank == self.values[key][0] and self.values[key][1][-1:] != [value := _scaled(raw, scale)]:
+                    self.values[key][1].append(value)
 
     def facts(self, facts: Iterable[Fact]) -> None:
         self.items += facts
@@ -70,12 +73,12 @@ def _place(device: str, component: str) -> Row:
     return {"device": device if device not in ("", UNNAMED) else None, "component": component or None}
 
 
-def _far_port(cable: Neighbour) -> str:
+def _far_port(cable: Neighbour, source: str) -> str:
     """An LLDP port id that is an index or a MAC address names no port, but the description may."""
-    opaque = cable.peer_port_id.isdecimal() or mac_address(cable.peer_port_id) or not cable.peer_port_id
-    if opaque and len(cable.peer_port_description.split()) == 1:
-        return cable.peer_port_description
-    return "" if mac_address(cable.peer_port_id) else cable.peer_port_id
+    port_id, description = cable.peer_port_id, cable.peer_port_description
+    if source in _NUMBERED_PORTS or (port_id and not port_id.isdecimal() and not mac_address(port_id)):
+        return port_id
+    return description if len(description.split()) == 1 else ""
 
 
 class Inspection:
@@ -121,7 +124,7 @@ class Inspection:
             if isinstance(item, LogLine):
                 time = record.time if item.time == received else item.time
                 yield self._log(msgspec.structs.replace(item, time=time), uptime)
-            elif not isinstance(item, JobStart) and (row := self._fact(item, starts)):
+            elif not isinstance(item, JobStart) and (row := self._fact(item, record.source, starts)):
                 yield row
         for (device, component, metric), (_, values) in found.values.items():
             for value in values:
@@ -143,13 +146,13 @@ class Inspection:
             return row
         return row | {"signature": meaning.signature, "component": meaning.component, "fields": meaning.fields}
 
-    def _fact(self, fact: Fact, starts: dict[str, int]) -> Row | None:
+    def _fact(self, fact: Fact, source: str, starts: dict[str, int]) -> Row | None:
         """None for a fact that has been shown already, such as a cable from its other end."""
         subject: object
         row: Row
         match fact:
             case Neighbour():
-                ends = (fact.device, fact.port), (fact.peer_device, _far_port(fact))
+                ends = (fact.device, fact.port), (fact.peer_device, _far_port(fact, source))
                 row = {"type": "link", "a": _place(*ends[0]), "b": _place(*ends[1]), "planned": fact.planned}
                 if ends[1][1] != fact.peer_port_id:
                     row["peer_port_id"] = fact.peer_port_id

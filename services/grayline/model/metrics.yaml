@@ -76,6 +76,7 @@ rdma_remote_errors: {scope: port, type: counter, unit: packets, direction: rx, c
 rdma_integrity_errors: {scope: port, type: counter, unit: errors, direction: rx, ceiling: 15, text: local link integrity errors}
 rdma_buffer_overruns: {scope: port, type: counter, unit: errors, direction: rx, ceiling: 15, text: excessive buffer overruns}
 rdma_rx_error_causes: {scope: port, type: counter, unit: packets, direction: rx, fold: sum, ceiling: 65535, text: RDMA port receive errors by cause}
+rdma_tx_discard_causes: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, ceiling: 65535, text: outgoing RDMA packets discarded by cause}
 rdma_retries_exceeded: {scope: port, type: counter, unit: failures, direction: tx, fold: sum, tally: true, text: requests whose retries were used up}
 cnp_ignored: {scope: port, type: counter, unit: packets, direction: tx, text: CNPs ignored}
 

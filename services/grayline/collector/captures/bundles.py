@@ -73,7 +73,7 @@ class Bundle:
             # Each file is a stream of its own, as each exporter of a host is.
             (record._replace(target=_endpoint(record.target, number)), output)
             for number, output in enumerate(self._outputs)
-            if not output.is_log
+            if output.is_snapshot
             for record, _ in output.entries(self._target)
         ]
         timeline = self._timeline(snapshots, tuning.lateness_seconds * SECOND)
@@ -89,16 +89,19 @@ class Bundle:
         for file in files:
             if file.used or file not in self._found or not any(each.used for each in files):
                 file.finish()
+            else:
+                self._report(f"skipped {file.unusable()}")
 
     def _timeline(self, snapshots: list[tuple[Record, SavedOutput]], lateness: int) -> Iterator[Placed]:
         """What has a time of its own, then the logs that have none, then the snapshots."""
         timed: list[Placed] = []
         untimed: list[Placed] = []
-        for output in filter(lambda output: output.is_log, self._outputs):
+        for output in filter(lambda output: not output.is_snapshot, self._outputs):
             entries = list(output.entries(self._target))
             has_times = any(entry.record.time for entry in entries)
             (timed if has_times else untimed).extend(_placed(entries, output, has_times))
-        order = itemgetter(0, 1)
+        # Of one moment, a file's lines keep their order.
+        order = itemgetter(0)
         end = 0
         for placed in heapq.merge(merged(self._captures, lateness), sorted(timed, key=order), key=order):
             end = placed[0]

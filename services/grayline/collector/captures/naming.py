@@ -23,6 +23,7 @@ _COMPONENTS = {
     "ethtool": r"(?:^|[-_. ])((?:eth|swp|ib|rdma|benic|bond)\d+|(?:en|ib)[opsP]\d[A-Za-z\d]*)(?=$|[-_. ])",
     "mlxlink": r"(mlx\d_(?:bond_)?\d+)",
     "nvme-cli": r"(nvme\d+)",
+    "smartctl": r"(nvme\d+)",
     "nccl": r"^slurm-(\d+)\.",
 }
 

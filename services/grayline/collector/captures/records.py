@@ -20,7 +20,7 @@ from grayline.model.names import device_name, is_address
 _MAX_REPORTS = 10
 _MAX_TARGET_LENGTH = 300
 _LINES_TO_TELL = 100
-_NAMELESS = ("ethtool", "mlxlink", "nccl", "nvme-cli", "perfquery")
+_NAMELESS = ("ethtool", "mlxlink", "nccl", "nvme-cli", "perfquery", "smartctl")
 _LATEST = to_millis(datetime(9000, 1, 1, tzinfo=UTC))
 
 
@@ -43,6 +43,11 @@ class _Line(msgspec.Struct, gc=False):
 
 
 _decode_line = msgspec.json.Decoder(_Line).decode
+
+
+def printable(cause: str) -> str:
+    """A cause can quote the input, which must not reach a terminal as control codes."""
+    return "".join(letter if letter.isprintable() else "?" for letter in cause[:300])
 
 
 class CaptureFile:
@@ -70,9 +75,7 @@ class CaptureFile:
             raise self.unusable()
 
     def problem(self, line: int, cause: str) -> None:
-        # A cause can quote the input, which must not reach a terminal as control codes.
-        cause = "".join(letter if letter.isprintable() else "?" for letter in cause[:300])
-        cause = f"line {line}: {cause}" if line else cause
+        cause = f"line {line}: {printable(cause)}" if line else printable(cause)
         self._problems += 1
         self.first_problem = self.first_problem or cause
         if self._problems <= _MAX_REPORTS:

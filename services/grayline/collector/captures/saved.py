@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from grayline.collector.captures.files import read_whole
 from grayline.collector.captures.naming import component_in, device_in
-from grayline.collector.captures.records import CaptureFile, Record, with_component
+from grayline.collector.captures.records import CaptureFile, Record, printable, with_component
+from grayline.collector.captures.streams import timed_messages
 from grayline.collector.recognition import LOG_SOURCES, Content, recognise
 from grayline.collector.sources.base import UNTIMED, DecodeError, parse_json
-from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
+from grayline.collector.sources.hosts.kernel_log import header_of, kmsg_lines, parse_kernel_line
 from grayline.collector.sources.stamps import read_stamp
+from grayline.collector.sources.syslog import parse_line
 from grayline.collector.sources.text import MAX_LINE_LENGTH, MAX_LINES
 from grayline.model.errors import InputError
 
@@ -38,23 +40,31 @@ class SavedOutput(CaptureFile):
         self.source = source or recognise(self.content) or ""
         self.saved_at = path.stat().st_mtime_ns // 1_000_000
         self.device = device_in(self.content)
+        self._messages = timed_messages(self.source, self.content.data)
         self._failed = False
 
     @property
-    def is_log(self) -> bool:
-        return self.source in LOG_SOURCES
+    def is_snapshot(self) -> bool:
+        """Whether it tells of one moment, unlike a log or a run of messages."""
+        return not (self.source in LOG_SOURCES or self._messages)
 
     def entries(self, target: str = "") -> Iterator[Entry]:
-        """A log line by line, anything else whole. A `target` overrules what the content says."""
+        """A snapshot whole, anything else in its parts. A `target` overrules what the content says."""
         fallback = target or self.device or UNNAMED
         component = component_in(self.path, self.source)
-        if not self.is_log:
+        if self._messages:
+            yield from (
+                Entry(Record(each.time, self.source, fallback, each.payload, each.line)) for each in self._messages
+            )
+            return
+        if self.is_snapshot:
             payload = with_component(self.source, fallback, self.content.data, component)
             yield Entry(Record(UNTIMED, self.source, fallback, payload, 0))
             return
         if self.content.data.count(b"\n") > MAX_LINES:
             raise InputError(f"{self.path}: the log has more than {MAX_LINES} lines")
-        for number, raw in enumerate(self.content.data.decode(errors="replace").split("\n"), 1):
+        lines = list(kmsg_lines(self.content.json)) or self.content.data.decode(errors="replace").split("\n")
+        for number, raw in enumerate(lines, 1):
             line = raw.strip()[-MAX_LINE_LENGTH:] if self.source == "nccl" else raw.strip()[:MAX_LINE_LENGTH]
             if line and (origin := self._origin(line)):
                 host, stamp, uptime = origin
@@ -70,17 +80,20 @@ class SavedOutput(CaptureFile):
         parsed = parse_kernel_line(line)
         if parsed is None:
             return None
-        stamp = parsed.stamp or (line[: 2 * _SYSLOG_HEAD] if self.source == "syslog" else "")
-        return parsed.host, stamp, parsed.uptime
+        if self.source == "syslog" and not parsed.stamp:
+            return parsed.host, header_of(line, parse_line(line.encode()).message) or line[:_SYSLOG_HEAD], parsed.uptime
+        return parsed.host, parsed.stamp, parsed.uptime
 
     def failed(self, record: Record, cause: object) -> None:
         # A snapshot is played many times, and would fail alike each time.
-        if record.line or not self._failed:
+        if record.line or (self.used and not self._failed):
             self.problem(record.line, str(cause))
+        else:
+            self.first_problem = self.first_problem or printable(str(cause))
         self._failed = True
 
     def finish(self) -> None:
-        if self.is_log or not self.used:
+        if not (self.is_snapshot and self.used):
             super().finish()
 
     def unusable(self) -> InputError:

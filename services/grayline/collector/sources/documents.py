@@ -1,7 +1,7 @@
 """JSON of no fixed shape, and files that hold one document after another."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from grayline.collector.sources.base import DecodeError, parse_json
@@ -13,7 +13,7 @@ _NEXT_DOCUMENT = re.compile(rb"\n(?=[{\[])")
 def read_documents(payload: bytes, read: Callable[[dict[str, Any]], None]) -> None:
     """Calls `read` with each object, those of top-level lists included. A bad one costs only itself."""
     causes, good = [], 0
-    for document in _documents(payload):
+    for _, _, document in numbered_documents(payload):
         for item in document if isinstance(document, list) else [document]:
             try:
                 if isinstance(item, DecodeError):
@@ -38,12 +38,17 @@ def opening_object(source: object) -> dict[str, Any]:
     return next((item for item in items if isinstance(item, dict)), {})
 
 
-def _documents(payload: bytes) -> list[object]:
-    """With the error in place of each that is not JSON."""
+def numbered_documents(payload: bytes) -> Iterator[tuple[int, bytes, object]]:
+    """The first line, the text and the value of each, with the error in place of a value that is not JSON."""
     whole = _parsed(payload)
-    if not isinstance(whole, DecodeError):
-        return [whole]
-    return [_parsed(part) for part in _NEXT_DOCUMENT.split(payload) if part.strip()] or [whole]
+    if not (isinstance(whole, DecodeError) and payload.strip()):
+        yield 1, payload, whole
+        return
+    line = 1
+    for part in _NEXT_DOCUMENT.split(payload):
+        if part.strip():
+            yield line, part, _parsed(part)
+        line += part.count(b"\n") + 1
 
 
 def _parsed(text: bytes) -> object:

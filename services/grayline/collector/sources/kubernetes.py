@@ -36,7 +36,8 @@ JOB_LABELS = tuple(framework.job[0] for framework in _FRAMEWORKS)
 
 
 class _Pods(msgspec.Struct):
-    items: list[msgspec.Raw]
+    items: list[msgspec.Raw] | None = None
+    kind: str = ""
 
 
 class KubernetesDecoder:
@@ -45,9 +46,13 @@ class KubernetesDecoder:
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         try:
-            items = msgspec.json.decode(payload.removeprefix(b"\xef\xbb\xbf"), type=_Pods).items
+            payload = payload.removeprefix(b"\xef\xbb\xbf")
+            listed = msgspec.json.decode(payload, type=_Pods)
         except (ValueError, RecursionError) as error:
             raise DecodeError(f"not a list of pods: {error}") from error
+        items = [msgspec.Raw(payload)] if listed.kind == "Pod" else listed.items
+        if items is None:
+            raise DecodeError("not a list of pods: there is no `items`")
         members: dict[str, list[tuple[tuple[str, ...], Pod]]] = defaultdict(list)
         problems = []
         for item in items:

@@ -1,4 +1,4 @@
-"""The output of lldpctl: `-f json`, whose shape changes with the number of neighbours, `json0` and `keyvalue`."""
+"""The output of lldpctl: plain, `keyvalue`, `json0`, and `json`, whose shape changes with the number of neighbours."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
 from grayline.collector.sources.spelling import neighbour
-from grayline.collector.sources.text import as_text, first_object, is_json, json_of, lines_of, objects
+from grayline.collector.sources.text import as_text, fields_of, first_object, is_json, json_of, lines_of, objects
 from grayline.model.facts import Neighbour
 
 # An interface's name may hold dots.
@@ -20,7 +20,8 @@ class LldpctlDecoder:
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         text = as_text(payload)
-        for port, *seen in _from_json(json_of(text)) if is_json(text) else _from_key_values(text):
+        read = _from_plain if "LLDP neighbors:" in text[:1000] else _from_key_values
+        for port, *seen in _from_json(json_of(text)) if is_json(text) else read(text):
             if cable := neighbour(self._device, port, *seen):
                 sink.facts([cable])
             elif port and any(seen):
@@ -44,10 +45,22 @@ def _from_key_values(text: str) -> Iterator[tuple[str, str, str, str]]:
             entries.append((found[1], {}))
         entries[-1][1][found[2]] = found[3]
     if lines and not entries:
-        raise DecodeError("not the output of lldpctl in the format json, json0 or keyvalue")
+        raise DecodeError("not the output of lldpctl in the format plain, json, json0 or keyvalue")
     for port, fields in entries:
         port_id = next((fields[f"port.{kind}"] for kind in _PORT_IDS if f"port.{kind}" in fields), "")
         yield port, fields.get("chassis.name", ""), port_id, fields.get("port.descr", "")
+
+
+def _from_plain(text: str) -> Iterator[tuple[str, str, str, str]]:
+    entries: list[dict[str, str]] = []
+    for name, value in fields_of(text):
+        if name == "interface":
+            entries.append({})
+        if entries:
+            entries[-1].setdefault(name, value)
+    for entry in entries:
+        port_id = entry.get("portid", "").partition(" ")[2]
+        yield entry["interface"].partition(",")[0], entry.get("sysname", ""), port_id, entry.get("portdescr", "")
 
 
 def _text(value: object) -> str:
@@ -64,4 +77,5 @@ def _interfaces(value: object) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _system_name(chassis: dict[str, Any]) -> str:
     """A chassis is keyed by its name, unless it has none or the format is json0."""
-    return _text(chassis.get("name")) if "id" in chassis else next(iter(chassis), "")
+    keyed = (name for name, inner in chassis.items() if isinstance(inner, dict) and name not in ("id", "capability"))
+    return _text(chassis.get("name")) if "id" in chassis else next(keyed, "")

@@ -74,6 +74,10 @@ class ToolDecoder:
     def read(self, payload: bytes, readings: Readings) -> None:
         raise NotImplementedError
 
+    def is_empty(self, payload: bytes) -> bool:
+        """Whether a payload that gave nothing is still the tool's output."""
+        return False
+
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         readings = Readings(self._device)
         try:
@@ -82,7 +86,7 @@ class ToolDecoder:
             raise DecodeError(str(error), partial=error.partial or bool(readings)) from error
         finally:
             readings.send(sink)
-        if not readings:
+        if not (readings or self.is_empty(payload)):
             raise DecodeError(f"nothing in it reads as {self.expected}")
 
 

@@ -16,15 +16,18 @@ Resource = dict[str, Any]
 _HEALTH = {"ok": 0, "warning": 1, "critical": 2}
 _SEVERITY = {"ok": 6, "warning": 4, "critical": 2}
 # The health of a part in one of these states says nothing.
-_NOT_IN_USE = ("Absent", "Disabled")
+_NOT_IN_USE = ("Absent", "Disabled", "Offline")
 _PARTS = (
     "Members", "Temperatures", "Fans", "PowerControl", "PowerSupplies", "Voltages", "Redundancy", "FanRedundancy",
     "PowerSupplyRedundancy", "StorageControllers", "Controllers", "Drives", "Devices", "Volumes",
-    "TemperatureReadingsCelsius",
+    "TemperatureReadingsCelsius", "FanSpeedsPercent", "Events",
 )  # fmt: skip
 _MAX_DEPTH = 4
+# Some BMCs give a sensor that does not answer the lowest value of its byte.
+_COLDEST = -100
 # What a Sensor's `Reading` is, by its `ReadingUnits`.
 _UNITS = {"cel": "ReadingCelsius", "rpm": "ReadingRPM", "w": "PowerInputWatts"}
+_UNITS_IN = {"TemperatureReadingsCelsius": "cel", "FanSpeedsPercent": "percent"}
 
 
 def _resources(resource: Resource, kind: str = "", depth: int = 0) -> Iterator[tuple[str, Resource]]:
@@ -46,12 +49,12 @@ class RedfishDecoder:
             raise DecodeError(f"the BMC reported an error: {str(error.get('message'))[:200]}")
         readings, names, entries = Readings(self._device), set[str](), []
         for kind, resource in _resources(document):
-            if "Message" in resource:
+            if "Message" in resource or "MessageId" in resource:
                 entries.append((str(resource.get("Id")), self._log_line(resource, time)))
             elif name := _name(resource, kind, names):
                 _read_part(readings, name, kind, resource)
         readings.send(sink)
-        if entries or "LogEntry" in str(document.get("@odata.type")):
+        if entries or _is_empty_log(document):
             self._events.update(str(document.get("@odata.id")), entries, time, sink)
         elif not readings:
             hint = "; a collection needs `?$expand=.`" if "Members" in document else ""
@@ -59,7 +62,7 @@ class RedfishDecoder:
 
     def _log_line(self, entry: Resource, now: int) -> LogLine:
         severity = str(entry.get("Severity") or entry.get("MessageSeverity")).lower()
-        message = str(entry["Message"] or entry.get("MessageId"))[:2000]
+        message = str(entry.get("Message") or entry.get("MessageId"))[:2000]
         if entry.get("SensorType"):
             over = "deassert" in str(entry.get("EntryCode")).lower()
             sensor = " ".join(str(entry[key]) for key in ("SensorType", "SensorNumber") if entry.get(key) is not None)
@@ -68,10 +71,18 @@ class RedfishDecoder:
         return LogLine(time or UNTIMED, self._device, message, "bmc", _SEVERITY.get(severity))
 
 
+def _is_empty_log(document: Resource) -> bool:
+    is_log = "LogEntry" in str(document.get("@odata.type")) or "/Log" in str(document.get("@odata.id"))
+    return is_log and document.get("Members", []) == []
+
+
 def _name(resource: Resource, kind: str, taken: set[str]) -> str:
     """Vendors give several parts one name, so the later ones carry their id too."""
     if "ComputerSystem." in str(resource.get("@odata.type")):
         return "system"
+    path = str(resource.get("@odata.id")).rstrip("/").split("/")
+    if len(path) > 2 and path[-1] in ("Metrics", "EnvironmentMetrics"):
+        return " ".join(path[-3:-1])
     identity = str(resource.get("MemberId") or resource.get("Id") or "")
     name = str(resource.get("Name") or resource.get("FanName") or resource.get("DeviceName") or "").strip()
     name = name or str(resource.get("DataSourceUri") or "").rpartition("/")[2] or f"{kind} {identity}".strip()
@@ -88,20 +99,24 @@ def _read_part(readings: Readings, name: str, kind: str, part: Resource) -> None
     levels = [_HEALTH.get(str(status.get(key)).lower()) for key in ("Health", "HealthRollup")]
     levels.append(1 if part.get("FailurePredicted") is True else None)
     readings.add(name, "sensor_health", max((level for level in levels if level is not None), default=None))
-    units = "cel" if kind == "TemperatureReadingsCelsius" else str(part.get("ReadingUnits")).lower()
+    units = _UNITS_IN.get(kind) or str(part.get("ReadingUnits")).lower()
+    if kind == "Fans" and units == "none" and number(part.get("Reading")) > 100:
+        units = "rpm"
     values = {_UNITS.get(units, ""): part.get("Reading")} | part
     if "TLIMIT" in name.upper():
         readings.add(name, "sensor_temperature_headroom", values.get("ReadingCelsius"))
-    elif values.get("ReadingCelsius") is not None:
+    elif number(values.get("ReadingCelsius")) > _COLDEST:
         critical = first_object(first_object(part.get("Thresholds")).get("UpperCritical")).get("Reading")
         readings.add(name, "sensor_temperature", values["ReadingCelsius"])
-        readings.add(name, "sensor_temperature_limit", part.get("UpperThresholdCritical", critical))
-    fan = first_object(part.get("SpeedPercent"))
-    duty = part.get("Reading", part.get("CurrentReading")) if kind == "Fans" and units != "rpm" else None
+        # iLO writes zero where there is no limit.
+        readings.add(name, "sensor_temperature_limit", part.get("UpperThresholdCritical", critical) or None)
+    fan = part if kind == "FanSpeedsPercent" else first_object(part.get("SpeedPercent"))
+    duty = part.get("Reading", part.get("CurrentReading")) if kind.startswith("Fans") or fan is part else None
     percent = "percent" in (units, str(part.get("Units")).lower()) or units == "%"
     readings.add(name, "sensor_fan_speed", values.get("ReadingRPM", fan.get("SpeedRPM")))
     readings.add(name, "sensor_fan_duty", duty if percent else fan.get("Reading"), 0.01)
     power = values.get("PowerConsumedWatts", values.get("PowerInputWatts"))
-    readings.add(name, "sensor_power", first_object(part.get("InputPowerWatts")).get("Reading", power))
+    metered = first_object(part.get("InputPowerWatts") or part.get("PowerWatts"))
+    readings.add(name, "sensor_power", metered.get("Reading", power))
     readings.add(name, "sensor_power_capacity", part.get("PowerCapacityWatts"))
     readings.add(name, "drive_wear", 100 - number(part.get("PredictedMediaLifeLeftPercent")), 0.01)

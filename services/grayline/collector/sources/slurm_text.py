@@ -1,7 +1,7 @@
 """The text of scontrol, squeue and sacct, as the entries that Slurm's JSON would hold."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -26,10 +26,12 @@ _COLUMNS = {
     "NAME": "name", "JOBNAME": "name", "USER": "user", "NODELIST": "nodes", "NODELIST(REASON)": "nodes",
     "START": "start_time", "START_TIME": "start_time",
 }  # fmt: skip
+_RULE = re.compile(r"^ {0,40}-{2,400}(?: -{2,400}){1,200} ?$", re.MULTILINE)
+_SHORTEST_CUT = 6
 _DELIMITERS = ("|#", "|", "\t", ";", ",")
 
 
-def text_document(text: str, states: Container[str]) -> Entry:
+def text_document(text: str, states: Collection[str]) -> Entry:
     """`states` are the full names of the job states."""
     lines = lines_of(text)
     if any(line.startswith(("JobId=", "NodeName=")) for line in lines):
@@ -41,7 +43,7 @@ def text_document(text: str, states: Container[str]) -> Entry:
         return {"jobs": []}
     for place, line in enumerate(lines[:5]):
         if re.search(r"\bJOB_?ID", line.upper()):
-            return {"jobs": list(_table(line.upper(), lines[place + 1 :]))}
+            return {"jobs": list(_table(*_delimited(text, line, lines[place + 1 :]), states))}
     rows = [unlabelled_job(line, states) for line in lines]
     return {"jobs": rows} if any(rows) else {}
 
@@ -85,7 +87,26 @@ def _node(record: str) -> Entry:
     return {"name": fields.get("NodeName"), "state": fields.get("State", "").split("+"), "reason": reason and reason[1]}
 
 
-def _table(header: str, lines: list[str]) -> Iterator[Entry]:
+def _delimited(text: str, header: str, lines: list[str]) -> tuple[str, list[str]]:
+    """sacct's cells may be empty or hold spaces, so they are cut where the rule under the header has its gaps."""
+    rule = _RULE.search(text)
+    if rule is None or lines[:1] != [rule[0].strip()]:
+        return header.upper(), lines
+    spans = [dashes.span() for dashes in re.finditer("-+", rule[0])]
+    rows = [row for row in text[rule.end() :].split("\n") if row.strip()]
+    # Pasting may have changed the spacing.
+    if any(row[end : end + 1].strip() for row in rows for _, end in spans):
+        return header.upper(), lines
+    return "|#".join(header.upper().split()), ["|#".join(row[start:end] for start, end in spans) for row in rows]
+
+
+def _full_state(state: str, states: Collection[str]) -> str:
+    """A narrow column cuts a state short. `COMPLET` fits two, which both mean that the job is over."""
+    whole = (each for each in states if len(state) >= _SHORTEST_CUT and each.startswith(state))
+    return _SHORT_STATES.get(state) or (state if state in states else next(whole, state))
+
+
+def _table(header: str, lines: list[str], states: Collection[str]) -> Iterator[Entry]:
     delimiter = next((each for each in _DELIMITERS if each in header), None)
     names = [name.strip() for name in header.split(delimiter)]
     for line in lines:
@@ -93,8 +114,7 @@ def _table(header: str, lines: list[str]) -> Iterator[Entry]:
             continue
         cells = _cells(line, delimiter, names)
         entry = {_COLUMNS[name]: cell.strip() for name, cell in zip(names, cells, strict=False) if name in _COLUMNS}
-        state = entry.get("job_state", "").rstrip("+")
-        entry["job_state"] = _SHORT_STATES.get(state, state)
+        entry["job_state"] = _full_state(entry.get("job_state", "").rstrip("+"), states)
         if entry.get("nodes", "").startswith("("):
             entry["nodes"] = ""
         # `6539191.extern` is a step of a job that has a line of its own.

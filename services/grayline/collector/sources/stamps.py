@@ -14,7 +14,7 @@ _NAMED = re.compile(
     r"(?:(?: (?:UTC|GMT))? (?P<last>(?:19|20)\d\d)(?![\w.-]))?",
     re.IGNORECASE,
 )
-_LATEST = to_millis(datetime(2200, 1, 1, tzinfo=UTC))
+LATEST = to_millis(datetime(2200, 1, 1, tzinfo=UTC))
 # A clock that is somewhat fast, or in a zone ahead of ours, must not push a line back by a year.
 _FUTURE = 2 * 24 * 60 * MINUTE
 
@@ -31,7 +31,7 @@ def read_stamp(text: str, near: int) -> int | None:
             time = to_millis(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         elif found := _NAMED.search(text):
             time = _named(found, near)
-    return time if time and 0 < time < _LATEST else None
+    return time if time and 0 < time < LATEST else None
 
 
 def _named(found: re.Match[str], near: int) -> int | None:

@@ -6,6 +6,16 @@
     idrac_power_control_consumed_watts: sensor_power
     idrac_sensors_fan_health: sensor_health
 
+- component: "{name}"
+  only: {units: (?i)rpm}
+  metrics:
+    idrac_sensors_fan_speed: sensor_fan_speed
+
+# Network ports are left out: one with no cable is not healthy to its BMC.
+- component: "{id}"
+  metrics:
+    idrac_(drive|storage_(drive|controller|volume)|memory_module|cpu)_health: sensor_health
+
 - component: "psu{id}"
   metrics:
     idrac_power_supply_input_watts: sensor_power

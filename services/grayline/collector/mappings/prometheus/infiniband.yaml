@@ -5,6 +5,9 @@
   component: "{port}"
   metrics:
     (?P<cause>localphysical|malformedpkt|bufferoverrun|dlidmapping|vlmapping|looping)errors: "rdma_rx_error_causes:{cause}"
+    swhoqlifetimelimitdiscards: "stall_drops:head"
+    swlifetimelimitdiscards: "stall_drops:lifetime"
+    (?P<cause>inactive|neighbormtu)discards: "rdma_tx_discard_causes:{cause}"
     moduletemperature: optic_temperature
     rawber: raw_ber
     effectiveber: effective_ber

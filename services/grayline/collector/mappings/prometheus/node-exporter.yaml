@@ -40,6 +40,12 @@
     frames_transmitted_pripause: "pfc_tx_frames:all"
     received_pripause_(?P<index>\d)_1us_count: *rx_pause
     transmitted_pripause_(?P<index>\d)_1us_count: *tx_pause
+    # ice
+    received_bytes_nic: rx_bytes
+    transmitted_bytes_nic: tx_bytes
+    received_crc_errors_nic: crc_errors
+    received_priority_(?P<index>\d)_xoff_nic: "pfc_rx_frames:{index}"
+    transmitted_priority_(?P<index>\d)_xoff_nic: "pfc_tx_frames:{index}"
     # bnxt_en
     received_bytes_total: rx_bytes
     transmitted_bytes_total: tx_bytes

@@ -1,7 +1,7 @@
 # Community SONiC's database tables. Where two fields feed one metric, the earlier is preferred.
 
 - tables: [STATE_DB/PORT_TABLE]
-  row: &port '(?P<port>(?!Port(Config|Init)Done$).+)'
+  row: &port '(?P<port>(?!Port(Config|Init)Done$).*)'
   metrics:
     # The speed the link came up at; APPL_DB holds the configured one.
     speed: &speed {metric: speed, scale: 1.0e+6}
@@ -124,6 +124,13 @@
   row: *port
   detail: true
   attributes: {optic_vendor: manufacturer, optic_model: model, optic_serial: serial}
+
+- tables: [STATE_DB/TEMPERATURE_INFO]
+  row: *port
+  detail: true
+  metrics:
+    temperature: sensor_temperature
+    critical_high_threshold: sensor_temperature_limit
 
 - tables: [STATE_DB/PSU_INFO, STATE_DB/FAN_INFO]
   row: *port

@@ -88,6 +88,7 @@ class Vocabulary:
         for section in load_sections("openconfig", PathSection):
             self._add(section, dialect.pause_scale)
         self._branches = frozenset(names[:length] for names in self._patterns for length in range(len(names)))
+        self._lists = frozenset(names[: at + 1] for names, each in self._patterns.items() for at, _, _ in each.keys)
         self.meaning_of = lru_cache(maxsize=1 << 16)(self._meaning_of)
 
     def _add(self, section: PathSection, pause_scale: float | None) -> None:
@@ -103,6 +104,11 @@ class Vocabulary:
     def _is_branch(self, elements: Elements) -> bool:
         """Whether some mapped leaf lies below this path."""
         return tuple(name for name, _ in elements) in self._branches
+
+    def _is_keyed_list(self, elements: Elements, value: dict[str, object]) -> bool:
+        """Plain JSON, unlike JSON_IETF, may write a list as an object of its entries."""
+        is_list = tuple(name for name, _ in elements) in self._lists
+        return is_list and all(isinstance(entry, dict) for entry in value.values())
 
     def _meaning_of(self, elements: Elements) -> MetricLeaf | FactLeaf | None:
         pattern = self._patterns.get(tuple(name for name, _ in elements))
@@ -130,16 +136,21 @@ class Vocabulary:
                     yield from self.leaves_of((*elements[:-1], (elements[-1][0], _keys(entry, elements))), entry)
                 elif len(value) == 1:
                     yield from self.leaves_of(elements, entry)
+        elif elements and not elements[-1][1] and self._is_keyed_list(elements, value):
+            yield from self.leaves_of(elements, list(value.values()))
         else:
-            branch = self._is_branch(elements)
-            for member, child in value.items():
-                name = local_name(member)
-                below = (*elements, (name, ()))
-                if elements and name == elements[-1][0] and not self._is_branch(below):
-                    # Some servers wrap a value in the name of its own node.
-                    yield from self.leaves_of(elements, child)
-                elif branch:
-                    yield from self.leaves_of(below, child)
+            yield from self._members(elements, value)
+
+    def _members(self, elements: Elements, value: dict[str, object]) -> Iterator[tuple[MetricLeaf | FactLeaf, object]]:
+        branch = self._is_branch(elements)
+        for member, child in value.items():
+            name = local_name(member)
+            below = (*elements, (name, ()))
+            if elements and name == elements[-1][0] and not self._is_branch(below):
+                # Some servers wrap a value in the name of its own node.
+                yield from self.leaves_of(elements, child)
+            elif branch:
+                yield from self.leaves_of(below, child)
 
 
 def _keys(entry: dict[str, object], elements: Elements) -> tuple[tuple[str, str], ...]:

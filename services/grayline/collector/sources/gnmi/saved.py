@@ -1,6 +1,7 @@
 """Switch state saved as bare JSON: SONiC's Redis keys, the value of one gNMI reply, or an OpenConfig tree."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -18,7 +19,8 @@ from grayline.protocols.gnmi import gnmi_pb2
 _REBOOTS = "STATE_DB/REBOOT_CAUSE"
 _COUNTERS = "COUNTERS_DB/COUNTERS"
 _NAME_MAPS = ("COUNTERS_PORT_NAME_MAP", "COUNTERS_QUEUE_NAME_MAP", "COUNTERS_PG_NAME_MAP")
-_REDIS_KEY = re.compile(r"([A-Z][A-Z0-9_]{2,63})([:|])(.*)", re.DOTALL)
+_TABLE = re.compile(r"[A-Z][A-Z0-9_]{2,63}")
+_REDIS_KEY = re.compile(rf"({_TABLE.pattern})([:|])(.*)", re.DOTALL)
 _DATABASES = {":": ("COUNTERS_DB", "APPL_DB"), "|": ("STATE_DB", "CONFIG_DB")}
 # A reply does not name its table, but its fields give it away. The first that fits wins.
 _TELLTALES = {
@@ -29,6 +31,7 @@ _TELLTALES = {
     r"oper_status|flap_count|lanes": "APPL_DB/PORT_TABLE",
     r"[rt]x\d+power": "STATE_DB/TRANSCEIVER_DOM_SENSOR",
     r"[rt]xpowerlowalarm": "STATE_DB/TRANSCEIVER_DOM_THRESHOLD",
+    r"peerType": "STATE_DB/NEIGH_STATE_TABLE",
     r"multihop": "STATE_DB/BFD_SESSION_TABLE",
 }
 # Where a tree may have been cut: the path above each top-level member.
@@ -37,14 +40,27 @@ _ROOTS = {*_ABOVE, *_ABOVE.values(), "qos", "lldp", "bfd", "system", "wjh", "tra
 
 
 def is_sonic(document: object) -> bool:
-    return isinstance(document, dict) and bool(_tables(document) or any(name in document for name in _NAME_MAPS))
+    return isinstance(document, dict) and bool(_tables(document) or any(_name_maps(document)))
 
 
 def is_openconfig(document: object) -> bool:
     if not isinstance(document, dict):
         return False
-    named = any(key.startswith("openconfig-") and local_name(key) in _ROOTS for key in document)
-    return named or isinstance(object_at(document, "interfaces").get("interface"), list)
+    tree = _from_root(document)
+    named = any(key.startswith("openconfig-") and local_name(key) in _ROOTS for key in tree)
+    return named or isinstance(object_at(tree, "interfaces").get("interface"), list | dict)
+
+
+def _from_root(tree: dict[str, Any]) -> dict[str, Any]:
+    """Without RESTCONF's wrapper, and with the path above one port's `state` or `counters` put back."""
+    state = object_at(tree, "openconfig-interfaces:state")
+    if counters := object_at(tree, "openconfig-interfaces:counters"):
+        state = {"counters": counters}
+    if state:
+        return {
+            "openconfig-interfaces:interface": [{"name": first_text(state, "name") or "unnamed-port", "state": state}]
+        }
+    return object_at(tree, "ietf-restconf:data") or tree
 
 
 class OpenConfigDecoder:
@@ -54,7 +70,7 @@ class OpenConfigDecoder:
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         def read(tree: dict[str, Any]) -> None:
             response = gnmi_pb2.SubscribeResponse()
-            for member, value in tree.items():
+            for member, value in _from_root(tree).items():
                 if (name := local_name(member)) in _ROOTS:
                     update = response.update.update.add(val={"json_ietf_val": msgspec.json.encode(value)})
                     update.path.elem.extend(gnmi_pb2.PathElem(name=each) for each in (_ABOVE.get(name), name) if each)
@@ -76,7 +92,7 @@ class SonicDecoder:
         read_documents(payload, lambda document: self._read(document, time, sink))
 
     def _read(self, document: dict[str, Any], time: int, sink: Sink) -> None:
-        maps = [_fields(document.get(name)) for name in _NAME_MAPS]
+        maps = _name_maps(document)
         self._names |= {str(oid): name for each in maps for name, oid in each.items()}
         sink.facts(Alias(UNTIMED, self._device, port, str(oid)) for port, oid in maps[0].items())
         tables = _tables(document)
@@ -101,11 +117,30 @@ def _fields(row: object) -> dict[str, Any]:
     return object_at(row, "value") or object_at(row)
 
 
+def _name_maps(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """The ports' first. The reply for one map does not say which it is, but only ports have no index."""
+    if document and all(isinstance(oid, str) and oid.startswith("oid:0x") for oid in document.values()):
+        return [{name: oid for name, oid in document.items() if ":" not in name}, document]
+    return [_fields(document.get(name)) for name in _NAME_MAPS]
+
+
+def _by_redis_key(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """config_db.json, and the reply for a whole database, hold each table's rows under its name."""
+    for key, value in document.items():
+        rows = object_at(value)
+        if _TABLE.fullmatch(key) and rows and all(isinstance(row, dict) for row in rows.values()):
+            for name, row in rows.items():
+                in_state = "netdev_oper_status" in row or not _locate(f"{key}:{name}", row)[0]
+                yield f"{key}{'|' if in_state else ':'}{name}", row
+        else:
+            yield key, value
+
+
 def _tables(document: dict[str, Any]) -> dict[str, Rows]:
     if not any(isinstance(row, dict | list) for row in document.values()):
         document = {"": document}
     tables: dict[str, Rows] = {}
-    for key, row in document.items():
+    for key, row in _by_redis_key(document):
         if isinstance(row, dict):
             table, name = _locate(key, _fields(row))
             if table:

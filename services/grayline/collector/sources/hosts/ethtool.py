@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from math import log10
 
 from grayline.collector.sources.readings import Readings, ToolDecoder
@@ -13,12 +14,16 @@ from grayline.collector.sources.text import lines_of, sections
 DARK = -40.0
 
 _COMMAND = re.compile(r"\bethtool (?:-\S+ ){0,4}([A-Za-z][\w.@-]{0,30})$|^Settings for (\S+):$")
+# What a loop over interfaces prints above each: `eth0`, `eth0:` or `=== eth0 ===`.
+_TITLE = re.compile(r"[-=#*\[ ]{0,40}([A-Za-z][\w.@-]{0,14}?)[-=#*\]: ]{0,40}")
+_STATISTICS = "NIC statistics:"
 _RENAMED = {"rx_bytes", "tx_bytes", "rx_packets", "tx_packets", "rx_errors", "tx_errors", "rx_dropped"}
 _WORDS = {"rx": "received", "tx": "transmitted"}
 _LIGHT = {
     "rx_power": re.compile(r"(?:receiver signal|rcvr signal|rx power).*?(?:\(channel (\d{1,2})\))?"),
     "tx_power": re.compile(r"(?:laser output power|transmit avg optical power).*?(?:\(channel (\d{1,2})\))?"),
 }
+_BIAS = re.compile(r"laser (?:tx )?bias current(?: ?\(channel (\d{1,2})\))?")
 _ALARMS = {
     "laser rx power low alarm threshold": "rx_power_low_alarm",
     "laser output power low alarm threshold": "tx_power_low_alarm",
@@ -46,15 +51,26 @@ def _dbm(text: str) -> float:
 class EthtoolDecoder(ToolDecoder):
     expected = "the output of `ethtool -S`, `-m` or `-i`"
 
+    def is_empty(self, payload: bytes) -> bool:
+        # Many drivers have only counters that no mapping knows.
+        return _STATISTICS.encode() in payload
+
     def read(self, payload: bytes, readings: Readings) -> None:
         for netdev, text in sections(payload):
-            for line in lines_of(text):
+            lines, is_copper = lines_of(text), False
+            for line, following in pairwise([*lines, ""]):
                 if command := _COMMAND.search(line):
-                    netdev = command[1] or command[2]
-                    continue
-                # A ring's counter holds a colon: `[0]: rx_discards: 0`.
-                name, _, value = line.rpartition(":") if line.startswith("[") else line.partition(":")
-                _read(readings, netdev, " ".join(name.lower().split())[:100], value.strip())
+                    netdev, is_copper = command[1] or command[2], False
+                elif following.startswith((_STATISTICS, "Identifier ")) and (title := _TITLE.fullmatch(line)):
+                    netdev, is_copper = title[1], False
+                else:
+                    # A ring's counter holds a colon: `[0]: rx_discards: 0`.
+                    name, _, value = line.rpartition(":") if line.startswith("[") else line.partition(":")
+                    name, value = " ".join(name.lower().split())[:100], value.strip()
+                    is_copper |= name == "transmitter technology" and "copper" in value.lower()
+                    # A copper cable has no light to measure, and its zeros would read as darkness.
+                    if not (is_copper and ("mW" in value or value.startswith("0.00 degrees"))):
+                        _read(readings, netdev, name, value)
 
 
 def _read(readings: Readings, netdev: str, name: str, value: str) -> None:
@@ -62,6 +78,8 @@ def _read(readings: Readings, netdev: str, name: str, value: str) -> None:
         _read_light(readings, netdev, name, _dbm(value))
     elif name == "module temperature":
         readings.add(netdev, "optic_temperature", value.partition(" ")[0])
+    elif bias := _BIAS.fullmatch(name):
+        readings.add(netdev, f"laser_bias:{bias[1] or 1}", value.removesuffix("mA"), 1e-3)
     elif name in _DRIVER or name in _OPTIC:
         readings.attribute(netdev, (_DRIVER | _OPTIC)[name], value)
     elif name == "bus-info":

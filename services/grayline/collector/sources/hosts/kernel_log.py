@@ -1,14 +1,17 @@
 """Kernel messages, with any of the prefixes that dmesg, /dev/kmsg and the journal give them."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from grayline.collector.sources.base import DecodeError, Sink
+from grayline.collector.sources.rules import number
 from grayline.collector.sources.syslog import parse_line
-from grayline.collector.sources.text import MAX_LINE_LENGTH, as_text, first_object, json_of, lines_of
+from grayline.collector.sources.text import MAX_LINE_LENGTH, as_text, first_object, json_of, lines_of, objects
 from grayline.model.telemetry import LogLine
 
 _LEVELS = ("emerg", "alert", "crit", "err", "warn", "notice", "info", "debug")
+_LONGEST_HEADER = 100
 _KMSG = re.compile(r"(?P<priority>\d{1,4}),\d{1,20},(?P<microseconds>\d{1,20}),[^;\s]{1,200};")
 _DMESG = re.compile(
     rf"(?:<(?P<priority>\d{{1,3}})>|[a-z]\w{{2,7}} {{0,4}}:(?P<level>{'|'.join(_LEVELS)}) {{0,4}}: )?"
@@ -17,6 +20,13 @@ _DMESG = re.compile(
     r"|\[(?:[A-Z][a-z]{2} ?\d{1,2} \d\d:\d\d| {0,8}[+-]\d{1,9}\.\d{1,9})\]"
     r"|(?P<iso>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d,\d{1,9}[+-]\d\d:?\d\d))?"
     r"(?:\[ {0,6}[TC]\d{1,9}\])? ?"
+)
+# pdsh and clush put the host before each line.
+_FANNED_OUT = re.compile(r"(?P<host>[A-Za-z][\w.-]{0,252}): (?=\[ {0,8}\d{1,10}\.\d{6}\]|\[\w{3} \w{3} [ \d]\d \d\d:)")
+# journalctl's `short-full` and `short-unix`.
+_JOURNAL_TIME = re.compile(
+    r"(?:[A-Z][a-z]{2} (?P<utc>[\d-]{10} [\d:]{8}) (?:UTC|GMT)|(?P<seconds>\d{10})\.(?P<fraction>\d{6}))"
+    r" (?=\S+ kernel: )"
 )
 _JOURNAL_HOST = re.compile(r"(?P<host>[\w.-]{1,253}) kernel: ")
 _ESCAPE = re.compile(r"\\x([0-9a-f]{2})")
@@ -43,13 +53,22 @@ def parse_kernel_line(line: str) -> KernelLine | None:
     if found := _KMSG.match(line):
         message = _ESCAPE.sub(_unescaped, line[found.end() :])
         return KernelLine(message, int(found["priority"]) % 8, uptime=int(found["microseconds"]) / 1e6)
+    if found := _FANNED_OUT.match(line):
+        return _parse_prefixed(line[found.end() :])._replace(host=found["host"])
+    if found := _JOURNAL_TIME.match(line):
+        return _parse_prefixed(line[found.end() :])._replace(stamp=found["utc"] or found["seconds"] + found["fraction"])
+    return _parse_prefixed(line)
+
+
+def _parse_prefixed(line: str) -> KernelLine:
     host, program, severity, message = parse_line(line.encode())[:4]
     found = _DMESG.match(line)
     assert found is not None
     if host and not found["iso"] and not found["seconds"]:
         inner = _DMESG.match(message)
         assert inner is not None
-        return KernelLine(message[inner.end() :] if inner["seconds"] else message, severity, program, host, line[:50])
+        text = message[inner.end() :] if inner["seconds"] else message
+        return KernelLine(text, severity, program, host, header_of(line, message))
     message = line[found.end() :]
     level = _LEVELS.index(found["level"]) if found["level"] else None
     journal = _JOURNAL_HOST.match(message)
@@ -60,6 +79,20 @@ def parse_kernel_line(line: str) -> KernelLine | None:
         stamp=found["date"] or found["iso"] or "",
         uptime=float(found["seconds"]) if found["seconds"] else None,
     )
+
+
+def header_of(line: str, message: str) -> str:
+    """What stands before the message, so that a date which the message quotes is not taken for the line's."""
+    return line[: max(line.rfind(message), 0) if message else None][:_LONGEST_HEADER]
+
+
+def kmsg_lines(document: object) -> Iterator[str]:
+    """The output of `dmesg --json`, as the records of /dev/kmsg."""
+    for entry in objects(first_object(document).get("dmesg")):
+        seconds, priority = number(entry.get("time")), entry.get("pri")
+        level = _LEVELS.index(priority) if priority in _LEVELS else priority if isinstance(priority, int) else 6
+        microseconds = round(seconds * 1e6) if 0 <= seconds < 1e10 else 0
+        yield f"{level % 8},0,{microseconds},-;{' '.join(str(entry.get('msg') or '').split())}"
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -13,6 +13,8 @@ _NUMBERS = {
     "raw physical ber": "raw_ber",
     "effective physical ber": "effective_ber",
     "effective physical errors": "fec_uncorrectable_blocks",
+    "link down counter": "link_downs",
+    "link error recovery counter": "rdma_link_recoveries",
     "temperature [c]": "optic_temperature",
 }
 _LANES = {"rx power current [dbm]": "rx_power", "tx power current [dbm]": "tx_power"}

@@ -2,13 +2,13 @@
 
 import re
 
-from grayline.collector.sources.readings import Readings, ToolDecoder
+from grayline.collector.sources.readings import Readings, ToolDecoder, report_bad
 from grayline.collector.sources.text import as_text, lines_of
 from grayline.model.metrics import WHOLE
 
 _GPU = re.compile(r"GPU (\d{1,3}): (.*?)(?: \(UUID: ([\w-]+)\))?")
 _LINK = re.compile(r"Link (\d{1,3}): (.*)")
-_ERRORS = re.compile(r"(replay|recovery|crc|data crc|symbol|rx) errors: (\S+)")
+_ERRORS = re.compile(r"(replay|recovery|crc|data crc|symbol|rx|effective|malformed packet) errors: (\S+)")
 
 
 class NvlinkDecoder(ToolDecoder):
@@ -20,12 +20,15 @@ class NvlinkDecoder(ToolDecoder):
         self._links: dict[str, set[str]] = {}
 
     def read(self, payload: bytes, readings: Readings) -> None:
-        gpu = ""
+        gpu, failures = "", []
         for line in lines_of(as_text(payload)):
             if found := _GPU.fullmatch(line):
                 gpu = f"gpu{found[1]}"
                 readings.attribute(gpu, "model", found[2])
                 readings.alias(gpu, found[3] or "")
+            elif line.startswith("Unable to determine the device handle"):
+                gpu = ""
+                failures.append(line)
             elif gpu and "all links are inactive" in line.lower():
                 for link in sorted(self._links.get(gpu, {WHOLE})):
                     readings.add(gpu, f"gpu_link_speed:{link}", 0)
@@ -38,3 +41,4 @@ class NvlinkDecoder(ToolDecoder):
                     readings.add(gpu, f"gpu_link_speed:{link}", 0)
                 elif state.endswith("gb/s"):
                     readings.add(gpu, f"gpu_link_speed:{link}", state.removesuffix("gb/s"), 1e9)
+        report_bad("GPU", failures)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from grayline.collector.sources.base import DecodeError, Sink
+from grayline.collector.sources.base import DecodeError
 from grayline.collector.sources.readings import Readings, ToolDecoder, report_bad
 from grayline.collector.sources.spelling import alias_spelling, rdma_port
 from grayline.collector.sources.text import as_text, is_json, json_of, lines_of, objects
@@ -12,7 +12,7 @@ from grayline.collector.sources.text import as_text, is_json, json_of, lines_of,
 _UP = {"active": 1, "active_defer": 1, "down": 0, "init": 0, "initializing": 0, "armed": 0, "nop": 0}
 _PORT_FILE = re.compile(r"(?:^|/)([^/:\s]{1,64})/ports/(\d{1,3})/([\w/]{1,120}):(.*)")
 _DEVICE_FILE = re.compile(r"(?:^|/)([^/:\s]{1,64})/(fw_ver|hca_type|board_id|device/uevent):(.*)")
-_OTHER_FILE = re.compile(r"[^\s:]+:|grep: ")
+_OTHER_FILE = re.compile(r"[^\s:]+:|grep: |Binary file ")
 _DEVICE_ATTRIBUTES = {"fw_ver": "firmware", "hca_type": "model", "board_id": "board_id"}
 _TEXT_LINK = re.compile(r"(?:link|\d+/\d+:) (\S+)/(\d+):?(.*)")
 
@@ -75,6 +75,9 @@ def _links(payload: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
     text = as_text(payload)
     if is_json(text):
         document = json_of(text)
+        # Some releases wrap the list in another.
+        if isinstance(document, list) and all(isinstance(inner, list) for inner in document):
+            document = [link for inner in document for link in inner]
         if not isinstance(document, list) or len(objects(document)) < len(document):
             raise DecodeError("not the output of `rdma -j`: expected a list of objects")
         for link in document:
@@ -82,7 +85,7 @@ def _links(payload: bytes) -> Iterator[tuple[str, dict[str, Any]]]:
             if name:
                 yield rdma_port(name, link.get("port", port)), link
         return
-    for entry in re.split(r" (?=link \S+/\d)", " ".join(lines_of(text))):
+    for entry in re.split(r" (?=(?:link|\d+/\d+:) \S+/\d)", " ".join(lines_of(text))):
         if found := _TEXT_LINK.match(entry):
             words = found[3].split()
             yield rdma_port(found[1], found[2]), dict(zip(words[::2], words[1::2], strict=False))
@@ -93,10 +96,9 @@ class RdmaToolDecoder(ToolDecoder):
 
     expected = "the output of `rdma link` or `rdma statistic`"
 
-    def decode(self, payload: bytes, time: int, sink: Sink) -> None:
-        # A host with no RDMA device is no error.
-        if as_text(payload).strip() != "[]":
-            super().decode(payload, time, sink)
+    def is_empty(self, payload: bytes) -> bool:
+        # A host with no RDMA device.
+        return "".join(as_text(payload).split()) == "[]"
 
     def read(self, payload: bytes, readings: Readings) -> None:
         for port, fields in _links(payload):

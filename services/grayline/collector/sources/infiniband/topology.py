@@ -17,7 +17,7 @@ _CABLE = re.compile(
     rf'\[(?P<port>\d{{1,4}})\][^"]{{0,80}}{_ID}\[(?P<peer>\d{{1,4}})\][^"]*(?:"(?P<description>[^"]*)"(?P<rest>.*))?'
 )
 _END = r"(?:CA|SW|RT)\s+\d+\s+(\d{1,4})\s+0x([0-9a-fA-F]{1,16})"
-_LISTED = re.compile(rf"{_END}\s+(\S+\s+\S+)\s+(?:-\s+{_END}\s+\(\s*'(.{{0,200}}?)' - )?'(.*)'")
+_LISTED = re.compile(rf"{_END}\s+(\S+(?:\s+[\w?]+)?)\s+(?:-\s+{_END}\s+\(\s*'(.{{0,200}}?)' - )?'(.*)'")
 
 
 class _End(NamedTuple):

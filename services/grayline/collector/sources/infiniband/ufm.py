@@ -1,4 +1,4 @@
-"""UFM: telemetry as CSV or streamed JSON, and its REST lists of links, ports, systems, events and alarms."""
+"""UFM: telemetry as CSV, a Prometheus page or streamed JSON, and the lists of its REST interface."""
 
 import csv
 import re
@@ -14,9 +14,10 @@ from grayline.collector.sources.infiniband.naming import (
     link_rate,
     port_of,
 )
+from grayline.collector.sources.prometheus.series import labels_of
 from grayline.collector.sources.readings import FabricReadings, report_bad
 from grayline.collector.sources.stamps import read_stamp
-from grayline.collector.sources.text import as_text, is_json, json_of, objects
+from grayline.collector.sources.text import as_text, is_json, json_of, lines_of, objects
 from grayline.model.names import device_name
 from grayline.model.telemetry import LogLine
 
@@ -24,6 +25,8 @@ Row = dict[str, Any]
 
 _SEVERITY = {"info": 6, "warning": 4, "minor": 4, "critical": 2}
 _PORT_NUMBERS = ("port_num", "port_number", "number", "port")
+# A counter of UFM's Prometheus page, whose names have no prefix.
+SERIES = re.compile(r'(\w{1,100})\{((?=.{0,800}?\b(?:node|port)_guid=")(?=.{0,800}?\bport_num(?:ber)?=").*)\} +(\S+)')
 _HEADER = re.compile(r"^.{0,200}?\b(?:node|port)_guid\b", re.IGNORECASE | re.MULTILINE)
 
 
@@ -51,6 +54,16 @@ def _csv_rows(text: str, bad: list[str]) -> list[Row]:
     return [dict(zip(map(str.strip, rows[0]), cells, strict=False)) for cells in rows[1:]]
 
 
+def _page_rows(text: str) -> list[Row]:
+    """Empty for text that is no such page."""
+    rows: dict[str, Row] = {}
+    for found in filter(None, map(SERIES.match, lines_of(text))):
+        if found[2] not in rows:
+            rows[found[2]] = dict(labels_of(found[2]))
+        rows[found[2]][found[1]] = found[3]
+    return list(rows.values())
+
+
 def _json_rows(document: object) -> list[Row]:
     if isinstance(document, dict):
         document = document.get("values", document.get("data", document))
@@ -64,7 +77,7 @@ class UfmDecoder:
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         text, bad = as_text(payload), list[str]()
-        rows = _json_rows(json_of(text)) if is_json(text) else _csv_rows(text, bad)
+        rows = _json_rows(json_of(text)) if is_json(text) else _page_rows(text) or _csv_rows(text, bad)
         fabric, events = FabricReadings(), []
         for written in rows:
             row = {name.lower(): value for name, value in written.items()}
