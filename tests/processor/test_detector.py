@@ -45,12 +45,13 @@ class Feeder:
         ("rx_packets", [100, 200, 400], [None, 10, 20]),
         ("rx_packets", [900, 1000, 50, 150], [None, 10, None, 10]),
         ("rx_packets", [9e6, 9e6 + 100, 0, 9e6 + 300, 9e6 + 400], [None, 10, None, None, 10]),
+        ("rx_packets", [9e6, 50, 9e6 + 200, 60, 9e6 + 400], [None] * 5),
         ("rx_packets", [100, -5, 300], [None, None, 10]),
         ("rx_packets", [100, float("nan"), 300], [None, None, 10]),
         ("rx_packets", [0, 1e18, 1e18], [None, None, 0]),
         ("rdma_symbol_errors", [65525, 65535, 65535], [None, 1, None]),
     ],
-    ids=["steady", "reset", "zero once", "negative", "unreadable", "impossible", "at its ceiling"],
+    ids=["steady", "reset", "zero once", "two sources", "negative", "unreadable", "impossible", "at its ceiling"],
 )
 def test_only_trustworthy_intervals_give_a_rate(metric, readings, rates):
     assert Feeder().rates(metric, readings) == rates

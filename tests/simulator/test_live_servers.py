@@ -66,6 +66,36 @@ async def test_pygnmi_shuts_a_port_and_reads_it_back_and_both_ends_log_it():
             assert live.accepted_sets()[switch.name] == 1
 
 
+@pytest.mark.parametrize(
+    ("platform", "target", "path", "encoding"),
+    [
+        ("sonic", "COUNTERS_DB", "COUNTERS/Ethernet32", "json_ietf"),
+        ("cumulus", None, "/interfaces/interface[name=swp1]/state/counters/in-octets", "proto"),
+    ],
+)
+# Closing a stream ends pygnmi's reader thread with an exception.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+async def test_pygnmi_subscribes_and_sees_a_counter_rise(platform, target, path, encoding):
+    async with LiveFabric(Shape(hosts_per_unit=2, uplinks=1, platform=platform)) as live:
+        switch = live.endpoints.switches[0]
+        address, account = tuple(switch.address.split(":")), switch.read_only
+        wanted = {"subscription": [{"path": path, "mode": "sample", "sample_interval": 10**9}], "encoding": encoding}
+
+        def first_and_a_later_value():
+            with gNMIclient(
+                address, account.username, account.password, path_cert=switch.ca_file, override=switch.name
+            ) as client:
+                stream, values = client.subscribe_stream(wanted, target), []
+                while len(set(values)) < 2:
+                    for update in stream.get_update(60).get("update", {}).get("update", []):
+                        values.append(int(update["val"]["SAI_PORT_STAT_IF_IN_OCTETS"] if target else update["val"]))
+                stream.close()
+            return values[0], values[-1]
+
+        first, later = await asyncio.to_thread(first_and_a_later_value)
+    assert later > first
+
+
 async def test_sonic_refuses_bad_requests_and_replaces_rows():
     async with LiveFabric() as live, connect(switch := live.endpoints.switches[0]) as stub:
 

@@ -12,7 +12,7 @@ from grayline.model.metrics import describe
 from grayline.model.polls import CELL, TIME, VALUE, Layout, Poll
 
 # How long a raw series may be missing before another can take over its metric.
-_CLAIM_PERIOD = 10 * MINUTE
+CLAIM_PERIOD = 10 * MINUTE
 _MAX_PACKINGS = 32
 _MAX_POLL_BYTES = 400_000
 _CELL_BYTES = CELL.itemsize + VALUE.itemsize + 2 * TIME.itemsize
@@ -40,6 +40,7 @@ class ColumnPacker:
         self._packings: dict[tuple[Shape, ...], list[_Piece]] = {}
         # The rank of the raw series that feeds each (component, metric).
         self._claims: dict[tuple[str, str], int] = {}
+        self._ceded: set[tuple[str, str]] = set()
         self._recent: dict[Shape, None] = {}
         self._review_at = 0
 
@@ -48,6 +49,14 @@ class ColumnPacker:
         self._values += values
         self._times.append(time)
         self._stamps.append(stamp)
+
+    def cede_to(self, other: "ColumnPacker | None") -> None:
+        """Leaves out the series that another packer of the device feeds from a better raw one."""
+        claims = other._claims if other else {}
+        ceded = {series for series, rank in claims.items() if rank < self._claims.get(series, rank + 1)}
+        if ceded != self._ceded:
+            self._ceded = ceded
+            self._packings.clear()
 
     def take(self, tick: int) -> list[Poll]:
         if not self._shapes:
@@ -98,13 +107,15 @@ class ColumnPacker:
         alive = {((column.component, column.metric), column.rank) for shape in self._recent for column in shape.columns}
         self._claims = dict(claim for claim in self._claims.items() if claim in alive)
         self._packings.clear()
-        self._review_at = tick + _CLAIM_PERIOD
+        self._review_at = tick + CLAIM_PERIOD
 
     def _pack(self, shapes: tuple[Shape, ...]) -> Iterator[_Piece]:
         columns = [column for shape in shapes for column in shape.columns]
         series = [column[:2] for column in columns]
         claims = self._claims
         kept = [position for position, column in enumerate(columns) if claims[series[position]] == column.rank]
+        if self._ceded:
+            kept = [position for position in kept if series[position] not in self._ceded]
         messages = np.repeat(np.arange(len(shapes)), [len(shape.columns) for shape in shapes])
         scales = np.array([column.scale for column in columns])
         waiting = [kept] if kept else []

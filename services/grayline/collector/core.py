@@ -7,7 +7,7 @@ from operator import attrgetter
 import msgspec
 
 from grayline.collector.batches import Batcher
-from grayline.collector.columns import ColumnPacker
+from grayline.collector.columns import CLAIM_PERIOD, ColumnPacker
 from grayline.collector.deferred import DeferredSink
 from grayline.collector.sources import DECODERS
 from grayline.collector.sources.base import Aside, DecodeError, Decoder, Fact, Shape, Sink
@@ -26,6 +26,7 @@ _FORGET_TARGET_AFTER = 60 * MINUTE
 _MAX_DEVICES_PER_TARGET = 200_000
 # Of one target in one tick. A host with eight GPUs and NICs has about a thousand, a large chassis switch 100,000.
 MAX_SAMPLES = 1_000_000
+_TOO_MANY_SAMPLES = f"more than {MAX_SAMPLES} samples from one target in one tick"
 _SCHEDULERS = ("slurm", "kubernetes")
 
 # What a fact is about: a later fact with the same subject replaces it.
@@ -47,6 +48,7 @@ class _Stream:
     """One source of one target: its decoder, and the sink that the decoder writes to."""
 
     def __init__(self, source: str, device: str, batcher: Batcher) -> None:
+        self.source, self.device = source, device
         self.decoder = DECODERS[source](device)
         self.packer = ColumnPacker(device)
         self.others: dict[str, _OtherDevice] = {}
@@ -58,7 +60,7 @@ class _Stream:
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
         if self.sample_count + len(values) > MAX_SAMPLES:
-            self.refusal = f"more than {MAX_SAMPLES} samples from one target in one tick"
+            self.refusal = _TOO_MANY_SAMPLES
         else:
             self.sample_count += len(values)
             self.packer.add(shape, values, self.time, stamp)
@@ -112,7 +114,11 @@ class _OtherDevice:
         self._stream = stream
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
-        self.packer.add(shape, values, self.time, stamp)
+        if self._stream.sample_count + len(values) > MAX_SAMPLES:
+            self._stream.refusal = _TOO_MANY_SAMPLES
+        else:
+            self._stream.sample_count += len(values)
+            self.packer.add(shape, values, self.time, stamp)
 
     def facts(self, facts: Iterable[Fact]) -> None:
         self._stream.facts(facts)
@@ -163,6 +169,8 @@ class Collector:
         self._batcher = Batcher(partitions=partitions, shard=shard, shards=shards, run=run, replayed=replayed)
         self._streams: dict[tuple[str, str], _Stream] = {}
         self._active: dict[_Stream, None] = {}
+        # By device. Its counts of the wire displace the kernel's counts that node_exporter has for the same NIC.
+        self._ethtool: dict[str, _Stream] = {}
         self._sweep_at = 0
 
     def receive(self, time: int, source: str, target: str, payload: bytes) -> None:
@@ -188,6 +196,8 @@ class Collector:
         stream = self._streams.get(key)
         if stream is None:
             stream = self._streams[key] = _Stream(source, device_name(target), self._batcher)
+            if source == "ethtool":
+                self._ethtool[stream.device] = stream
         return stream
 
     def _activate(self, stream: _Stream, time: int) -> None:
@@ -202,6 +212,8 @@ class Collector:
     def close_tick(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
         """(partition, batch) for all that was received since the last call, ending `tick` on every partition."""
         for stream in self._active:
+            if stream.source == "prometheus" and (wire := self._ethtool.get(stream.device)):
+                stream.packer.cede_to(wire.packer if tick - wire.time < CLAIM_PERIOD else None)
             for poll in stream.take(tick):
                 self._batcher.add(poll)
         self._active.clear()

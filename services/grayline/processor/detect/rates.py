@@ -10,15 +10,15 @@ FIELDS = {
     "reading": Field("<f8", np.nan),
     "received": Field("<i8"),
     "stamped": Field("<i8"),
-    # The last reading before a drop to zero, for one poll.
-    "before_zero": Field("<f4", np.inf),
+    # The last reading before a fall, for one poll: a counter that is back above it was misread, or has two sources.
+    "before_fall": Field("<f4", np.inf),
     "level": Field("<f4", np.nan),
     "level_at": Field("<i8"),
 }
 # Two exporters of one counter can be scraped moments apart; a rate between them would be noise.
 MIN_INTERVAL = SECOND // 2
 MAX_INTERVAL = 15 * MINUTE
-# float32 rounds `before_zero`.
+# float32 rounds `before_fall`.
 _ROUNDING = 1 - 1e-6
 
 
@@ -36,7 +36,7 @@ def measure(table: SeriesTable, readings: Readings, traits: Array) -> Array:
     previous = table["reading"][slots]
     increase = values - previous
     rate = increase * SECOND / _interval(elapsed, readings.stamped, table["stamped"][slots])
-    resumed = values >= table["before_zero"][slots] * _ROUNDING
+    resumed = values >= table["before_fall"][slots] * _ROUNDING
     trusted = (increase >= 0) & ~resumed & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
     trusted &= (values != trait["ceiling"]) | (increase > 0)
     level = np.where(trait["counter"], np.where(trait["tally"], increase, rate), values)
@@ -45,8 +45,8 @@ def measure(table: SeriesTable, readings: Readings, traits: Array) -> Array:
     table["reading"][slots] = values
     table["received"][slots] = readings.received
     table["stamped"][slots] = readings.stamped
-    fell_to_zero = (values == 0) & (previous > 0) & (previous <= np.finfo(np.float32).max)
-    table["before_zero"][slots] = np.where(fell_to_zero, previous, np.inf)
+    fell = (increase < 0) & (previous <= np.finfo(np.float32).max)
+    table["before_fall"][slots] = np.where(fell, previous, np.inf)
     fresh: Array = slots[measured]
     table["level"][fresh] = level[measured]
     table["level_at"][fresh] = readings.received[measured]
