@@ -69,7 +69,7 @@ async def test_pygnmi_shuts_a_port_and_reads_it_back_and_both_ends_log_it():
 @pytest.mark.parametrize(
     ("platform", "target", "path", "encoding"),
     [
-        ("sonic", "COUNTERS_DB", "COUNTERS/Ethernet32", "json_ietf"),
+        ("sonic", "COUNTERS_DB", "COUNTERS/Ethernet*", "json_ietf"),
         ("cumulus", None, "/interfaces/interface[name=swp1]/state/counters/in-octets", "proto"),
     ],
 )
@@ -88,7 +88,8 @@ async def test_pygnmi_subscribes_and_sees_a_counter_rise(platform, target, path,
                 stream, values = client.subscribe_stream(wanted, target), []
                 while len(set(values)) < 2:
                     for update in stream.get_update(60).get("update", {}).get("update", []):
-                        values.append(int(update["val"]["SAI_PORT_STAT_IF_IN_OCTETS"] if target else update["val"]))
+                        rows = update["val"].values() if target else ()
+                        values.append(sum(int(row["SAI_PORT_STAT_IF_IN_OCTETS"]) for row in rows) or update["val"])
                 stream.close()
             return values[0], values[-1]
 
