@@ -3,7 +3,8 @@
 # `schemas` maps the id in a message's Confluent framing to a file in avro/. Ids are unique across topics and never
 # reused. The highest is the one written, and `python -m tools.generate` derives its file from `record`. To change a
 # released record, add an id and a file name here and keep the old ones, so that old messages stay readable.
-# A topic with a `cloud_event` is public.
+# A topic with a `cloud_event` is public. Kafka ACLs come from `writers` and `readers`, and allow a service only
+# consumer groups whose names start with its own.
 
 telemetry:
   name: telemetry.v1
@@ -11,6 +12,8 @@ telemetry:
   key: none; the partition is chosen by device
   record: grayline.model.telemetry.TelemetryBatch
   schemas: {101: telemetry-batch.1.avsc}
+  writers: [collector]
+  readers: [processor]
   partitions: configured
   retention_hours: 24
   config: {message.timestamp.type: LogAppendTime}
@@ -21,6 +24,8 @@ digests:
   key: none
   record: grayline.model.digests.Digest
   schemas: {201: digest.1.avsc}
+  writers: [processor]
+  readers: [processor]
   retention_hours: 24
 
 findings:
@@ -29,6 +34,8 @@ findings:
   key: none
   record: grayline.model.findings.FindingBatch
   schemas: {301: finding-batch.1.avsc}
+  writers: [processor]
+  readers: [dedup]
   retention_hours: 72
 
 topology:
@@ -37,6 +44,8 @@ topology:
   key: device/NAME, job/ID or tick
   record: grayline.model.topology.TopologyEvent
   schemas: {401: topology-event.1.avsc}
+  writers: [processor]
+  readers: [remediation]
   config: {cleanup.policy: compact, segment.ms: "3600000"}
 
 dead_letters:
@@ -45,6 +54,7 @@ dead_letters:
   key: TOPIC/PARTITION/OFFSET
   record: grayline.runtime.topics.DeadLetter
   schemas: {501: dead-letter.1.avsc}
+  writers: [processor, dedup, remediation, chatops]
   retention_hours: 336
 
 incidents:
@@ -53,6 +63,8 @@ incidents:
   key: incident id
   record: grayline.model.incidents.Incident
   schemas: {601: incident.1.avsc}
+  writers: [dedup]
+  readers: [remediation, chatops]
   retention_hours: 720
   cloud_event: {type: grayline.incident.v1, source: /grayline/dedup}
 
@@ -62,6 +74,8 @@ changes:
   key: change id
   record: grayline.model.changes.Change
   schemas: {701: change.1.avsc}
+  writers: [remediation]
+  readers: [chatops]
   retention_hours: 720
   cloud_event: {type: grayline.change.v1, source: /grayline/remediation}
 
@@ -71,5 +85,6 @@ audit:
   key: sequence number
   record: grayline.model.audit.AuditRecord
   schemas: {801: audit-record.1.avsc}
+  writers: [remediation]
   retention_hours: 8760
   cloud_event: {type: grayline.audit.v1, source: /grayline/remediation}

@@ -1,25 +1,40 @@
 # What the templates know about each service. It is not a value, so no release can widen what a service is given.
-#   reads:   the sections, or single settings, that it gets
-#   rpc:     the port of its gRPC server
-#   webhook: the port of its approval webhook
-#   calls:   the gRPC servers that it dials
-#   sharded: a StatefulSet whose ordinal is its shard
+#   workload:  a Deployment unless it says otherwise; a StatefulSet's ordinal is its shard
+#   reads:     the sections, or single settings, that it gets
+#   calls:     the gRPC servers that it dials
+#   receivers: the settings that open a port to senders outside, by the port's name
+#   paths:     what an Ingress sends to its `web` port
+#   replaces:  the services that it stands in for
 collector:
+  workload: StatefulSet
   reads: [kafka, tracing, detection, collector]
-  sharded: true
+  receivers:
+    syslog-udp: syslog.listen
+    syslog-tcp: syslog.listen
+    syslog-tls: syslog.tls_listen
+    otlp-grpc: otlp.grpc_listen
+    otlp-http: otlp.http_listen
+    webhooks: webhooks.listen
+    agents: agents.listen
+agent:
+  workload: DaemonSet
+  reads: [agent]
 processor:
   reads: [kafka, postgres, tracing, detection, processor]
 dedup:
   reads: [kafka, postgres, tracing, detection, dedup]
-  rpc: 7401
 remediation:
   reads: [kafka, postgres, tracing, remediation, dedup.service_token, actuator.service_token]
-  rpc: 7402
   calls: [dedup, actuator]
 actuator:
   reads: [postgres, tracing, actuator]
-  rpc: 7403
 chatops:
-  reads: [kafka, postgres, tracing, chatops, remediation.service_token, dedup.operators]
-  webhook: 7404
+  reads: [kafka, postgres, tracing, chatops, remediation.service_token, remediation.read_token, dedup.operators]
   calls: [remediation, dedup]
+  paths: [/webhooks]
+migrate:
+  workload: Job
+  reads: [kafka, postgres]
+simulator:
+  reads: [kafka, postgres, tracing, detection, simulator, actuator.public_key, actuator.service_token]
+  replaces: [collector, actuator]

@@ -1,3 +1,4 @@
+# docs/chart.md describes every value.
 image:
   repository: grayline
   # The chart's appVersion when empty.
@@ -5,20 +6,62 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+cluster:
+  # Follows NAME.NAMESPACE.svc in addresses. When empty, the pod's search path completes them.
+  domain: ""
+  # "[::]" where pods have only IPv6.
+  listenAddress: 0.0.0.0
+  apiServer: https://kubernetes.default.svc
+
 tls:
-  # Each server then needs a Secret with tls.crt, tls.key and ca.crt: see `tlsSecretName` below.
+  # Mutual TLS between the services, from the Secrets that `grayline secrets` prints.
   # false sends tokens and approvals unencrypted, which suits only a network that encrypts by other means.
   enabled: true
+  # Has cert-manager issue them instead, from a CA issuer: {name: NAME, kind: ClusterIssuer}.
+  issuerRef: {}
 
-# grayline's own settings (docs/configuration.md). Wherever they take a path, give a reference:
-#   {secretName: NAME, key: KEY} or {configMapName: NAME, key: KEY}
-# A secret is always {file: {secretName: NAME, key: KEY}}. A service is given only the settings and keys it uses.
+networkPolicy:
+  enabled: true
+  # Who may read /metrics.
+  metricsFrom:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+
+monitoring:
+  # These two need the Prometheus operator.
+  serviceMonitor: false
+  rules: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboards: false
+  # What your Prometheus selects monitors and rules by.
+  labels: {}
+
+# A Kafka cluster of the release's own, with a user for each service. Needs the Strimzi operator, 0.49 or later.
+strimzi:
+  enabled: false
+  replicas: 3
+  storage: {size: 100Gi}
+  resources: {requests: {cpu: 500m, memory: 2Gi}, limits: {memory: 4Gi}}
+  # Teams that get a user who can read the public topics.
+  subscribers: []
+  extraListeners: []
+
+# A PostgreSQL cluster of the release's own. Needs the CloudNativePG operator.
+cloudnativePg:
+  enabled: false
+  replicas: 3
+  storage: {size: 20Gi}
+  resources: {requests: {cpu: 250m, memory: 1Gi}, limits: {memory: 2Gi}}
+
+# grayline's own settings (docs/configuration.md); kafka.bootstrap is required without Strimzi.
+# Wherever they take a path, give a reference:
+#   {secretName: NAME, key: KEY}, {configMapName: NAME, key: KEY}, {fileContent: TEXT} or {mountedPath: PATH}
+# A secret is {file: {secretName: NAME, key: KEY}}. A service is given only the settings and keys it uses.
 settings:
-  kafka:
-    # Required: brokers as host:port, separated by commas.
-    bootstrap: ""
+  kafka: {}
   postgres:
-    dsn: {file: {secretName: grayline, key: postgres-dsn}}
+    dsn: {file: {secretName: grayline-postgres, key: dsn}}
+  agent:
+    token: {file: {secretName: grayline-agent, key: token}}
   dedup:
     read_token: {file: {secretName: grayline, key: dedup-read-token}}
     service_token: {file: {secretName: grayline, key: dedup-service-token}}
@@ -30,33 +73,56 @@ settings:
     public_key: {file: {secretName: grayline-changes, key: public-key}}
     service_token: {file: {secretName: grayline-changes, key: actuator-service-token}}
 
-# Each also takes podAnnotations, podLabels, nodeSelector, tolerations, affinity, priorityClassName, service.type,
-# service.annotations, and tlsSecretName, which defaults to the service's name and -tls: grayline-dedup-tls.
 services:
   collector:
     enabled: true
     # The number of shards: each replica reads its share of the devices.
     replicas: 1
+    ports: {health: 8080, agents: 9470}
+    # Telemetry waits here while Kafka is away. Unless persistent, it goes with the pod.
+    spool: {persistent: true, gibibytes: 5}
     resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 2Gi}}
+  # On the host's network, so its namespace must be at Pod Security's privileged level.
+  agent:
+    enabled: false
+    # Root and the host's devices, for the kernel's log, drives, optics and mlxlink.
+    privileged: false
+    ports: {health: 9471}
+    tolerations: [{operator: Exists}]
+    resources: {requests: {cpu: 20m, memory: 128Mi}, limits: {memory: 256Mi}}
   processor:
     enabled: true
     # More than settings.kafka.partitions would sit idle.
     replicas: 1
+    ports: {health: 8080}
     resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 4Gi}}
   dedup:
     enabled: true
     replicas: 1
+    ports: {health: 8080, rpc: 7401}
     resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
   chatops:
     enabled: true
     replicas: 1
+    ports: {health: 8080, web: 7404}
     resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
   # Without these two, nothing can change a switch.
   remediation:
     enabled: false
     replicas: 1
+    ports: {health: 8080, rpc: 7402}
     resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
   actuator:
     enabled: false
     replicas: 1
+    ports: {health: 8080, rpc: 7403}
     resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
+  # A hook: if it fails, nothing that is running has been touched.
+  migrate:
+    enabled: true
+    resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
+  # See values-simulator.yaml.
+  simulator:
+    enabled: false
+    ports: {health: 8080, rpc: 7403}
+    resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 1Gi}}

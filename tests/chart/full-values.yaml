@@ -7,7 +7,12 @@ settings:
   detection: {reopen_seconds: 86400, limits: {pfc_rx_seconds: {floor: 0.00001}}}
   collector:
     inventory_file: {configMapName: site, key: inventory.yaml}
-    syslog: {listen: "0.0.0.0:5514"}
+    syslog: {listen: "0.0.0.0:514"}
+    otlp: {grpc_listen: "0.0.0.0:4317", http_listen: "0.0.0.0:4318", plaintext: true, anonymous: true}
+    webhooks: {listen: "0.0.0.0:9480", plaintext: true, token: {file: {secretName: hosts, key: webhooks}}}
+    kubernetes:
+      namespaces: [training]
+      exporters: [{namespace: gpu-operator, selector: app=dcgm, port: 9400}]
     gnmi:
       leaf1:
         address: leaf1.example:8080
@@ -20,8 +25,9 @@ settings:
     operators:
       oncall: {file: {secretName: operators, key: oncall}}
   remediation:
-    policy_file: {configMapName: site, key: policy.yaml}
+    policy_file: {fileContent: "version: 1\n"}
   actuator:
+    kubernetes: {nodes: ["gpu-*"]}
     devices:
       leaf1:
         platform: sonic
@@ -43,6 +49,14 @@ settings:
       chat: {url: "https://chat.example/grayline", secret: {file: {secretName: people, key: chat}}}
 services:
   collector: {replicas: 3, service: {type: LoadBalancer}}
-  processor: {nodeSelector: {pool: monitoring}, podLabels: {team: fabric}}
+  agent: {enabled: true, namespace: hosts}
+  processor:
+    nodeSelector: {pool: monitoring}
+    podLabels: {team: fabric}
+    autoscaling: {enabled: true, maxReplicas: 4}
+  dedup:
+    kafka: {sasl: {username: dedup, password: {file: {secretName: kafka, key: dedup}}}}
+  chatops:
+    ingress: {host: grayline.example, className: nginx}
   remediation: {enabled: true}
-  actuator: {enabled: true}
+  actuator: {enabled: true, egress: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}]}]}

@@ -1,66 +1,24 @@
 """The chart, as Helm renders it and as grayline's own loader reads it."""
 
 import re
-import subprocess
 from importlib import metadata
-from pathlib import Path
 
 import msgspec
 import pytest
 import yaml
 
-from grayline.cli.main import build_parser
+from grayline.cli.main import build_parser, main
 from grayline.cli.run import SERVICES
-from grayline.local.tools import helm
-from grayline.runtime.settings import load_settings, values_of
+from grayline.runtime.catalogue import catalogue
+from grayline.runtime.settings import values_of
+from tests.support.chart import CHART, FULL, LEAST, ROOT, SIMULATOR, Release, component, run_helm
 
-ROOT = Path(__file__).resolve().parents[2]
-CHART = ROOT / "charts/grayline"
-FULL = ("--values", str(Path(__file__).with_name("full-values.yaml")))
-LEAST = ("--set", "settings.kafka.bootstrap=kafka.example:9092")
+PODS = (*SERVICES, "agent", "migrate")
 
 
-def run_helm(*arguments):
-    return subprocess.run([helm(), *arguments], capture_output=True, text=True, check=False)
-
-
-class Release:
-    def __init__(self, *arguments, name="grayline"):
-        result = run_helm("template", name, CHART, "--namespace", "ops", *arguments)
-        assert result.returncode == 0, result.stderr
-        self.objects = [each for each in yaml.safe_load_all(result.stdout) if each]
-        self.workloads = self.of_kind("Deployment") | self.of_kind("StatefulSet")
-
-    def of_kind(self, kind):
-        found = (each for each in self.objects if each["kind"] == kind and "clusterIP" not in each.get("spec", {}))
-        return {each["metadata"]["labels"]["app.kubernetes.io/component"]: each for each in found}
-
-    def pod(self, service):
-        return self.workloads[service]["spec"]["template"]["spec"]
-
-    def mounted(self, service, kind):
-        """The (object, key) behind each file in the pod, by path."""
-        volume, mount = self.pod(service)["volumes"][0], self.pod(service)["containers"][0]["volumeMounts"][0]
-        sources = (source[kind] for source in volume["projected"]["sources"] if kind in source)
-        return {
-            f"{mount['mountPath']}/{item['path']}": (source["name"], item["key"])
-            for source in sources
-            for item in source.get("items", [])
-        }
-
-    def settings(self, service, folder, ordinal=0):
-        """What the container's arguments, variables and file add up to."""
-        container = self.pod(service)["containers"][0]
-        args = build_parser("run").parse_args(container["args"])
-        assert args.service == service
-        assert str(args.config.parent) == container["volumeMounts"][0]["mountPath"]
-        file = folder / f"{service}.yaml"
-        file.write_text(self.of_kind("ConfigMap")[service]["data"][args.config.name])
-        fields = {"metadata.labels['apps.kubernetes.io/pod-index']": str(ordinal)}
-        variables = container.get("env", [])
-        return load_settings(
-            file, {each["name"]: fields[each["valueFrom"]["fieldRef"]["fieldPath"]] for each in variables}
-        )
+@pytest.fixture(scope="module")
+def first_try():
+    return Release(*SIMULATOR, "--set", "strimzi.subscribers={sre}")
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +26,7 @@ def full():
     return Release(*FULL)
 
 
-@pytest.mark.parametrize("values", [LEAST, FULL], ids=["least", "full"])
+@pytest.mark.parametrize("values", [LEAST, FULL, SIMULATOR], ids=["least", "full", "simulator"])
 def test_lint_is_clean(values):
     result = run_helm("lint", "--strict", CHART, *values)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -76,23 +34,27 @@ def test_lint_is_clean(values):
 
 def test_the_chart_is_for_this_version_and_has_every_service(full):
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == metadata.version("grayline")
-    assert set(full.workloads) == set(SERVICES)
+    assert set(full.workloads) == set(PODS)
 
 
 def test_nothing_can_change_a_switch_by_default(tmp_path):
     release = Release(*LEAST)
-    assert set(release.workloads) == {"collector", "processor", "dedup", "chatops"}
+    assert set(release.workloads) == {"collector", "processor", "dedup", "chatops", "migrate"}
+    assert not release.all_of("Role", "ClusterRole")
     for service in release.workloads:
         assert release.settings(service, tmp_path).kafka.bootstrap == "kafka.example:9092"
         assert "grayline-changes" not in {name for name, _ in release.mounted(service, "secret").values()}
 
 
-@pytest.mark.parametrize("service", SERVICES)
+@pytest.mark.parametrize("service", PODS)
 def test_settings_load_and_name_exactly_the_mounted_files(full, service, tmp_path):
     text = msgspec.json.encode(values_of(full.settings(service, tmp_path))).decode()
-    named = set(re.findall(r'"(/[^"]+)"', text))
+    named = set(re.findall(f'"{tmp_path}/([^"]+)"', text)) - {"../spool", "kubernetes-token"}
+    own = full.of_kind("ConfigMap")[service]["data"].keys() - {"settings.yaml"}
     assert named
-    assert named == {*full.mounted(service, "secret"), *full.mounted(service, "configMap")}
+    assert named == {*own, *full.mounted(service, "secret"), *full.mounted(service, "configMap")}
+    arguments = full.pod(service)["containers"][0]["args"]
+    build_parser(arguments[0]).parse_args(arguments)
 
 
 def test_values_keep_their_types(full, tmp_path):
@@ -113,12 +75,14 @@ def test_values_keep_their_types(full, tmp_path):
         (("grayline-changes", "actuator-service-token"), {"remediation", "actuator"}),
         (("grayline", "remediation-service-token"), {"remediation", "chatops"}),
         (("grayline", "dedup-service-token"), {"dedup", "remediation"}),
-        (("grayline", "postgres-dsn"), set(SERVICES) - {"collector"}),
+        (("grayline-postgres", "dsn"), set(PODS) - {"collector", "agent"}),
+        (("grayline-agent", "token"), {"collector", "agent"}),
+        (("kafka", "dedup"), {"dedup"}),
         (("grayline-actuator-tls", "tls.key"), {"actuator"}),
     ],
 )
 def test_a_secret_reaches_only_those_who_need_it(full, secret, holders):
-    assert {service for service in SERVICES if secret in full.mounted(service, "secret").values()} == holders
+    assert {service for service in PODS if secret in full.mounted(service, "secret").values()} == holders
 
 
 @pytest.mark.parametrize("service", SERVICES)
@@ -144,21 +108,129 @@ def test_each_collector_takes_its_shard_from_its_ordinal(full, tmp_path):
     collector = full.settings("collector", tmp_path, ordinal=2).collector
     assert (collector.shard, collector.shards) == (2, 3)
     ports = full.of_kind("Service")["collector"]["spec"]["ports"]
-    assert {(port["protocol"], port["port"]) for port in ports} == {("UDP", 5514), ("TCP", 5514)}
+    assert {(port["protocol"], port["port"]) for port in ports} == {
+        ("UDP", 514),
+        *(("TCP", port) for port in (514, 4317, 4318, 9470, 9480)),
+    }
+    assert full.pod("collector")["securityContext"]["sysctls"][0]["value"] == "514"
+
+
+def test_the_spool_is_on_a_volume_that_it_cannot_fill(full, tmp_path):
+    [container] = full.pod("collector")["containers"]
+    [claim] = full.workloads["collector"]["spec"]["volumeClaimTemplates"]
+    [mount] = [each["mountPath"] for each in container["volumeMounts"] if each["name"] == claim["metadata"]["name"]]
+    folder = tmp_path / container["workingDir"][1:]
+    folder.mkdir(parents=True)
+    collector = full.settings("collector", folder).collector
+    assert collector.spool_folder.resolve() == tmp_path / mount[1:]
+    assert claim["spec"]["resources"]["requests"]["storage"] == "5Gi"
+    assert 4096 < collector.spool_megabytes < 5 * 1024
+
+
+def test_the_agent_speaks_for_its_node_and_has_root_only_when_asked(full, tmp_path):
+    agent, listener = full.settings("agent", tmp_path).agent, full.settings("collector", tmp_path).collector.agents
+    assert (agent.device, agent.url) == ("node01", "https://grayline-collector.ops.svc:9470")
+    assert (listener.listen, bool(listener.tls), bool(listener.token)) == ("0.0.0.0:9470", True, True)
+    assert {each["metadata"]["namespace"] for each in full.objects if component(each) == "agent"} == {"hosts"}
+    assert "kernel-log" in agent.skip
+    assert full.pod("agent")["containers"][0]["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    rooted = Release(*FULL, "--set", "services.agent.privileged=true")
+    assert rooted.pod("agent")["containers"][0]["securityContext"]["privileged"]
+    assert rooted.settings("agent", tmp_path).agent.skip == []
+
+
+def test_kubernetes_rights_and_tokens_go_only_where_they_are_used(full):
+    roles = {(component(each), each["metadata"].get("namespace")) for each in full.all_of("Role", "ClusterRole")}
+    assert roles == {("collector", "training"), ("collector", "gpu-operator"), ("actuator", None)}
+    assert {name for name in PODS if "serviceAccountToken" in str(full.pod(name))} == {"collector", "actuator"}
+    elsewhere = Release(*LEAST, "--set", "settings.collector.kubernetes.url=https://other.example")
+    assert not elsewhere.all_of("Role", "ClusterRole")
+    assert "serviceAccountToken" not in str(elsewhere.pod("collector"))
+    assert Release(*LEAST, "--set-json", "settings.collector.kubernetes={}").of_kind("ClusterRole").keys() == {
+        "collector"
+    }
+
+
+def admitted(release, service, port):
+    """Who the policy lets in on a port: our own pods by component, and others as they are written."""
+    rules = release.of_kind("NetworkPolicy")[service]["spec"]["ingress"]
+    peers = [peer for rule in rules if rule["ports"][0]["port"] == port for peer in rule.get("from") or ["anyone"]]
+    return [
+        peer["podSelector"]["matchLabels"]["app.kubernetes.io/component"] if "podSelector" in peer else peer
+        for peer in peers
+    ]
+
+
+def test_only_remediation_reaches_the_actuator(full, first_try):
+    assert full.of_kind("NetworkPolicy").keys() == set(SERVICES)
+    assert admitted(full, "actuator", 7403) == admitted(first_try, "simulator", 7403) == ["remediation"]
+    assert admitted(full, "collector", 514) == ["anyone", "anyone"]
+    closed = Release(*LEAST, "--set-json", "networkPolicy.metricsFrom=[],services.chatops.allowFrom=[]")
+    assert closed.of_kind("NetworkPolicy")["chatops"]["spec"]["ingress"] == []
+
+
+def test_strimzi_gets_every_topic_and_a_user_for_each_pod(first_try, tmp_path):
+    topics = {each["spec"]["topicName"]: each["spec"] for each in first_try.all_of("KafkaTopic")}
+    assert {name: (spec["partitions"], spec["config"]) for name, spec in topics.items()} == {
+        f"grayline.{entry.name}": (entry.partition_count(4), entry.broker_config) for entry in catalogue().values()
+    }
+    users = {each["metadata"]["name"]: each["spec"]["authorization"]["acls"] for each in first_try.all_of("KafkaUser")}
+    reader = users.pop("grayline-reader-sre")
+    assert {operation for acl in reader for operation in acl["operations"]} == {"Describe", "Read"}
+    assert "grayline.telemetry.v1" not in str(reader)
+    pods = first_try.workloads.keys() - {"migrate"}
+    assert {first_try.settings(name, tmp_path).kafka.sasl.username for name in pods} == users.keys()
+    assert first_try.settings("dedup", tmp_path).postgres.tls.ca_file
+    for each in first_try.all_of("Kafka", "KafkaNodePool", "KafkaTopic", "Cluster"):
+        assert each["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
+
+
+def test_the_hook_does_not_wait_for_a_database_that_comes_after_it(full, first_try):
+    hooks = [each.workloads["migrate"]["metadata"]["annotations"]["helm.sh/hook"] for each in (full, first_try)]
+    assert hooks == ["pre-install,pre-upgrade", "pre-upgrade"]
+
+
+@pytest.mark.parametrize("name", ["try", "x" * 53], ids=["short", "long"])
+def test_the_first_try_needs_no_secret_but_those_that_are_made_for_it(name, capsys):
+    assert main(["secrets", "--namespace", "ops", "--release", name, "--person", "oncall"]) == 0
+    made = {
+        (each["metadata"]["name"], key)
+        for each in yaml.safe_load_all(capsys.readouterr().out)
+        for key in each["stringData"]
+    }
+    release = Release(*SIMULATOR, name=name)
+    [kafka], [postgres] = ([each["metadata"]["name"] for each in release.all_of(kind)] for kind in ("Kafka", "Cluster"))
+    made |= {(each["metadata"]["name"], "password") for each in release.all_of("KafkaUser")}
+    made |= {(f"{kafka}-cluster-ca-cert", "ca.crt"), (f"{postgres}-app", "uri"), (f"{postgres}-ca", "ca.crt")}
+    assert {secret for pod in release.workloads for secret in release.mounted(pod, "secret").values()} <= made
+
+
+def test_cert_manager_issues_every_certificate_that_is_mounted():
+    release = Release(*FULL, "--set", "tls.issuerRef.name=site")
+    mounted = {name for pod in PODS for name, key in release.mounted(pod, "secret").values() if key == "tls.key"}
+    assert {each["spec"]["secretName"] for each in release.all_of("Certificate")} == mounted
+
+
+def test_an_autoscaled_service_leaves_its_size_to_the_autoscaler(full):
+    assert full.of_kind("HorizontalPodAutoscaler").keys() == {"processor"}
+    assert "replicas" not in full.workloads["processor"]["spec"]
+    assert full.of_kind("PodDisruptionBudget").keys() == set(SERVICES)
 
 
 @pytest.mark.parametrize(
     ("client", "server"),
     [("remediation", "dedup"), ("remediation", "actuator"), ("chatops", "remediation"), ("chatops", "dedup")],
 )
-def test_clients_dial_their_servers_over_tls(full, client, server, tmp_path):
+def test_clients_dial_their_servers_over_mutual_tls(full, client, server, tmp_path):
     dialling, serving = full.settings(client, tmp_path).rpc, full.settings(server, tmp_path).rpc
     service = full.of_kind("Service")[server]
     port = service["spec"]["ports"][0]["port"]
     assert getattr(dialling, server).address == f"{service['metadata']['name']}.ops.svc:{port}"
     assert getattr(serving, server).listen == f"0.0.0.0:{port}"
     assert dialling.client_tls.ca_file
-    assert serving.server_tls
+    assert dialling.client_tls.cert_file
+    assert serving.server_tls.client_ca_file
+    assert client in admitted(full, server, port)
     assert not dialling.allow_plaintext
 
 
@@ -175,9 +247,10 @@ def test_a_change_of_settings_restarts_only_the_pods_that_read_them(full):
 
 
 def test_a_long_release_name_still_gives_valid_distinct_names():
-    names = [(each["kind"], each["metadata"]["name"]) for each in Release(*FULL, name="x" * 53).objects]
+    objects = Release(*FULL, name="x" * 53).objects
+    names = [(each["kind"], each["metadata"].get("namespace"), each["metadata"]["name"]) for each in objects]
     assert len(set(names)) == len(names)
-    assert max(len(name) for _, name in names) <= 63
+    assert max(len(name) for *_, name in names) <= 63
 
 
 @pytest.mark.parametrize(
@@ -191,6 +264,11 @@ def test_a_long_release_name_still_gives_valid_distinct_names():
         ("settings.collector.inventory_file=/not/mounted", "inventory_file"),
         ("settings.collector.shards=2", "shards"),
         ("services.actuator.enabled=true", "needs services.remediation"),
+        ("services.simulator.enabled=true", "disable both"),
+        ("strimzi.enabled=true", "leave out settings.kafka.bootstrap"),
+        ("services.actuator.service.type=LoadBalancer", "service"),
+        ("services.collector.autoscaling.enabled=true", "autoscaling"),
+        ("services.processor.autoscaling.enabled=true,services.processor.autoscaling.maxReplicas=5", "partitions"),
     ],
 )
 def test_bad_values_are_refused_by_name(setting, named):

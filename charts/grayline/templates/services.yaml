@@ -1,87 +1,57 @@
-{{- if and .Values.services.actuator.enabled (not .Values.services.remediation.enabled) }}
-{{- fail "services.actuator needs services.remediation: without it, write credentials would be mounted for nothing" }}
-{{- end }}
+{{- /*
+Every object of every service. The templates in the _*.tpl files are handed a service, which holds:
+  root, name, traits, values, workload, ports, catalogue
+  identity, authority:  references to its certificate, and to the authority that it trusts
+  own:                  its settings
+  files, sources:       what its ConfigMap holds, and what else is mounted beside that
+  served:               the ports of its Service
+*/}}
 {{- $catalogue := .Files.Get "services.yaml" | fromYaml }}
 {{- range $name, $traits := $catalogue }}
 {{- $values := get $.Values.services $name }}
 {{- if $values.enabled }}
-{{- $service := dict "root" $ "name" $name "traits" $traits "values" $values "catalogue" $catalogue "sources" dict }}
-{{- $unresolved := dict "value" (include "grayline.settings" $service | fromJson) "sources" $service.sources }}
-{{- $settings := (include "grayline.resolve" $unresolved | fromJson).value | toYaml }}
+{{- $service := dict "root" $ "name" $name "traits" $traits "values" $values "catalogue" $catalogue
+  "workload" ($traits.workload | default "Deployment") "ports" ($values.ports | default dict)
+  "own" dict "files" dict "sources" dict }}
+{{- $secret := include "grayline.tlsSecret" $service }}
+{{- $_ := set $service "authority" (dict "secretName" $secret "key" "ca.crt") }}
+{{- $_ := set $service "identity" (dict
+  "cert_file" (dict "secretName" $secret "key" "tls.crt") "key_file" (dict "secretName" $secret "key" "tls.key")) }}
+
+{{- include "grayline.settings" $service }}
+{{- $settings := (include "grayline.resolve" (dict "value" $service.own "service" $service) | fromJson).value | toYaml }}
 {{- /* Helm writes 1e-05, which YAML 1.1 reads as text; 1.0e-05 is a number. */}}
-{{- $_ := set $service "settings" (regexReplaceAll `(?m): (\d)(e-\d+)$` $settings ": ${1}.0${2}") }}
-{{- $ports := list }}
-{{- range $port, $number := pick $traits "rpc" "webhook" }}
-{{- $ports = append $ports (dict "name" $port "port" $number "protocol" "TCP") }}
+{{- $_ := set $service.files "settings.yaml" (regexReplaceAll `(?m): (\d)(e-\d+)$` $settings ": ${1}.0${2}") }}
+
+{{- $served := list }}
+{{- range $port, $number := pick $service.ports "rpc" "web" }}
+  {{- $served = append $served (dict "name" $port "port" (int $number) "protocol" "TCP") }}
 {{- end }}
-{{- with dig $name "syslog" "listen" "" $unresolved.value }}
-{{- $number := splitList ":" . | last | atoi }}
-{{- $ports = append $ports (dict "name" "syslog-udp" "port" $number "protocol" "UDP") }}
-{{- $ports = append $ports (dict "name" "syslog-tcp" "port" $number "protocol" "TCP") }}
-{{- end }}
-{{- $_ := set $service "ports" $ports }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "grayline.metadata" $service | nindent 2 }}
-automountServiceAccountToken: false
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  {{- include "grayline.metadata" $service | nindent 2 }}
-data:
-  settings.yaml: |
-    {{- $service.settings | nindent 4 }}
-{{- if $ports }}
----
-apiVersion: v1
-kind: Service
-metadata:
-  {{- include "grayline.metadata" $service | nindent 2 }}
-  {{- with dig "service" "annotations" dict $values }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
+{{- range $port, $setting := $traits.receivers }}
+  {{- $keys := splitList "." $setting }}
+  {{- with get (get (get $service.own $name) (first $keys) | default dict) (last $keys) }}
+    {{- $protocol := ternary "UDP" "TCP" (hasSuffix "-udp" $port) }}
+    {{- $served = append $served (dict "name" $port "port" (splitList ":" . | last | atoi) "protocol" $protocol) }}
   {{- end }}
-spec:
-  type: {{ dig "service" "type" "ClusterIP" $values }}
-  selector:
-    {{- include "grayline.selector" $service | nindent 4 }}
-  ports:
-    {{- range $ports }}
-    - {name: {{ .name }}, port: {{ .port }}, targetPort: {{ .name }}, protocol: {{ .protocol }}}
-    {{- end }}
 {{- end }}
-{{- if $traits.sharded }}
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: {{ include "grayline.name" $service }}-shards
-  namespace: {{ $.Release.Namespace | quote }}
-  labels:
-    {{- include "grayline.labels" $service | nindent 4 }}
-spec:
-  clusterIP: None
-  selector:
-    {{- include "grayline.selector" $service | nindent 4 }}
+{{- $_ := set $service "served" $served }}
+
+{{- if eq $service.workload "Job" }}
+{{ include "grayline.hook" $service }}
+{{- else }}
+{{ include "grayline.workload" $service }}
 {{- end }}
----
-apiVersion: apps/v1
-kind: {{ if $traits.sharded }}StatefulSet{{ else }}Deployment{{ end }}
-metadata:
-  {{- include "grayline.metadata" $service | nindent 2 }}
-spec:
-  replicas: {{ $values.replicas }}
-  {{- if $traits.sharded }}
-  serviceName: {{ include "grayline.name" $service }}-shards
-  podManagementPolicy: Parallel
-  {{- end }}
-  selector:
-    matchLabels:
-      {{- include "grayline.selector" $service | nindent 6 }}
-  template:
-    {{- include "grayline.pod" $service | nindent 4 }}
+{{- if $served }}
+{{ include "grayline.service" $service }}
+{{- end }}
+{{- if and $.Values.networkPolicy.enabled (has $service.workload (list "Deployment" "StatefulSet")) }}
+{{ include "grayline.networkPolicy" $service }}
+{{- end }}
+{{- if $service.inCluster }}
+{{ include "grayline.rbac" $service }}
+{{- end }}
+{{- if and $.Values.tls.issuerRef (hasKey $service.sources (printf "secret/%s/tls.key" $secret)) }}
+{{ include "grayline.certificate" $service }}
+{{- end }}
 {{- end }}
 {{- end }}

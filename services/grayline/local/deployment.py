@@ -40,7 +40,8 @@ def local_settings(base: Settings, stack: Stack | None = None) -> Settings:
     values: dict[str, Any] = values_of(base)
     if stack is not None:
         values["kafka"] |= {"bootstrap": stack.kafka_bootstrap, "replication": 1, "tls": None, "sasl": None}
-        values["postgres"]["dsn"] = stack.postgres_dsn
+        values["kafka"]["create_topics"] = True
+        values["postgres"] |= {"dsn": stack.postgres_dsn, "tls": None}
     for server in _RPC_SERVERS:
         if getattr(base.rpc, server) == getattr(RpcSettings(), server):
             values["rpc"][server] = {"address": loopback_address()}

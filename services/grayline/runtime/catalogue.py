@@ -24,6 +24,8 @@ class TopicEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     key: str
     record: str
     schemas: dict[int, str]
+    writers: tuple[str, ...]
+    readers: tuple[str, ...] = ()
     partitions: int | Literal["configured"] = 1
     retention_hours: int | None = None
     config: dict[str, str] = {}
@@ -33,6 +35,9 @@ class TopicEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def schema_id(self) -> int:
         """The schema that is written today."""
         return max(self.schemas)
+
+    def partition_count(self, configured: int) -> int:
+        return configured if self.partitions == "configured" else self.partitions
 
     @property
     def broker_config(self) -> dict[str, str]:

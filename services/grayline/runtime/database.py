@@ -70,10 +70,11 @@ async def _connect(postgres: PostgresSettings) -> Pool:
         # A replica that freezes or loses its network must not keep its locks.
         "idle_in_transaction_session_timeout": "120s",
     }
+    tls = postgres.tls and postgres.tls.context()
     deadline = time.monotonic() + CONNECT_SECONDS
     while True:
         try:
-            return await asyncpg.create_pool(dsn, min_size=1, max_size=8, server_settings=session, timeout=10)
+            return await asyncpg.create_pool(dsn, min_size=1, max_size=8, server_settings=session, timeout=10, ssl=tls)
         except (OSError, asyncpg.CannotConnectNowError) as error:
             if time.monotonic() > deadline:
                 raise GraylineError(f"cannot reach PostgreSQL: {error}") from None
@@ -90,13 +91,14 @@ async def _migrate(pool: Pool, schema: str) -> None:
     files = {file.name: file for file in (schemas_folder() / "migrations").iterdir() if _MIGRATION.fullmatch(file.name)}
     async with transaction(pool) as connection:
         await lock(connection, "migrations")
-        # CREATE SCHEMA IF NOT EXISTS needs a right on the database even when the schema is there.
+        # IF NOT EXISTS needs the right to create even when the thing is there, and a service's role may lack it.
         if not await connection.fetchval("SELECT true FROM pg_namespace WHERE nspname = $1", schema):
             await connection.execute(f'CREATE SCHEMA "{schema}"')
-        await connection.execute(
-            "CREATE TABLE IF NOT EXISTS migrations"
-            " (version integer PRIMARY KEY, name text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now())"
-        )
+        if not await connection.fetchval("SELECT to_regclass('migrations')"):
+            await connection.execute(
+                "CREATE TABLE migrations"
+                " (version integer PRIMARY KEY, name text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now())"
+            )
         applied = {row["version"] for row in await connection.fetch("SELECT version FROM migrations")}
         for name in sorted(files):
             if (version := int(name[:4])) not in applied:

@@ -32,6 +32,7 @@ _LONGEST_FIRST_WAIT_SECONDS = 10.0
 async def serve(settings: Settings) -> None:
     agent = Agent(settings.agent)
     async with serve_health(settings.health) as health:
+        health.ready = True
         await agent.run(health.watch("loop"))
 
 

@@ -1,8 +1,11 @@
-"""Creates and deletes a deployment's topics."""
+"""Creates, checks and deletes a deployment's topics."""
 
 import asyncio
+import logging
+import time
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from grayline.model.errors import GraylineError, InputError
@@ -10,22 +13,29 @@ from grayline.runtime.bus.connection import CONNECT_SECONDS, connected
 from grayline.runtime.catalogue import TopicEntry, catalogue
 from grayline.runtime.settings.kafka import KafkaSettings
 
+log = logging.getLogger(__name__)
 _BROKER_DEFAULT = -1
+# The services rely on these. Retention is the site's to choose.
+_RELIED_ON = ("cleanup.policy", "message.timestamp.type", "max.message.bytes")
+_ADVICE = "`grayline kafka topics` and `grayline kafka acls` print what the cluster's administrator must run"
 
 
 async def ensure_topics(kafka: KafkaSettings) -> None:
-    """Creates the catalogue's topics that are missing, and checks the partitions of all. Safe to race."""
+    """Creates the catalogue's topics that are missing, if it may, and checks them all. Safe to race."""
     entries = {kafka.named(entry.name): entry for entry in catalogue().values()}
     async with connected(kafka, AIOKafkaAdminClient) as admin:
         existing = set(await admin.list_topics())
-        if missing := [_new_topic(kafka, entry) for name, entry in entries.items() if name not in existing]:
-            for name, code, *detail in (await admin.create_topics(missing)).topic_errors:
+        missing = [_new_topic(kafka, entry) for name, entry in entries.items() if name not in existing]
+        if missing and kafka.create_topics:
+            for name, code, *_ in (await admin.create_topics(missing)).topic_errors:
                 if code not in (0, TopicAlreadyExistsError.errno):
-                    raise GraylineError(f"cannot create the topic {name}: {for_code(code).__name__} {detail}")
+                    raise GraylineError(f"cannot create the topic {name}: {for_code(code).__name__}; {_ADVICE}")
         counts = await _partition_counts(admin, set(entries))
+        if not kafka.create_topics:
+            await _warn_of_odd_settings(admin, entries)
     for name, entry in entries.items():
         # Public topics are keyed, so a site may give them as many partitions as it likes.
-        if entry.cloud_event is None and counts[name] != (wanted := _partitions(kafka, entry)):
+        if entry.cloud_event is None and counts[name] != (wanted := entry.partition_count(kafka.partitions)):
             source = "kafka.partitions is" if entry.partitions == "configured" else "it must have"
             raise InputError(f"the topic {name} has {counts[name]} partitions, but {source} {wanted}")
 
@@ -40,12 +50,9 @@ async def delete_topics(kafka: KafkaSettings) -> None:
                     raise GraylineError(f"cannot delete the topic {name}: {for_code(code).__name__}")
 
 
-def _partitions(kafka: KafkaSettings, entry: TopicEntry) -> int:
-    return kafka.partitions if entry.partitions == "configured" else entry.partitions
-
-
 def _new_topic(kafka: KafkaSettings, entry: TopicEntry) -> NewTopic:
-    topic = NewTopic(kafka.named(entry.name), _partitions(kafka, entry), 1, topic_configs=entry.broker_config)
+    partitions = entry.partition_count(kafka.partitions)
+    topic = NewTopic(kafka.named(entry.name), partitions, 1, topic_configs=entry.broker_config)
     # Set afterwards, because aiokafka's constructor refuses the value that asks for the default.
     topic.replication_factor = kafka.replication or _BROKER_DEFAULT
     return topic
@@ -53,9 +60,22 @@ def _new_topic(kafka: KafkaSettings, entry: TopicEntry) -> NewTopic:
 
 async def _partition_counts(admin: AIOKafkaAdminClient, names: set[str]) -> dict[str, int]:
     """Waits for new topics to show. Asking for them by name could make a broker create them with its defaults."""
-    for _ in range(CONNECT_SECONDS * 10):
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
         counts = {topic["topic"]: len(topic["partitions"]) for topic in await admin.describe_topics()}
-        if all(counts.get(name) for name in names):
+        if not (absent := sorted(name for name in names if not counts.get(name))):
             return counts
-        await asyncio.sleep(0.1)
-    raise GraylineError(f"Kafka does not list the topics {', '.join(sorted(names - set(counts)))}")
+        if time.monotonic() > deadline:
+            raise GraylineError(f"these topics are missing, or hidden from this user: {', '.join(absent)}; {_ADVICE}")
+        await asyncio.sleep(0.25)
+
+
+async def _warn_of_odd_settings(admin: AIOKafkaAdminClient, entries: dict[str, TopicEntry]) -> None:
+    """A topic that this user may not describe comes back with no settings, and passes."""
+    asked = [ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(_RELIED_ON)) for name in entries]
+    for response in await admin.describe_configs(asked):
+        for *_, name, settings in response.resources:
+            for key, value, *_ in settings:
+                wanted = entries[name].broker_config.get(key, value)
+                if int(value) < int(wanted) if wanted.isdecimal() else value != wanted:
+                    log.warning("the topic %s has %s=%s, but needs %s", name, key, value, wanted)

@@ -24,6 +24,8 @@ class KafkaSettings(Section, frozen=True, kw_only=True):
     partitions: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 4
     # Of the topics that grayline creates; the broker's default when unset.
     replication: Annotated[int, msgspec.Meta(ge=1, le=9)] | None = None
+    # False where someone else creates them: services then only check them.
+    create_topics: bool = True
     tls: ClientTls | None = None
     sasl: Sasl | None = None
 

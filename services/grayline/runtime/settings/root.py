@@ -15,6 +15,7 @@ from grayline.runtime.settings.processor import ProcessorSettings
 from grayline.runtime.settings.remediation import RemediationSettings
 from grayline.runtime.settings.rpc import RpcSettings
 from grayline.runtime.settings.section import Section
+from grayline.runtime.settings.simulator import SimulatorSettings
 from grayline.runtime.settings.tracing import TracingSettings
 
 
@@ -32,3 +33,4 @@ class Settings(Section, frozen=True, kw_only=True):
     remediation: RemediationSettings = field(default_factory=RemediationSettings)
     actuator: ActuatorSettings = field(default_factory=ActuatorSettings)
     chatops: ChatopsSettings = field(default_factory=ChatopsSettings)
+    simulator: SimulatorSettings = field(default_factory=SimulatorSettings)

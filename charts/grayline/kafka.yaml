@@ -1,0 +1,154 @@
+# Generated from schemas/topics.yaml by `make generate`.
+topics:
+  telemetry.v1:
+    partitions: configured
+    config: {max.message.bytes: '8388608', retention.ms: '86400000', message.timestamp.type: LogAppendTime}
+  digests.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '86400000'}
+  findings.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '259200000'}
+  topology.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', cleanup.policy: compact, segment.ms: '3600000'}
+  dead-letters.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '1209600000'}
+  incidents.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '2592000000'}
+  changes.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '2592000000'}
+  audit.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '31536000000'}
+services:
+  chatops:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: incidents.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: changes.v1
+    pattern: literal
+    operations: [Read]
+  - resource: group
+    name: chatops
+    pattern: prefixed
+    operations: [Read]
+  collector:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: telemetry.v1
+    pattern: literal
+    operations: [Write]
+  dedup:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: findings.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: incidents.v1
+    pattern: literal
+    operations: [Write]
+  - resource: group
+    name: dedup
+    pattern: prefixed
+    operations: [Read]
+  migrate:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  processor:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: telemetry.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: digests.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: topic
+    name: findings.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: topology.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Write]
+  - resource: group
+    name: processor
+    pattern: prefixed
+    operations: [Read]
+  remediation:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: topology.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: incidents.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: changes.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: audit.v1
+    pattern: literal
+    operations: [Write]
+  - resource: group
+    name: remediation
+    pattern: prefixed
+    operations: [Read]
+subscriber:
+- resource: topic
+  name: incidents.v1
+  pattern: literal
+  operations: [Describe, Read]
+- resource: topic
+  name: changes.v1
+  pattern: literal
+  operations: [Describe, Read]
+- resource: topic
+  name: audit.v1
+  pattern: literal
+  operations: [Describe, Read]

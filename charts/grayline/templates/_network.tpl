@@ -1,0 +1,109 @@
+{{- define "grayline.service" -}}
+{{- $service := .values.service | default dict }}
+---
+apiVersion: v1
+kind: Service
+{{ include "grayline.metadata" (dict "root" .root "name" .name "annotations" $service.annotations) }}
+spec:
+  {{- merge (omit $service "annotations") (dict "type" "ClusterIP") | toYaml | nindent 2 }}
+  selector:
+    {{- include "grayline.selector" . | nindent 4 }}
+  ports:
+    {{- range .served }}
+    - name: {{ .name }}
+      port: {{ .port }}
+      targetPort: {{ .name }}
+      protocol: {{ .protocol }}
+      {{- if eq .name "web" }}
+      appProtocol: {{ ternary "https" "http" $.root.Values.tls.enabled }}
+      {{- end }}
+    {{- end }}
+{{- with .values.ingress }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+{{ include "grayline.metadata" (dict "root" $.root "name" $.name "annotations" .annotations) }}
+spec:
+  {{- with .className }}
+  ingressClassName: {{ . }}
+  {{- end }}
+  tls:
+    - hosts: [{{ quote .host }}]
+      {{- with .tlsSecretName }}
+      secretName: {{ . }}
+      {{- end }}
+  rules:
+    - host: {{ quote .host }}
+      http:
+        paths:
+          {{- range $.traits.paths }}
+          - path: {{ . }}
+            pathType: Prefix
+            backend: {service: {name: {{ include "grayline.name" $ }}, port: {name: web}}}
+          {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A rule with no peers would admit everyone, so one is written only where it has some, or where that is meant. */}}
+{{- define "grayline.networkPolicy" -}}
+{{- $root := .root }}
+{{- $callers := list }}
+{{- range $name, $traits := .catalogue }}
+  {{- range $traits.calls }}
+    {{- if and (get $root.Values.services $name).enabled (eq $.name (include "grayline.provider" (dict "root" $root "name" .))) }}
+      {{- $labels := include "grayline.selector" (dict "root" $root "name" $name) | fromYaml }}
+      {{- $callers = append $callers (dict "podSelector" (dict "matchLabels" $labels)) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- $rules := list }}
+{{- with $root.Values.networkPolicy.metricsFrom }}
+  {{- $rules = append $rules (dict "from" . "ports" (list (dict "port" $.ports.health "protocol" "TCP"))) }}
+{{- end }}
+{{- range .served }}
+  {{- $rule := dict "ports" (list (pick . "port" "protocol")) }}
+  {{- $peers := concat (ternary $callers list (eq .name "rpc")) ($.values.allowFrom | default list) }}
+  {{- if $peers }}
+    {{- $rules = append $rules (set $rule "from" $peers) }}
+  {{- else if and (ne .name "rpc") (not (hasKey $.values "allowFrom")) }}
+    {{- $rules = append $rules $rule }}
+  {{- end }}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "grayline.metadata" . }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "grayline.selector" . | nindent 6 }}
+  policyTypes: [Ingress{{ if hasKey .values "egress" }}, Egress{{ end }}]
+  ingress:
+    {{- toYaml $rules | nindent 4 }}
+  {{- if hasKey .values "egress" }}
+  egress:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- range .traits.calls }}
+    {{- $server := dict "root" $root "name" (include "grayline.provider" (dict "root" $root "name" .)) }}
+    - to: [{podSelector: {matchLabels: {{ include "grayline.selector" $server | fromYaml | toJson }}}}]
+    {{- end }}
+    {{- range .values.egress }}
+    - {{ toJson . }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- define "grayline.certificate" -}}
+{{- $host := printf "%s.%s.svc" (include "grayline.name" .) .root.Release.Namespace }}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+{{ include "grayline.metadata" . }}
+spec:
+  secretName: {{ include "grayline.tlsSecret" . }}
+  commonName: {{ include "grayline.name" . }}
+  dnsNames: {{ list $host (include "grayline.host" .) "localhost" | uniq | toJson }}
+  usages: [digital signature, server auth, client auth]
+  privateKey: {algorithm: ECDSA, rotationPolicy: Always}
+  issuerRef: {{ toJson .root.Values.tls.issuerRef }}
+{{- end }}
