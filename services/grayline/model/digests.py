@@ -3,21 +3,26 @@
 import msgspec
 
 from grayline.model.facts import Facts
-from grayline.model.polls import Layout
 
 
 class Levels(msgspec.Struct, frozen=True):
-    """The series measured in a tick: counters as rates, gauges as read. Components are written `device<TAB>name`."""
+    """Series measured in a tick, metric by metric: counters as rates, gauges as read. Numbers are little-endian."""
 
-    layout: Layout
-    # One little-endian float32 a cell; a baseline is NaN until it is known.
-    values: bytes
-    baselines: bytes
-    # One little-endian int32 a cell: how many milliseconds before the end of the tick the value was received.
-    ages: bytes
+    # Lines of `device<TAB>component`. They continue the list that the tick's earlier parts began.
+    components: str = ""
+    # One metric a line, and an int32 for each: how many cells it has.
+    metrics: str = ""
+    counts: bytes = b""
+    # An int32 a cell: its position in the list of components.
+    positions: bytes = b""
+    # A float32 a cell; a baseline is NaN until it is known.
+    values: bytes = b""
+    baselines: bytes = b""
+    # An int32 a cell: how many milliseconds before the end of the tick the value was received.
+    ages: bytes = b""
 
 
-class Anomaly(msgspec.Struct, frozen=True):
+class Anomaly(msgspec.Struct, frozen=True, gc=False):
     """A series that has been out of line for long enough to matter, or (`active` false) no longer is."""
 
     device: str

@@ -11,7 +11,7 @@ import msgspec
 JobState = Literal["pending", "running", "completed", "failed", "cancelled", "gone"]
 
 
-class Neighbour(msgspec.Struct, frozen=True):
+class Neighbour(msgspec.Struct, frozen=True, gc=False):
     """A cable, as one end sees it by LLDP or as the inventory plans it."""
 
     time: int
@@ -24,7 +24,7 @@ class Neighbour(msgspec.Struct, frozen=True):
     planned: bool = False
 
 
-class Alias(msgspec.Struct, frozen=True):
+class Alias(msgspec.Struct, frozen=True, gc=False):
     """Another name for a component: a SONiC alias, an RDMA device, a transceiver, a MAC or a PCI address."""
 
     time: int
@@ -33,7 +33,7 @@ class Alias(msgspec.Struct, frozen=True):
     alias: str
 
 
-class Attribute(msgspec.Struct, frozen=True):
+class Attribute(msgspec.Struct, frozen=True, gc=False):
     """A named property of a component, or of the device when `component` is empty.
 
     Measured: `firmware`, `driver`, `driver_version`, `model`, `os_version`, `link_layer`.
@@ -47,7 +47,7 @@ class Attribute(msgspec.Struct, frozen=True):
     value: str
 
 
-class Session(msgspec.Struct, frozen=True):
+class Session(msgspec.Struct, frozen=True, gc=False):
     """The state of one BGP or BFD session."""
 
     time: int

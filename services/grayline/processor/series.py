@@ -1,6 +1,7 @@
 """Flat numpy storage for many series, addressed by (component, metric)."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -31,23 +32,27 @@ def group_medians(groups: Array, values: Array, min_size: int) -> Array:
     medians = np.full(len(values), np.nan)
     if known.any():
         members, ordered = groups[known], values[known]
-        ordered = ordered[np.lexsort((ordered, members))]
-        _, position, sizes = np.unique(members, return_inverse=True, return_counts=True)
+        order = np.argsort(ordered)
+        # A stable sort of 16-bit numbers takes linear time.
+        narrow = members.astype(np.min_scalar_type(members.max()))
+        ordered = ordered[order[np.argsort(narrow[order], kind="stable")]]
+        sizes = np.bincount(members)
         starts = np.cumsum(sizes) - sizes
         middle = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
-        medians[known] = np.where(sizes >= min_size, middle, np.nan)[position]
+        medians[known] = np.where(sizes >= min_size, middle, np.nan)[members]
     return medians
 
 
 class Field(NamedTuple):
-    """One array with an entry, or `depth` entries, for each series."""
+    """One array with an entry for each series, or `depth` such arrays stacked."""
 
     dtype: str
     initial: float = 0
     depth: int = 0
 
-    def blank(self, size: int) -> Array:
-        return np.full((size, self.depth) if self.depth else size, self.initial, self.dtype)
+    def room_for(self, size: int) -> Array:
+        """Room that is never written takes no memory."""
+        return np.empty((self.depth, size) if self.depth else size, self.dtype)
 
 
 class SavedSeries(msgspec.Struct):
@@ -60,23 +65,25 @@ class SeriesTable:
     """A row is a component, a column a metric, and a slot the index of one series in every field's array.
 
     Slots are numbered by arrival, which differs from run to run: nothing that is published may depend on their order.
+    Those that arrive together are numbered metric by metric, so that work on one metric reads memory in order.
     """
 
     def __init__(self, fields: Mapping[str, Field], saved: SavedSeries) -> None:
         self._fields = {**fields, "row": Field("<i4"), "column": Field("<i2")}
-        self._adopt(saved)
-
-    def _adopt(self, saved: SavedSeries) -> None:
-        self.row_names, self.column_names = list(saved.rows), list(saved.columns)
-        self.rows = {name: row for row, name in enumerate(saved.rows)}
+        self.column_names = list(saved.columns)
         self.columns = {name: column for column, name in enumerate(saved.columns)}
         self.size = len(saved.arrays.get("row", ()))
-        self._arrays = {
-            name: saved.arrays[name] if name in saved.arrays else field.blank(self.size)
-            for name, field in self._fields.items()
-        }
-        self._slot_of = np.full((len(self.rows), len(self.columns)), NO_SLOT, np.int32)
-        self._slot_of[self["row"], self["column"]] = np.arange(self.size)
+        self._arrays = dict(saved.arrays)
+        for name in self._fields.keys() - saved.arrays.keys():
+            self._arrays[name] = self._fields[name].room_for(self.size)
+            self._arrays[name][:] = self._fields[name].initial
+        self._index(list(saved.rows))
+
+    def _index(self, row_names: list[str]) -> None:
+        self.row_names = row_names
+        self.rows = {name: row for row, name in enumerate(row_names)}
+        self._slot_of = np.full((len(self.columns), len(self.rows)), NO_SLOT, np.int32)
+        self._slot_of[self["column"][: self.size], self["row"][: self.size]] = np.arange(self.size, dtype=np.int32)
         self.devices: list[str] = []
         self._device_numbers: dict[str, int] = {}
         self.rows_of_device: dict[str, list[int]] = {}
@@ -86,9 +93,9 @@ class SeriesTable:
 
     def _index_devices(self) -> None:
         if len(self._device_of_row) < len(self.row_names):
-            self._device_of_row = np.resize(self._device_of_row, len(self._slot_of))
-        for row in range(self._rows_indexed, len(self.row_names)):
-            device = self.row_names[row].partition("\t")[0]
+            self._device_of_row = np.resize(self._device_of_row, self._slot_of.shape[1])
+        for name in self.row_names[self._rows_indexed :]:
+            device, row = name.partition("\t")[0], self.rows[name]
             if device not in self._device_numbers:
                 self._device_numbers[device] = len(self.devices)
                 self.devices.append(device)
@@ -106,15 +113,22 @@ class SeriesTable:
         return self._arrays[field]
 
     def saved(self) -> SavedSeries:
-        arrays = {name: array[: self.size] for name, array in self._arrays.items()}
+        arrays = {name: self._arrays[name][..., : self.size] for name in self._fields}
         return SavedSeries(self.row_names, self.column_names, arrays)
 
-    def keep_only(self, keep: Array) -> None:
-        """Forgets the slots where `keep` is false, and rows left empty. Every slot and row is renumbered."""
-        arrays = {name: array[: self.size][keep] for name, array in self._arrays.items()}
-        rows, renumbered = np.unique(arrays["row"], return_inverse=True)
-        arrays["row"] = renumbered.astype("<i4")
-        self._adopt(SavedSeries([self.row_names[row] for row in rows.tolist()], self.column_names, arrays))
+    def keep_only(self, keep: Array) -> bool:
+        """Forgets the slots where `keep` is false, and rows left empty. If there are any, all are renumbered."""
+        if keep.all():
+            return False
+        before, self.size = self.size, int(np.count_nonzero(keep))
+        for name in self._fields:
+            for array in np.atleast_2d(self._arrays[name]):
+                array[: self.size] = array[:before][keep]
+        rows, used = self["row"][: self.size], np.zeros(len(self.row_names), bool)
+        used[rows] = True
+        rows[:] = (np.cumsum(used, dtype=np.int32) - 1)[rows]
+        self._index(list(compress(self.row_names, used.tolist())))
+        return True
 
     def add_rows(self, names: Sequence[str]) -> Array:
         return self._number(names, self.rows, self.row_names)
@@ -135,50 +149,58 @@ class SeriesTable:
         return self._number(names, numbers, known)
 
     def _grow_index(self) -> None:
-        rows, columns = self._slot_of.shape
+        columns, rows = self._slot_of.shape
         if len(self.rows) > rows or len(self.columns) > columns:
-            taller = rows if len(self.rows) <= rows else len(self.rows) * 5 // 4
-            grown = np.full((taller, len(self.columns)), NO_SLOT, np.int32)
-            grown[:rows, :columns] = self._slot_of
+            longer = rows if len(self.rows) <= rows else len(self.rows) * 9 // 8
+            grown = np.full((len(self.columns), longer), NO_SLOT, np.int32)
+            grown[:columns, :rows] = self._slot_of
             self._slot_of = grown
 
-    def slots(self, rows: Array, columns: Array) -> Array:
+    def slots(self, rows: Array, columns: Array | int) -> Array:
         """The slot of each (row, column), made if it is new."""
-        slots: Array = self._slot_of[rows, columns]
-        missing = slots == NO_SLOT
-        if not missing.any():
-            return slots
-        new = np.unique(np.stack([rows[missing], columns[missing]]), axis=1)
-        start, self.size = self.size, self.size + new.shape[1]
-        if self.size > len(self["row"]):
-            for name, field in self._fields.items():
-                grown = field.blank(self.size * 5 // 4)
-                grown[:start] = self._arrays[name][:start]
+        cells, index = rows + np.multiply(columns, self._slot_of.shape[1], dtype=np.intp), self._slot_of.ravel()
+        slots = index.take(cells)
+        if len(slots) and slots.min() == NO_SLOT:
+            new = np.sort(cells[slots == NO_SLOT])
+            self._add_slots(new[np.diff(new, prepend=-1) > 0])
+            slots = index.take(cells)
+        return slots.astype(np.intp)
+
+    def _add_slots(self, cells: Array) -> None:
+        start, self.size = self.size, self.size + len(cells)
+        for name, field in self._fields.items():
+            if self.size > self._arrays[name].shape[-1]:
+                grown = field.room_for(2 * self.size)
+                grown[..., :start] = self._arrays[name][..., :start]
                 self._arrays[name] = grown
-        self["row"][start : self.size], self["column"][start : self.size] = new
-        self._slot_of[new[0], new[1]] = np.arange(start, self.size)
-        return self.slots(rows, columns)
+            self._arrays[name][..., start : self.size] = field.initial
+        self["column"][start : self.size], self["row"][start : self.size] = np.divmod(cells, self._slot_of.shape[1])
+        self._slot_of.ravel()[cells] = np.arange(start, self.size)
 
     def existing(self, rows: Array, metric: str) -> Array:
         """The slot of `metric` on each row, or NO_SLOT."""
         column = self.columns.get(metric)
-        return np.full(len(rows), NO_SLOT) if column is None else self._slot_of[rows, column]
+        return np.full(len(rows), NO_SLOT) if column is None else self._slot_of[column].take(rows).astype(np.intp)
+
+    def read(self, field: str, slots: Array) -> Array:
+        """The field at each slot. At NO_SLOT it gives some other series' entry, for the caller to mask."""
+        return self._arrays[field].take(slots, mode="clip")
 
     def on_rows(self, rows: Array) -> Array:
         """Every slot of `rows`."""
-        slots: Array = self._slot_of[rows].ravel()
+        slots: Array = self._slot_of[:, rows].ravel()
         found: Array = slots[slots != NO_SLOT]
         return found
 
     def find(self, place: Place, metric: str) -> int | None:
-        row, column = self.rows.get(row_name(place.device, place.component)), self.columns.get(metric)
+        row, column = self.rows.get(f"{place.device}\t{place.component or ''}"), self.columns.get(metric)
         if row is None or column is None:
             return None
-        slot = int(self._slot_of[row, column])
+        slot: int = self._slot_of.item(column, row)
         return None if slot == NO_SLOT else slot
 
     def place(self, slot: int) -> Place:
-        return place_of(self.row_names[self["row"][slot]])
+        return place_of(self.row_names[self["row"].item(slot)])
 
     def metric(self, slot: int) -> str:
-        return self.column_names[int(self["column"][slot])]
+        return self.column_names[int(self["column"].item(slot))]

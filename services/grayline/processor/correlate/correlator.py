@@ -35,8 +35,12 @@ class Correlator:
         self._state = CorrelatorState() if snapshot is None else snapshots.load(snapshot, CorrelatorState)
         self.fabric = Fabric(tuning, self._state.fabric)
 
+    def state(self) -> CorrelatorState:
+        """Not a copy: save it before the next digest."""
+        return msgspec.structs.replace(self._state, fabric=self.fabric.saved())
+
     def snapshot(self) -> bytes:
-        return snapshots.save(msgspec.structs.replace(self._state, fabric=self.fabric.saved()))
+        return snapshots.save(self.state())
 
     def accept(self, digest: Digest) -> list[FindingBatch | TopologyEvent]:
         """The conclusions of each tick that every partition has now passed."""

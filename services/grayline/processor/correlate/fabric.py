@@ -1,6 +1,7 @@
 """Everything that is known about the site at one tick: what the diagnoses look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 import msgspec
 import numpy as np
@@ -28,6 +29,9 @@ STARTING_FOR = 5 * MINUTE
 _RDMA_METRICS = ("rdma_rx_bytes", "out_of_buffer")
 _HOST_METRICS = ("gpu_temperature", *_RDMA_METRICS)
 _PORT_STATES = ("oper_up", "admin_up", "link_speed")
+_BOUNCES = ("link_transitions", "link_downs", "rdma_link_downs")
+_WATCHED = frozenset((*_HOST_METRICS, *_PORT_STATES, *_BOUNCES, "step_seconds"))
+Updates = Sequence[tuple[str, Update]]
 
 
 class FabricState(msgspec.Struct):
@@ -75,7 +79,7 @@ class Fabric:
 
     @property
     def groups(self) -> PortGroups:
-        if self._groups is None or not self._groups.fits(self.graph, self.levels):
+        if self._groups is None:
             self._groups = PortGroups(self.graph, self.levels)
         return self._groups
 
@@ -97,13 +101,13 @@ class Fabric:
         changes.devices.update(event.device for event in logs if "state" in event.fields)
         self._read_logs(logs)
         changes.devices.update([session.device for session in facts.sessions if self.sessions.polled(session)])
-        steps: list[Level] = []
-        if updates := [self.levels.store(digest.levels) for digest in digests if digest.levels]:
-            update = Update(*map(np.concatenate, zip(*updates, strict=True)))
-            changes.devices.update(self._read_levels(update))
-            steps = [
-                self.levels.level_at(slot) for slot in update.slots[self.levels.among(update.slots, "step_seconds")]
-            ]
+        partitions = groupby(digests, key=lambda digest: digest.partition)
+        arrivals = [self.levels.store([each.levels for each in own if each.levels], _WATCHED) for _, own in partitions]
+        updates = [update for arrival in arrivals for update in arrival.updates]
+        for device in self.presence.note(self.levels.table, arrivals):
+            self.records.mark_monitored(device)
+        changes.devices.update(self._read_levels(updates))
+        steps = [level for level, _ in self._levels_among(updates, ("step_seconds",))]
         for anomaly in (anomaly for digest in digests for anomaly in digest.anomalies):
             active = self._state.anomalies.setdefault(anomaly.metric, {})
             place = Place(anomaly.device, anomaly.component or None)
@@ -113,14 +117,16 @@ class Fabric:
                 active.pop(place, None)
         self.ports.age(tick)
         self.sessions.age(tick)
-        if self.graph.version != self.records.version:
-            self.graph = Graph(self.records)
+        redrawn = self.graph.update(self.records.touched)
+        self.records.touched = set()
+        self.groups.update(redrawn)
+        changes.devices |= redrawn
         self.paces.advance(self.jobs, self.levels, self.groups, steps)
         return changes
 
     def _sweep(self) -> None:
-        self.levels.sweep()
-        self._groups = None
+        if self.levels.sweep():
+            self._groups = None
         for by_device in self._state.logs.values():
             for device in [name for name, events in by_device.items() if events[-1].time < self.tick - LOG_MEMORY]:
                 del by_device[device]
@@ -148,32 +154,42 @@ class Fabric:
                 kept.append(event)
                 del kept[:-MAX_EVENTS_PER_SIGNATURE]
 
-    def _read_levels(self, update: Update) -> set[str]:
+    def _read_levels(self, updates: Updates) -> set[str]:
         """Returns the devices on which a port's state changed."""
-        levels, (slots, before) = self.levels, update
-        for device in self.presence.note(levels, slots):
-            self.records.mark_monitored(device)
-        values = levels.table["value"][slots]
-        changed = values != before
-        for level, _ in self._levels_among(update, np.isnan(before), _HOST_METRICS):
+        levels, values = self.levels, self.levels.table["value"]
+        for level, _ in self._levels_among(updates, _HOST_METRICS, lambda update: np.isnan(update.before)):
             # An InfiniBand switch has RDMA counters too, on ports that are only numbered.
             if not (level.place.component or "").isdecimal():
                 self.records.mark_computing(level.place.device)
 
+        def changed(update: Update) -> Array:
+            differs: Array = values[update.slots] != update.before
+            return differs
+
         # A log line may have put a port in a state that its polls never show, so watched ports are always looked at.
         watched = [slot for port in self.ports.ports if (slot := levels.table.find(port, "oper_up")) is not None]
-        for level, was in self._levels_among(update, changed | np.isin(slots, watched), ("oper_up",)):
+        for level, was in self._levels_among(
+            updates, ("oper_up",), lambda update: changed(update) & ~np.isnan(update.before) | np.isin(update.slots, watched)
+        ):
             self.ports.polled(level, was)
-        for level, _ in self._levels_among(update, values > 0, ("link_transitions", "link_downs", "rdma_link_downs")):
+        for level, _ in self._levels_among(updates, _BOUNCES, lambda update: values[update.slots] > 0):
             self.ports.count(level, levels)
         touched = {port.device for port, history in self.ports.ports.items() if history.changed_at > self.tick - MINUTE}
-        return touched | {level.place.device for level, _ in self._levels_among(update, changed, _PORT_STATES)}
+        table = levels.table
+        for metric, update in updates:
+            if metric in _PORT_STATES:
+                numbers = table.device_of_row[table["row"][update.slots[changed(update)]]]
+                touched.update(table.devices[number] for number in set(numbers.tolist()))
+        return touched
 
-    def _levels_among(self, update: Update, wanted: Array, metrics: Sequence[str]) -> Iterator[tuple[Level, float]]:
-        slots, before = update.slots[wanted], update.before[wanted]
+    def _levels_among(
+        self, updates: Updates, metrics: Sequence[str], wanted: Callable[[Update], Array] | None = None
+    ) -> Iterator[tuple[Level, float]]:
+        """With the value that each replaced."""
         for metric in metrics:
-            mask = self.levels.among(slots, metric)
-            yield from zip(map(self.levels.level_at, slots[mask].tolist()), before[mask].tolist(), strict=True)
+            for update in (update for name, update in updates if name == metric):
+                slots, before = (column[slice(None) if wanted is None else wanted(update)] for column in update)
+                yield from zip(map(self.levels.level_at, slots.tolist()), before.tolist(), strict=True)
 
     def place(self, device: str, name: str) -> Place:
         """The component that a log line or a session calls `name`."""

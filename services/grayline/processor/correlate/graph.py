@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from grayline.model.facts import Neighbour
 from grayline.model.names import Place
+from grayline.processor.correlate.cabling import Cabling, Claim
 from grayline.processor.correlate.records import Records
 
 _MAC_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}", re.IGNORECASE)
@@ -16,21 +19,44 @@ _TIER_ROLES = {tier: role for role, tier in _ROLE_TIERS.items()}
 
 
 class Graph:
-    """A pure function of the records: it is built again when they change."""
+    """A function of the records alone, kept up to date with them piece by piece."""
 
     def __init__(self, records: Records) -> None:
-        self.version = records.version
         self._records = records
-        self._known_ports: dict[str, set[str]] = {}
-        self.hosts = {name for name in records.devices if self._computes(name)}
-        self._peers: dict[Place, Place] = {}
-        self._cables: dict[str, list[tuple[Place, Place]]] = defaultdict(list)
-        self._lay_cables()
-        self._tiers = self._rank()
+        self.hosts: set[str] = set()
+        self._cabling = Cabling()
+        self._peers, self._cables = self._cabling.peers, self._cabling.cables
+        # For each device, those that have named it as their neighbour.
+        self._named_by: dict[str, set[str]] = defaultdict(set)
+        self._tiers: dict[str, int] = {}
         self._below: dict[str, frozenset[str]] = {}
-        self._asns: dict[str, list[str]] = defaultdict(list)
-        for name in records.devices:
-            self._asns[records.attribute(name, "asn")].append(name)
+        self._unions: dict[frozenset[frozenset[str]], frozenset[str]] = {}
+        self._asn_of: dict[str, str] = {}
+        self._asns: dict[str, set[str]] = defaultdict(set)
+        self.update(set(records.devices))
+
+    def update(self, touched: set[str]) -> set[str]:
+        """Takes in the records of `touched`, and returns every device of which the graph may now say something new."""
+        if not touched:
+            return set()
+        turned = {name for name in touched if self._computes(name) != (name in self.hosts)}
+        self.hosts ^= turned
+        # How a report's far end resolves depends on the record of the device there.
+        reporters = touched.union(*(self._named_by.get(name, ()) for name in touched))
+        ports_of = cache(self._ports_of)
+        recabled = self._cabling.replace({name: list(self._claims(name, ports_of)) for name in reporters})
+        before, self._tiers = self._tiers, self._rank()
+        moved = turned | {name for name, _ in before.items() ^ self._tiers.items()}
+        if recabled or moved:
+            self._below.clear()
+            self._unions.clear()
+        if self._note_asns(touched):
+            return set(self._records.devices)
+        return touched.union(recabled, moved, *map(self.adjacent, moved))
+
+    def adjacent(self, device: str) -> tuple[str, ...]:
+        """The devices that it is cabled to, in no order."""
+        return self._cabling.adjacent.get(device, ())
 
     def peer(self, port: Place) -> Place | None:
         """The far end; its component is null where LLDP's port id could not be resolved."""
@@ -78,15 +104,29 @@ class Graph:
 
     def hosts_below(self, device: str) -> frozenset[str]:
         if device not in self._below:
-            children = {peer.device for _, peer in self.cables(device) if self.is_above(device, peer.device)}
-            own = frozenset([device] if device in self.hosts else [])
-            self._below[device] = own.union(*map(self.hosts_below, children))
+            below = [self.hosts_below(child) for child in self.adjacent(device) if self.is_above(device, child)]
+            parts = frozenset([*below, frozenset([device] if device in self.hosts else [])])
+            # The switches of one tier mostly have the same hosts below them, and share one set.
+            if parts not in self._unions:
+                self._unions[parts] = frozenset().union(*parts)
+            self._below[device] = self._unions[parts]
         return self._below[device]
 
     def device_with_asn(self, asn: int) -> str | None:
         """None when several share it, as spines often do."""
-        devices = self._asns.get(str(asn), [])
-        return devices[0] if len(devices) == 1 else None
+        devices = self._asns.get(str(asn), set())
+        return min(devices) if len(devices) == 1 else None
+
+    def _note_asns(self, touched: set[str]) -> bool:
+        """Whether any has changed."""
+        changed = False
+        for name in touched:
+            before, asn = self._asn_of.get(name, ""), self._records.attribute(name, "asn")
+            if asn != before:
+                self._asns[before].discard(name)
+                self._asns[asn].add(name)
+                self._asn_of[name], changed = asn, True
+        return changed
 
     def is_management(self, port: Place) -> bool:
         """By its name, which tells only on a switch."""
@@ -97,36 +137,18 @@ class Graph:
         seen_as_host = self._records.devices[device].computes or self._records.attribute(device, "node_type") == "host"
         return role == "host" or (role not in _ROLE_TIERS and seen_as_host)
 
-    def _lay_cables(self) -> None:
-        """What LLDP saw overrides the plan, and a later sighting an earlier one."""
-        records = self._records.devices.values()
-        reports = [each for record in records for each in (*record.planned.values(), *record.seen.values())]
-        for report in sorted(reports, key=lambda each: (not each.planned, each.time, each.device, each.port)):
-            near, far = Place(report.device, self._records.resolve(report.device, report.port)), self._far_end(report)
-            if near.device != far.device and not self.is_management(near) and not self.is_management(far):
-                self._connect(near, far)
-        for near, far in self._peers.items():
-            self._cables[near.device].append((near, far))
-            if far.component is None:
-                self._cables[far.device].append((far, near))
-        for cables in self._cables.values():
-            cables.sort()
+    def _claims(self, device: str, ports_of: Callable[[str], set[str]]) -> Iterator[Claim]:
+        record = self._records.devices[device]
+        for report in (*record.planned.values(), *record.seen.values()):
+            self._named_by[report.peer_device].add(device)
+            near, far = Place(device, self._records.resolve(device, report.port)), self._far_end(report, ports_of)
+            if device != far.device and not self.is_management(near) and not self.is_management(far):
+                yield Claim(report, near, far)
 
-    def _connect(self, near: Place, far: Place) -> None:
-        known = self._peers.get(near)
-        if far.component is None and known is not None and known.device == far.device:
-            return
-        for end in (near, far):
-            if (old := self._peers.pop(end, None)) is not None:
-                self._peers.pop(old, None)
-        self._peers[near] = far
-        if far.component is not None:
-            self._peers[far] = near
-
-    def _far_end(self, report: Neighbour) -> Place:
+    def _far_end(self, report: Neighbour, ports_of: Callable[[str], set[str]]) -> Place:
         device, advertised, description = report.peer_device, report.peer_port_id, report.peer_port_description
         for name in (advertised, description):
-            if (port := self._records.resolve(device, name)) in self._ports_of(device):
+            if (port := self._records.resolve(device, name)) in ports_of(device):
                 return Place(device, port)
         is_mac = bool(_MAC_ADDRESS.fullmatch(advertised))
         if advertised and not is_mac and not advertised.isdigit():
@@ -135,10 +157,8 @@ class Graph:
         return Place(device, description if is_mac and re.fullmatch(r"[a-z][\w.]*\d", description) else None)
 
     def _ports_of(self, device: str) -> set[str]:
-        if device not in self._known_ports:
-            record = self._records.devices[device]
-            self._known_ports[device] = {*record.seen, *record.aliases.values(), *record.attributes} - {""}
-        return self._known_ports[device]
+        record = self._records.devices[device]
+        return {*record.seen, *record.aliases.values(), *record.attributes} - {""}
 
     def _rank(self) -> dict[str, int]:
         """Hops from the hosts. A device known only from its neighbours could be anything, and gets no tier."""
@@ -148,9 +168,9 @@ class Graph:
         tiers |= dict.fromkeys(self.hosts, 0)
         tier = 0
         while tier <= max(tiers.values(), default=-1):
-            for device in [name for name, its_tier in tiers.items() if its_tier == tier]:
-                for _, peer in self.cables(device):
-                    if peer.device not in tiers and (records.devices[peer.device].monitored or roles[peer.device]):
-                        tiers[peer.device] = tier + 1
+            reached = set[str]().union(*(self.adjacent(name) for name, its_tier in tiers.items() if its_tier == tier))
+            for name in reached - tiers.keys():
+                if records.devices[name].monitored or roles[name]:
+                    tiers[name] = tier + 1
             tier += 1
         return tiers

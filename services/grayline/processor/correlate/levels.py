@@ -1,6 +1,6 @@
 """The recent levels of every series in the site."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from grayline.model.clock import MINUTE, SECOND
 from grayline.model.digests import Levels
 from grayline.model.names import Place
-from grayline.model.polls import CELL, SEPARATOR
+from grayline.model.polls import SEPARATOR
 from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
 
+# A power of two.
 DEPTH = 16
 FIELDS = {
     "value": Field("<f4", np.nan),
@@ -18,11 +19,14 @@ FIELDS = {
     "time": Field("<i8"),
     # Milliseconds between the last two samples.
     "interval": Field("<i4"),
-    "count": Field("<u4"),
+    # How many samples it has had; past the ring's depth, only the remainder counts.
+    "count": Field("u1"),
     "ring_values": Field("<f4", np.nan, DEPTH),
-    # The low 32 bits of each time, which is enough for seven weeks.
-    "ring_times": Field("<u4", 0, DEPTH),
+    # The time from each sample's predecessor to it.
+    "ring_gaps": Field("<u2", 0, DEPTH),
 }
+# A gap is kept in milliseconds up to this, and beyond it in coarse steps.
+_EXACT_GAP, _COARSE_STEP, _LONGEST_GAP = 61_440, 2 * SECOND, 65_535
 # A level is current for this long, or for three of its own intervals if that is longer: one missed poll is no gap.
 MIN_FRESHNESS = 45 * SECOND
 MAX_FRESHNESS = 10 * MINUTE
@@ -38,10 +42,19 @@ class Level(NamedTuple):
 
 
 class Update(NamedTuple):
-    """The slots that one digest touched, with the values they held before (NaN for a new series)."""
+    """Slots of one metric that were just stored, with the values they held before (NaN for a new series)."""
 
     slots: Array
     before: Array
+
+
+class Arrival(NamedTuple):
+    """What one partition measured in a tick."""
+
+    rows: Array
+    # For each of `rows`, the time of its latest level.
+    times: Array
+    updates: list[tuple[str, Update]]
 
 
 class LevelStore:
@@ -49,40 +62,52 @@ class LevelStore:
         self.table = SeriesTable(FIELDS, saved)
         self.tick = 0
 
-    def sweep(self) -> None:
-        self.table.keep_only(self.table["time"][: self.table.size] > self.tick - FORGET_AFTER)
+    def sweep(self) -> bool:
+        """Whether rows and slots were renumbered."""
+        return self.table.keep_only(self.table["time"][: self.table.size] > self.tick - FORGET_AFTER)
 
-    def store(self, levels: Levels) -> Update:
+    def store(self, parts: Sequence[Levels], watched: Container[str]) -> Arrival:
+        """Takes in one partition's tick, and tells how the `watched` metrics changed."""
+        table, updates = self.table, []
+        rows = table.add_rows([name for part in parts if part.components for name in part.components.split(SEPARATOR)])
+        youngest = np.full(len(rows), np.iinfo(np.int32).max, np.int32)
+        for part in (part for part in parts if part.positions):
+            metrics, counts = part.metrics.split(SEPARATOR), np.frombuffer(part.counts, "<i4")
+            present = np.flatnonzero(counts)
+            metrics, counts = [metrics[each] for each in present.tolist()], counts[present]
+            positions, ages = np.frombuffer(part.positions, "<i4").astype(np.intp), np.frombuffer(part.ages, "<i4")
+            slots = table.slots(rows.take(positions), np.repeat(table.add_columns(metrics), counts))
+            for metric, stop, count in zip(metrics, np.cumsum(counts).tolist(), counts.tolist(), strict=True):
+                if metric in watched:
+                    own = slots[stop - count : stop]
+                    updates.append((metric, Update(own, table.read("value", own))))
+            self._store(slots, np.frombuffer(part.values, "<f4"), self.tick - ages.astype(np.int64))
+            table["baseline"][slots] = np.frombuffer(part.baselines, "<f4")
+            np.minimum.at(youngest, positions, ages)
+        return Arrival(rows, self.tick - youngest.astype(np.int64), updates)
+
+    def _store(self, slots: Array, values: Array, times: Array) -> None:
         table = self.table
-        cells = np.frombuffer(levels.layout.cells, CELL)
-        rows = table.add_rows(levels.layout.components.split(SEPARATOR))
-        columns = table.add_columns(levels.layout.metrics.split(SEPARATOR))
-        slots = table.slots(rows[cells["component"]], columns[cells["metric"]])
-        values = np.frombuffer(levels.values, "<f4")
-        times = self.tick - np.frombuffer(levels.ages, "<i4").astype(np.int64)
-
-        update = Update(slots, table["value"][slots])
-        count = table["count"][slots]
-        table["interval"][slots] = np.where(count > 0, np.clip(times - table["time"][slots], 0, MAX_FRESHNESS), 0)
+        count = table.read("count", slots)
+        gaps = times - table.read("time", slots)
+        if gaps.min() < 0 or gaps.max() > _EXACT_GAP:
+            gaps = np.where(count > 0, np.maximum(gaps, 0), 0)
+            table["interval"][slots] = np.minimum(gaps, MAX_FRESHNESS)
+            coarse = _EXACT_GAP + (gaps - _EXACT_GAP + _COARSE_STEP // 2) // _COARSE_STEP
+            gaps = np.where(gaps <= _EXACT_GAP, gaps, np.minimum(coarse, _LONGEST_GAP))
+        else:
+            table["interval"][slots] = gaps.astype(np.int32)
         table["value"][slots], table["time"][slots] = values, times
-        table["baseline"][slots] = np.frombuffer(levels.baselines, "<f4")
-        table["ring_values"][slots, count % DEPTH] = values
-        table["ring_times"][slots, count % DEPTH] = times.astype(np.uint32)
-        table["count"][slots] = count + 1
-        return update
-
-    def among(self, slots: Array, metric: str) -> Array:
-        """Which of `slots` hold `metric`."""
-        mask: Array = self.table["column"][slots] == self.table.columns.get(metric, NO_SLOT)
-        return mask
+        cells = slots + np.multiply(count & (DEPTH - 1), table["ring_values"].shape[1], dtype=np.intp)
+        table["ring_values"].ravel()[cells] = values
+        table["ring_gaps"].ravel()[cells] = gaps.astype(np.uint16)
+        table["count"][slots] = (count + 1) & (2 * DEPTH - 1) | count & DEPTH
 
     def level_at(self, slot: int) -> Level:
         table = self.table
-        baseline = float(table["baseline"][slot])
+        value, baseline = table["value"].item(slot), table["baseline"].item(slot)
         known = None if baseline != baseline else baseline
-        return Level(
-            table.place(slot), table.metric(slot), float(table["value"][slot]), known, int(table["time"][slot])
-        )
+        return Level(table.place(slot), table.metric(slot), value, known, table["time"].item(slot))
 
     def last(self, place: Place, metric: str) -> Level | None:
         """The latest level, however old."""
@@ -95,21 +120,25 @@ class LevelStore:
 
     def value(self, place: Place, metric: str) -> float | None:
         slot = self.table.find(place, metric)
-        return float(self.table["value"][slot]) if slot is not None and self._is_current(slot) else None
+        return self.table["value"].item(slot) if slot is not None and self._is_current(slot) else None
 
     def _is_current(self, slot: int) -> bool:
-        freshness = min(max(MIN_FRESHNESS, 3 * int(self.table["interval"][slot])), MAX_FRESHNESS)
-        return int(self.table["time"][slot]) >= self.tick - freshness
+        freshness = min(max(MIN_FRESHNESS, 3 * self.table["interval"].item(slot)), MAX_FRESHNESS)
+        return bool(self.table["time"].item(slot) >= self.tick - freshness)
 
     def history(self, place: Place, metric: str) -> list[tuple[int, float]]:
         """The last few (time, value) pairs, oldest first."""
         slot = self.table.find(place, metric)
         if slot is None:
             return []
-        count, latest = int(self.table["count"][slot]), int(self.table["time"][slot])
-        times, values = self.table["ring_times"][slot].tolist(), self.table["ring_values"][slot].tolist()
-        positions = (sample % DEPTH for sample in range(max(0, count - DEPTH), count))
-        return [(latest - (latest - times[position]) % 2**32, values[position]) for position in positions]
+        count, time = self.table["count"].item(slot), self.table["time"].item(slot)
+        gaps, values = self.table["ring_gaps"][:, slot].tolist(), self.table["ring_values"][:, slot].tolist()
+        points = []
+        for sample in reversed(range(max(0, count - DEPTH), count)):
+            points.append((time, values[sample % DEPTH]))
+            gap = gaps[sample % DEPTH]
+            time -= gap if gap <= _EXACT_GAP else _EXACT_GAP + (gap - _EXACT_GAP) * _COARSE_STEP
+        return points[::-1]
 
     def places(self, device: str, metric: str) -> list[Place]:
         """The components of `device` that have ever reported `metric`."""
@@ -127,17 +156,18 @@ class LevelStore:
         if metric not in table.columns:
             return np.full(len(rows), NO_SLOT)
         slots = table.existing(rows, metric)
-        freshness = np.clip(3 * table["interval"][slots], MIN_FRESHNESS, MAX_FRESHNESS)
-        return np.where((rows != NO_SLOT) & (table["time"][slots] + freshness >= self.tick), slots, NO_SLOT)
+        freshness = (3 * table.read("interval", slots)).clip(MIN_FRESHNESS, MAX_FRESHNESS)
+        return np.where((rows != NO_SLOT) & (table.read("time", slots) + freshness >= self.tick), slots, NO_SLOT)
 
     def values(self, rows: Array, metric: str) -> Array:
         """Current levels; NaN where there is none."""
         slots = self.slots(rows, metric)
         if metric not in self.table.columns:
             return np.full(len(rows), np.nan)
-        return np.where(slots == NO_SLOT, np.nan, self.table["value"][slots].astype(np.float64))
+        return np.where(slots == NO_SLOT, np.nan, self.table.read("value", slots).astype(np.float64))
 
     def recent(self, slots: Array, samples: int) -> Array:
         """Each slot's last values, oldest first; NaN before it has had that many."""
-        numbers = self.table["count"][slots, None].astype(np.int64) + np.arange(-samples, 0)
-        return np.where(numbers >= 0, self.table["ring_values"][slots[:, None], numbers % DEPTH], np.nan)
+        numbers = self.table.read("count", slots)[:, None] + np.arange(-samples, 0)
+        numbers[slots == NO_SLOT] = -1
+        return np.where(numbers >= 0, self.table["ring_values"][numbers % DEPTH, slots[:, None]], np.nan)

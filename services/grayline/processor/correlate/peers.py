@@ -1,6 +1,7 @@
 """Ports that should behave alike, as arrays for comparing them all at once."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from grayline.model.names import Place
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.levels import LevelStore
-from grayline.processor.series import Array, group_medians
+from grayline.processor.series import Array, group_medians, place_of
 
 MIN_GROUP = 4
 MAJORITY = 0.7
+_GROUPS_PER_SWITCH = 3
 
 
 class Odd(NamedTuple):
@@ -21,33 +23,55 @@ class Odd(NamedTuple):
     usual: float
 
 
+class _Group(NamedTuple):
+    ports: list[Place]
+    rows: Array
+
+
 class PortGroups:
     """A switch's uplinks are one group, its downlinks another, and the NICs on those downlinks a third."""
 
     def __init__(self, graph: Graph, levels: LevelStore) -> None:
         self._graph, self._levels, self._known_rows = graph, levels, len(levels.table.row_names)
-        members: list[list[Place]] = []
-        uplinks: list[bool] = []
-        for switch in graph.switch_names():
-            down = graph.downlinks(switch)
-            nics = [far for port in down if (far := graph.peer(port)) and far.device in graph.hosts]
-            for ports, is_uplink in ((graph.uplinks(switch), True), (down, False), (nics, False)):
-                members.append([port for port in ports if port.component])
-                uplinks.append(is_uplink)
-        self.ports = [port for group in members for port in group]
-        self.rows = levels.rows(self.ports)
-        self.groups = np.repeat(np.arange(len(members)), [len(group) for group in members]).astype(np.intp)
-        self.is_uplink: Array = np.array(uplinks, bool)[self.groups]
-        self._members = {port: group for group in members for port in group}
+        self._of_switch = {switch: self._groups_of(switch) for switch in graph.switch_names()}
         self._host_rows: dict[str, tuple[Array, Array, Array]] = {}
+        self._line_up()
 
-    def fits(self, graph: Graph, levels: LevelStore) -> bool:
-        return graph is self._graph and len(levels.table.row_names) == self._known_rows
+    def update(self, changed: set[str]) -> None:
+        """Follows the devices that have `changed` in the graph, and those that have new components."""
+        graph, table = self._graph, self._levels.table
+        grown = [place_of(name) for name in table.row_names[self._known_rows :]]
+        self._known_rows = len(table.row_names)
+        facing = {far.device for place in grown if (far := graph.peer(place))}
+        stale, regrouped = changed | facing | {place.device for place in grown}, False
+        for device in stale:
+            self._host_rows.pop(device, None)
+            if graph.tier(device):
+                self._of_switch[device], regrouped = self._groups_of(device), True
+            elif self._of_switch.pop(device, None):
+                regrouped = True
+        if regrouped:
+            self._line_up()
+
+    def _groups_of(self, switch: str) -> list[_Group]:
+        graph = self._graph
+        down = graph.downlinks(switch)
+        nics = [far for port in down if (far := graph.peer(port)) and far.device in graph.hosts]
+        groups = ([port for port in ports if port.component] for ports in (graph.uplinks(switch), down, nics))
+        return [_Group(ports, self._levels.rows(ports)) for ports in groups]
+
+    def _line_up(self) -> None:
+        groups = [group for switch in sorted(self._of_switch) for group in self._of_switch[switch]]
+        self.ports = list(chain.from_iterable(group.ports for group in groups))
+        self.rows = np.concatenate([np.empty(0, np.intp), *(group.rows for group in groups)])
+        self.groups = np.repeat(np.arange(len(groups)), np.array([len(group.ports) for group in groups], np.intp))
+        self.uplinks = np.flatnonzero(self.groups % _GROUPS_PER_SWITCH == 0)
 
     def peers_of(self, port: Place) -> list[Place]:
         """Its group, or for a port that is in none the other ports of its device."""
-        group = self._members.get(port) or self._levels.places(port.device, "oper_up")
-        return [peer for peer in group if peer != port]
+        switch = (self._graph.peer(port) or port).device if port.device in self._graph.hosts else port.device
+        groups = (group.ports for group in self._of_switch.get(switch, ()) if port in group.ports)
+        return [peer for peer in next(groups, None) or self._levels.places(port.device, "oper_up") if peer != port]
 
     def peer_median(self, port: Place, metric: str) -> float | None:
         values = self._levels.values(self._levels.rows(self.peers_of(port)), metric)
@@ -57,6 +81,8 @@ class PortGroups:
     def odd_ones(self, metric: str) -> list[Odd]:
         """The ports whose setting differs from the one that a clear majority of their group has."""
         values = self._levels.values(self.rows, metric)
+        if not np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf):
+            return []
         usual = group_medians(self.groups, values, MIN_GROUP)
         agreeing = np.bincount(self.groups, values == usual)[self.groups]
         measured = np.bincount(self.groups, np.isfinite(values))[self.groups]

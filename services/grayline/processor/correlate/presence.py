@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from grayline.model.clock import MINUTE, SECOND, TICK
-from grayline.processor.correlate.levels import LevelStore
-from grayline.processor.series import Array
+from grayline.processor.correlate.levels import Arrival
+from grayline.processor.series import SeriesTable
 
 MIN_SILENCE = 45 * SECOND
 MAX_SILENCE = 15 * MINUTE
@@ -20,7 +20,7 @@ ASSUMED_INTERVAL = MINUTE
 MAX_ROUND = 2 * MINUTE
 
 
-class Heard(msgspec.Struct, array_like=True):
+class Heard(msgspec.Struct, array_like=True, gc=False):
     at: int
     # The usual time between its polls, once there have been two.
     interval: int = 0
@@ -38,15 +38,15 @@ class Heard(msgspec.Struct, array_like=True):
 class Presence(msgspec.Struct):
     devices: dict[str, Heard] = {}
 
-    def note(self, levels: LevelStore, slots: Array) -> list[str]:
-        """Takes in one tick's fresh slots, and returns the devices that were never heard before."""
-        table = levels.table
-        numbers = table.device_of_row[table["row"][slots]]
+    def note(self, table: SeriesTable, arrivals: Iterable[Arrival]) -> list[str]:
+        """Takes in one tick, and returns the devices that were never heard before."""
         latest = np.zeros(len(table.devices), np.int64)
-        np.maximum.at(latest, numbers, table["time"][slots])
+        for arrival in arrivals:
+            np.maximum.at(latest, table.device_of_row[arrival.rows], arrival.times)
         newcomers = []
-        for number in np.flatnonzero(latest).tolist():
-            name, time = table.devices[number], int(latest[number])
+        for name, time in zip(table.devices, latest.tolist(), strict=True):
+            if not time:
+                continue
             heard = self.devices.get(name)
             if heard is None:
                 self.devices[name] = Heard(time)
@@ -61,6 +61,11 @@ class Presence(msgspec.Struct):
     def reporting(self, device: str, now: int) -> bool:
         heard = self.devices.get(device)
         return heard is not None and now <= heard.overdue_at(STALE_POLLS)
+
+    def overdue(self, now: int, polls: int) -> list[str]:
+        """The devices that have missed this many polls in a row."""
+        lately = now - MIN_SILENCE
+        return [name for name, heard in self.devices.items() if heard.at < lately and now > heard.overdue_at(polls)]
 
     def round_of(self, devices: Iterable[str]) -> int:
         """The time within which all of `devices` are polled."""

@@ -1,5 +1,7 @@
 """What is on record about each device, as it was reported."""
 
+from sys import intern
+
 import msgspec
 
 from grayline.model.facts import Facts, Neighbour
@@ -21,12 +23,18 @@ class Records(msgspec.Struct):
     devices: dict[str, DeviceRecord] = {}
     # Rises with every change, so that what is derived from the records knows when it is out of date.
     version: int = 0
+    # The devices whose records have changed since the graph last took them in.
+    touched: set[str] = set()
+
+    def _touch(self, device: str) -> None:
+        self.version += 1
+        self.touched.add(device)
 
     def of(self, device: str) -> DeviceRecord:
         record = self.devices.get(device)
         if record is None:
             record = self.devices[device] = DeviceRecord()
-            self.version += 1
+            self._touch(device)
         return record
 
     def attribute(self, device: str, name: str, component: str | None = None) -> str:
@@ -44,29 +52,37 @@ class Records(msgspec.Struct):
     def mark_monitored(self, device: str) -> None:
         if not (record := self.of(device)).monitored:
             record.monitored = True
-            self.version += 1
+            self._touch(device)
 
     def mark_computing(self, device: str) -> None:
         if not (record := self.of(device)).computes:
             record.computes = True
-            self.version += 1
+            self._touch(device)
 
     def learn(self, facts: Facts) -> None:
         for alias in facts.aliases:
-            self._set(self.of(alias.device).aliases, alias.alias, alias.component)
+            self._set(alias.device, self.of(alias.device).aliases, alias.alias, alias.component)
         for attribute in facts.attributes:
-            component = self.resolve(attribute.device, attribute.component)
-            self._set(self.of(attribute.device).attributes.setdefault(component, {}), attribute.name, attribute.value)
+            attributes = self.of(attribute.device).attributes
+            component = intern(self.resolve(attribute.device, attribute.component))
+            self._set(attribute.device, attributes.setdefault(component, {}), attribute.name, attribute.value)
         for neighbour in facts.neighbours:
             record = self.of(neighbour.device)
             cables = record.planned if neighbour.planned else record.seen
             known = cables.get(neighbour.port)
             if known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
-                cables[neighbour.port] = neighbour
+                cables[intern(neighbour.port)] = _with_shared_names(neighbour)
                 self.of(neighbour.peer_device)
-                self.version += 1
+                self._touch(neighbour.device)
 
-    def _set(self, values: dict[str, str], name: str, value: str) -> None:
+    def _set(self, device: str, values: dict[str, str], name: str, value: str) -> None:
         if values.get(name) != value:
-            values[name] = value
-            self.version += 1
+            values[intern(name)] = intern(value)
+            self._touch(device)
+
+
+def _with_shared_names(cable: Neighbour) -> Neighbour:
+    """Names repeat all over a fabric; one copy of each saves most of the records' memory."""
+    names = (cable.device, cable.port, cable.peer_device, cable.peer_port_id, cable.peer_port_description)
+    device, port, peer_device, peer_port_id, description = map(intern, names)
+    return Neighbour(cable.time, device, port, peer_device, peer_port_id, description, cable.planned)

@@ -11,6 +11,7 @@ from grayline.model.names import Place
 from grayline.model.topology import DeviceView, Fault, Health, PortView, TopologyEvent
 from grayline.processor.correlate.fabric import Changes, Fabric
 from grayline.processor.correlate.playbook import playbook
+from grayline.processor.correlate.presence import STALE_POLLS
 
 # Keeps a tick's record well under the size of a Kafka message.
 MAX_FAULTS = 2000
@@ -19,19 +20,16 @@ RECENT_STEPS = 3
 
 
 class Publisher(msgspec.Struct):
-    version: int = -1
     fingerprints: dict[str, bytes] = {}
     reporting: set[str] = set()
 
     def events(self, fabric: Fabric, changes: Changes, findings: list[Finding]) -> Iterator[TopologyEvent]:
         tick = fabric.tick
-        reporting = {device for device in fabric.presence.devices if fabric.presence.reporting(device, tick)}
+        reporting = fabric.presence.devices.keys() - fabric.presence.overdue(tick, STALE_POLLS)
         # A diagnosis may have worked out which port a lost session runs over.
         unrouted = {each.device for each in fabric.sessions.recent_drops() if each.changed_at > tick - MINUTE}
         stale = changes.devices | unrouted | (reporting ^ self.reporting)
-        if self.version != fabric.records.version:
-            stale |= fabric.records.devices.keys()
-        self.version, self.reporting = fabric.records.version, reporting
+        self.reporting = reporting
         for device in sorted(stale):
             view = _device_view(fabric, device, device in reporting)
             fingerprint = hashlib.blake2b(msgspec.msgpack.encode(view), digest_size=8).digest()

@@ -3,11 +3,12 @@
 import numpy as np
 
 from grayline.model.digests import Anomaly
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import Array, Field, SeriesTable
 
 FIELDS = {
     "baseline": Field("<f4", np.nan),
-    "learnt": Field("<u2"),
+    "learnt": Field("u1"),
     "pinned": Field("?"),
     # One bit for each recent sample, the newest lowest: set where it was out of line.
     "verdicts": Field("u1"),
@@ -21,27 +22,46 @@ _LAST_FIVE, _LAST_THREE = 0b11111, 0b111
 
 
 def known_baselines(table: SeriesTable, slots: Array) -> Array:
-    return np.where(table["learnt"][slots] >= WARM_UP_SAMPLES, table["baseline"][slots], np.float32(np.nan))
+    return _known(table.read("learnt", slots), table.read("baseline", slots))
 
 
-def judge(table: SeriesTable, slots: Array, limits: Array) -> list[Anomaly]:
+def _known(learnt: Array, baseline: Array) -> Array:
+    warm = learnt >= WARM_UP_SAMPLES
+    return baseline if warm.all() else np.where(warm, baseline, np.float32(np.nan))
+
+
+def judge(table: SeriesTable, fresh: ByMetric, limits: Array) -> list[Anomaly]:
     """Returns the anomalies that began or ended with these levels."""
-    limit = limits[table["column"][slots]]
-    level = table["level"][slots]
-    usual = known_baselines(table, slots) * limit["sign"] * limit["times"] + limit["margin"]
+    return [anomaly for span, limit in fresh.stretches(limits) for anomaly in _judge(table, fresh.slots[span], limit)]
+
+
+def _judge(table: SeriesTable, slots: Array, limit: Array) -> list[Anomaly]:
+    level, learnt, baseline = (table.read(field, slots) for field in ("level", "learnt", "baseline"))
+    usual = _known(learnt, baseline) * limit["sign"] * limit["times"] + limit["margin"]
     # An unknown baseline is NaN: `maximum` keeps it and `fmin` then leaves the fixed limit alone in charge.
     out = level * limit["sign"] > np.fmin(np.maximum(limit["floor"], usual), limit["limit"])
 
+    frozen, changed = table.read("pinned", slots), []
+    # An anomalous series has a verdict against it, so the rest have nothing to record.
+    if len(watched := np.flatnonzero(out | table.read("verdicts", slots).astype(bool))):
+        persist = limit["persist"][watched] if limit.ndim else limit["persist"]
+        changed = _record(table, slots[watched], out[watched], persist)
+        frozen[watched] |= out[watched] | table["anomalous"][slots[watched]]
+    if frozen.any():
+        slots, level, learnt, baseline = (column[~frozen] for column in (slots, level, learnt, baseline))
+    _learn(table, slots, level, learnt, baseline)
+    return changed
+
+
+def _record(table: SeriesTable, slots: Array, out: Array, persist: Array) -> list[Anomaly]:
     before, was_anomalous = table["verdicts"][slots], table["anomalous"][slots]
     verdicts = (before << 1 | out) & _LAST_FIVE
     onset = slots[out & (before == 0) & ~was_anomalous]
     table["out_since"][onset] = table["level_at"][onset]
-    persists = out & (np.bitwise_count(verdicts) >= limit["persist"])
+    persists = out & (np.bitwise_count(verdicts) >= persist)
     anomalous = persists | (was_anomalous & (verdicts & _LAST_THREE != 0))
     table["verdicts"][slots], table["anomalous"][slots] = verdicts, anomalous
-
-    _learn(table, slots[~out & ~anomalous & ~table["pinned"][slots]])
-    return [_anomaly(table, slot) for slot in slots[anomalous != was_anomalous].tolist()]
+    return _anomalies(table, slots[anomalous != was_anomalous])
 
 
 def relearn(table: SeriesTable, slots: Array) -> list[Anomaly]:
@@ -49,7 +69,7 @@ def relearn(table: SeriesTable, slots: Array) -> list[Anomaly]:
     slots = np.unique(slots[~table["pinned"][slots]])
     ended = slots[table["anomalous"][slots]]
     table["learnt"][slots] = table["verdicts"][slots] = table["anomalous"][slots] = 0
-    return [_anomaly(table, slot) for slot in ended.tolist()]
+    return _anomalies(table, ended)
 
 
 def abandon(table: SeriesTable, slots: Array) -> list[Anomaly]:
@@ -58,14 +78,17 @@ def abandon(table: SeriesTable, slots: Array) -> list[Anomaly]:
     return relearn(table, slots)
 
 
-def _learn(table: SeriesTable, slots: Array) -> None:
-    learnt = np.minimum(table["learnt"][slots] + 1, MEMORY_SAMPLES)
-    level, baseline = table["level"][slots], table["baseline"][slots]
-    table["baseline"][slots] = np.where(learnt == 1, level, baseline + (level - baseline) / learnt)
-    table["learnt"][slots] = learnt
+def _learn(table: SeriesTable, slots: Array, level: Array, learnt: Array, baseline: Array) -> None:
+    if learnt.min(initial=MEMORY_SAMPLES) < MEMORY_SAMPLES:
+        baseline = np.where(learnt == 0, level, baseline)
+        table["learnt"][slots] = learnt = learnt + (learnt < MEMORY_SAMPLES)
+    table["baseline"][slots] = baseline + (level - baseline) / learnt
 
 
-def _anomaly(table: SeriesTable, slot: int) -> Anomaly:
-    place = table.place(slot)
-    since, active = int(table["out_since"][slot]), bool(table["anomalous"][slot])
-    return Anomaly(place.device, place.component or "", table.metric(slot), since, active)
+def _anomalies(table: SeriesTable, slots: Array) -> list[Anomaly]:
+    rows, columns, onsets, states = (table[name][slots].tolist() for name in ("row", "column", "out_since", "anomalous"))
+    places = (table.row_names[row].partition("\t") for row in rows)
+    return [
+        Anomaly(device, component, table.column_names[column], since, active)
+        for (device, _, component), column, since, active in zip(places, columns, onsets, states, strict=True)
+    ]

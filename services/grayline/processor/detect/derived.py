@@ -7,6 +7,7 @@ import numpy as np
 from grayline.model.metrics import WHOLE, describe, family
 from grayline.processor.detect import siblings
 from grayline.processor.detect.deriver import Deriver
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import NO_SLOT, Array, SeriesTable
 
 # Below this a port is idle, and shares of its packets mean nothing.
@@ -24,7 +25,9 @@ def fold_parts(deriver: Deriver) -> None:
         parts = deriver.parts(metric)
         rows = deriver.rows_with(parts)
         levels = np.stack([deriver.levels(rows, part) for part in parts])
-        if description.fold == "sum":
+        if len(parts) == 1:
+            folded = levels[0]
+        elif description.fold == "sum":
             whole = np.array([part.endswith(f":{WHOLE}") for part in parts])
             folded = np.fmax(np.nansum(levels[~whole], axis=0), np.nansum(levels[whole], axis=0))
             folded[np.isnan(levels).all(axis=0)] = np.nan
@@ -65,10 +68,11 @@ def main_priority(deriver: Deriver) -> None:
     parts = [part for part in deriver.parts("tx_priority_bytes") if part.rpartition(":")[2].isdigit()]
     rows = deriver.rows_with(parts)
     if len(rows):
-        rates = np.nan_to_num(np.stack([deriver.levels(rows, part) for part in parts]))
+        rates = np.fmax(np.stack([deriver.levels(rows, part) for part in parts]), 0)
         priorities = np.array([float(part.rpartition(":")[2]) for part in parts])
         clear = rates.max(axis=0) > np.maximum(MIN_BYTE_RATE, rates.sum(axis=0) / 2)
-        deriver.publish("tx_main_priority", rows, np.where(clear, priorities[rates.argmax(axis=0)], np.nan), parts)
+        main = priorities[rates.argmax(axis=0)] if len(parts) > 1 else priorities[0]
+        deriver.publish("tx_main_priority", rows, np.where(clear, main, np.nan), parts)
 
 
 STEPS: Sequence[Callable[[Deriver], None]] = (
@@ -84,8 +88,8 @@ STEPS: Sequence[Callable[[Deriver], None]] = (
 )
 
 
-def derive(table: SeriesTable, fresh: Array, tick: int) -> Array:
-    """Returns `fresh` and the slots derived from it."""
+def derive(table: SeriesTable, fresh: ByMetric, tick: int) -> dict[str, Array]:
+    """The slots of `fresh` and those derived from it, by metric."""
     deriver = Deriver(table, fresh, tick)
     for step in STEPS:
         step(deriver)

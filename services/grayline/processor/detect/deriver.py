@@ -1,11 +1,12 @@
 """Reads one tick's levels as columns, and stores what is computed from them."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from grayline.model.clock import SECOND
-from grayline.model.metrics import family
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import NO_SLOT, Array, SeriesTable
 
 # Inputs measured further apart than this do not describe the same moment.
@@ -15,49 +16,73 @@ MAX_SKEW = 45 * SECOND
 class Deriver:
     """Extends one tick's fresh slots with what follows from them."""
 
-    def __init__(self, table: SeriesTable, fresh: Array, tick: int) -> None:
+    def __init__(self, table: SeriesTable, fresh: ByMetric, tick: int) -> None:
         self.table = table
         self._tick = tick
-        self._fresh = [fresh]
-        columns, rows = table["column"][fresh], table["row"][fresh]
-        order = np.argsort(columns, kind="stable")
-        present, starts = np.unique(columns[order], return_index=True)
-        groups = np.split(rows[order], starts[1:]) if len(fresh) else []
-        self._rows = {table.column_names[column]: group for column, group in zip(present, groups, strict=True)}
+        self._fresh = {table.column_names[column]: fresh.slots[span] for column, span in fresh.spans()}
+        self._rows: dict[str, Array] = {}
 
-    def fresh(self) -> Array:
-        return np.concatenate(self._fresh)
+    def fresh(self) -> dict[str, Array]:
+        """The slots of each metric."""
+        return self._fresh
 
     def fresh_metrics(self) -> list[str]:
-        return sorted(self._rows)
+        return sorted(self._fresh)
 
     def rows_with(self, metrics: Sequence[str]) -> Array:
         """The rows on which any of `metrics` was measured in this tick."""
-        groups = [self._rows[metric] for metric in metrics if metric in self._rows]
-        if len(groups) == 1:
-            return groups[0]
-        return np.unique(np.concatenate(groups)) if groups else np.empty(0, np.intp)
+        groups = [self._rows_of(metric) for metric in metrics if metric in self._fresh]
+        return _union(groups, len(self.table.rows))
+
+    def _rows_of(self, metric: str) -> Array:
+        if metric not in self._rows:
+            self._rows[metric] = self.table.read("row", self._fresh[metric]).astype(np.intp)
+        return self._rows[metric]
 
     def levels(self, rows: Array, metric: str) -> Array:
         """NaN where the metric is missing or old."""
-        slots = self.table.existing(rows, metric)
-        recent = (slots != NO_SLOT) & (self.table["level_at"][slots] >= self._tick - MAX_SKEW)
-        return np.where(recent, self.table["level"][slots], np.nan)
+        table = self.table
+        if metric not in table.columns:
+            return np.full(len(rows), np.nan, np.float32)
+        if rows is self._rows.get(metric):
+            recent = table.read("level_at", slots := self._fresh[metric]) >= self._tick - MAX_SKEW
+        else:
+            slots = table.existing(rows, metric)
+            recent = (slots != NO_SLOT) & (table.read("level_at", slots) >= self._tick - MAX_SKEW)
+        return table.read("level", slots) if recent.all() else np.where(recent, table.read("level", slots), np.nan)
 
     def parts(self, metric: str) -> list[str]:
-        return sorted(name for name in self.table.column_names if name != metric and family(name) == metric)
+        return sorted(name for name in self.table.column_names if name.startswith(f"{metric}:"))
 
     def publish(self, metric: str, rows: Array, values: Array, inputs: Sequence[str]) -> None:
         """Stores `values` as measured when the latest of `inputs` was."""
         known = np.isfinite(values)
-        rows, values = rows[known], values[known]
+        if not known.all():
+            rows, values = rows[known], values[known]
         if not len(rows):
             return
         table = self.table
-        sources = np.stack([table.existing(rows, name) for name in inputs])
-        measured_at = np.where(sources == NO_SLOT, 0, table["level_at"][sources]).max(axis=0)
-        slots = table.slots(rows, np.repeat(table.add_columns([metric]), len(rows)))
+        measured_at = reduce(np.maximum, (self._measured_at(rows, name) for name in inputs))
+        slots = table.slots(rows, int(table.add_columns([metric])[0]))
         table["level"][slots] = values
         table["level_at"][slots] = table["received"][slots] = measured_at
-        self._fresh.append(slots)
-        self._rows[metric] = rows
+        if metric in self._fresh:
+            self._fresh[metric] = _union([self._fresh[metric], slots], table.size)
+            self._rows.pop(metric, None)
+        else:
+            self._fresh[metric], self._rows[metric] = slots, rows
+
+    def _measured_at(self, rows: Array, metric: str) -> Array:
+        if rows is self._rows.get(metric):
+            return self.table.read("level_at", self._fresh[metric])
+        slots = self.table.existing(rows, metric)
+        return np.where(slots == NO_SLOT, 0, self.table.read("level_at", slots))
+
+
+def _union(groups: Sequence[Array], below: int) -> Array:
+    if len(groups) < 2:
+        return groups[0] if groups else np.empty(0, np.intp)
+    present = np.zeros(below, bool)
+    for group in groups:
+        present[group] = True
+    return np.flatnonzero(present)

@@ -17,6 +17,7 @@ from grayline.processor.detect.logs import recognise
 from grayline.processor.detect.packing import pack_levels, split
 from grayline.processor.detect.pins import Pins, learnt_baselines, pin
 from grayline.processor.detect.standing import StandingFacts
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.detect.ticks import ClosedTick, TickGate
 from grayline.processor.detect.traits import limits_of, traits_of
 from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries, SeriesTable
@@ -44,11 +45,15 @@ class Detector:
         self._traits, self._limits = traits_of([]), limits_of([], tuning)
         self._describe_new_columns()
         self._pins = pins or {}
-        self._table["pinned"][:] = False
+        self._table["pinned"][: self._table.size] = False
         self._pin_from(0)
 
+    def state(self) -> DetectorState:
+        """Not a copy: save it before the next batch."""
+        return DetectorState(self._gate, self._names, self._standing, self._table.saved())
+
     def snapshot(self) -> bytes:
-        return snapshots.save(DetectorState(self._gate, self._names, self._standing, self._table.saved()))
+        return snapshots.save(self.state())
 
     def baselines(self) -> Pins:
         return learnt_baselines(self._table, self._limits)
@@ -68,7 +73,8 @@ class Detector:
         facts = Facts()
         for batch in closed.batches:
             facts.extend(batch.facts)
-        facts = self._standing.news(facts)
+        logs = recognise((line for batch in closed.batches for line in batch.logs), self._tuning.signatures)
+        facts = self._standing.news(facts, logs)
         self._intake.learn(facts.aliases)
         ended = self._sweep(closed.tick) if closed.tick % SWEEP_EVERY == 0 else []
 
@@ -79,7 +85,7 @@ class Detector:
             partitions=self._partitions,
             tick=closed.tick,
             anomalies=ended + anomalies,
-            logs=recognise((line for batch in closed.batches for line in batch.logs), self._tuning.signatures),
+            logs=logs,
             facts=facts,
             absent_shards=closed.absent_shards,
         )
@@ -88,24 +94,30 @@ class Detector:
     def _sweep(self, tick: int) -> list[Anomaly]:
         recent = self._table["received"][: self._table.size] > tick - FORGET_AFTER
         ended = baselines.abandon(self._table, np.flatnonzero(~recent))
-        self._table.keep_only(recent)
-        self._intake.forget_slots()
+        if self._table.keep_only(recent):
+            self._intake.forget_slots()
         self._standing.forget()
         return ended
 
-    def _measure(self, polls: list[Poll], tick: int) -> tuple[Array, list[Anomaly]]:
+    def _measure(self, polls: list[Poll], tick: int) -> tuple[ByMetric, list[Anomaly]]:
         """The slots with a new level that the correlator cares about, and the anomalies that began or ended."""
         if not polls:
-            return np.empty(0, np.intp), []
+            return self._digested({}), []
         table, known = self._table, self._table.size
-        readings = self._intake.read(polls)
+        arrivals = self._intake.read(polls)
         self._describe_new_columns()
-        ended = baselines.relearn(table, renewal.relinked(table, readings))
-        fresh = derive(table, rates.measure(table, readings, self._traits), tick)
+        ended = baselines.relearn(table, renewal.relinked(table, arrivals))
+        derived = derive(table, rates.measure(table, arrivals, self._traits), tick)
         self._describe_new_columns()
         self._pin_from(known)
-        fresh = fresh[self._traits["digested"][table["column"][fresh]]]
+        fresh = self._digested(derived)
         return fresh, ended + baselines.judge(table, fresh, self._limits)
+
+    def _digested(self, slots: dict[str, Array]) -> ByMetric:
+        none = np.empty(0, np.intp)
+        wanted = zip(self._table.column_names, self._traits["digested"].tolist(), strict=True)
+        groups = [slots.get(metric, none) if digested else none for metric, digested in wanted]
+        return ByMetric(np.concatenate([none, *groups]), np.array([len(group) for group in groups], np.intp))
 
     def _pin_from(self, first_slot: int) -> None:
         if self._pins:

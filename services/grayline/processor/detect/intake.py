@@ -8,6 +8,7 @@ import numpy as np
 
 from grayline.model.facts import Alias
 from grayline.model.polls import CELL, SEPARATOR, TIME, VALUE, Layout, Poll
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import Array, SeriesTable, row_name
 
 MAX_LAYOUTS_PER_DEVICE = 256
@@ -29,6 +30,19 @@ class Readings(NamedTuple):
         return Readings(*(column[keep] for column in self))
 
 
+class Arrivals(NamedTuple):
+    """One tick's readings as they came, and the order that sorts them by metric."""
+
+    readings: Readings
+    order: Array
+    series: ByMetric
+
+    def within(self, span: slice) -> Readings:
+        """Those of a span of `series`."""
+        order = self.order[span]
+        return Readings(self.series.slots[span], *(column.take(order) for column in self.readings[1:]))
+
+
 class Names(msgspec.Struct):
     """One device's other names for its components, and the versions that they last ran."""
 
@@ -44,7 +58,11 @@ class Intake:
     def __init__(self, table: SeriesTable, names: dict[str, Names]) -> None:
         self._table = table
         self._names = names
-        self._slots: dict[str, dict[Layout, Array]] = {}
+        # The int32 slots of each layout that a device has sent.
+        self._slots: dict[str, dict[Layout, bytes]] = {}
+        # Devices of one kind share a layout.
+        self._layouts: dict[Layout, Layout] = {}
+        self._trim_above = MAX_LAYOUTS_PER_DEVICE
 
     def learn(self, aliases: Iterable[Alias]) -> None:
         for alias in aliases:
@@ -56,6 +74,7 @@ class Intake:
 
     def forget_slots(self) -> None:
         self._slots.clear()
+        self._layouts.clear()
 
     def check(self, poll: Poll) -> None:
         """Raises MalformedError for a poll whose columns do not fit together."""
@@ -71,44 +90,64 @@ class Intake:
                 if positions[part].max() > names.count(SEPARATOR):
                     raise MalformedError(f"a poll of {poll.device} refers to a {part} that it does not name")
 
-    def read(self, polls: Sequence[Poll]) -> Readings:
+    def read(self, polls: Sequence[Poll]) -> Arrivals:
         """The latest readable value of each series in `polls`."""
-        slots = np.concatenate([self._slots_of(poll) for poll in polls])
+        self._trim()
+        self._admit([poll for poll in polls if poll.layout not in self._slots.get(poll.device, ())])
+        known = [self._slots[poll.device][poll.layout] for poll in polls]
         readings = Readings(
-            slots,
-            np.frombuffer(b"".join(poll.values for poll in polls), VALUE),
-            np.frombuffer(b"".join(_per_cell(poll, poll.received_at) for poll in polls), TIME),
-            np.frombuffer(b"".join(_per_cell(poll, poll.stamped_at) for poll in polls), TIME),
+            np.frombuffer(b"".join(known), np.int32),
+            np.frombuffer(b"".join([poll.values for poll in polls]), VALUE),
+            np.frombuffer(b"".join([_per_cell(poll, poll.received_at) for poll in polls]), TIME),
+            np.frombuffer(b"".join([_per_cell(poll, poll.stamped_at) for poll in polls]), TIME),
         )
         readable = np.isfinite(readings.values)
-        return self._latest(readings if readable.all() else readings.where(readable))
+        readings = self._latest(readings if readable.all() else readings.where(readable))
+        width = len(self._table.columns)
+        columns = self._table["column"].take(readings.slots).astype(np.min_scalar_type(width))
+        order = np.argsort(columns, kind="stable")
+        counts = np.diff(np.searchsorted(columns, np.arange(width + 1, dtype=columns.dtype), sorter=order))
+        return Arrivals(readings, order, ByMetric(readings.slots.take(order).astype(np.intp), counts))
 
-    def _slots_of(self, poll: Poll) -> Array:
-        cached = self._slots.setdefault(poll.device, {})
-        slots = cached.get(poll.layout)
-        if slots is None:
-            if len(cached) >= MAX_LAYOUTS_PER_DEVICE:
-                cached.clear()
+    def _admit(self, polls: Sequence[Poll]) -> None:
+        """Finds slots for layouts that are new to their devices, all at once so that they lie metric by metric."""
+        if not polls:
+            return
+        table, rows, columns = self._table, [], []
+        for poll in polls:
             names = self._names.get(poll.device) or Names()
             components = poll.layout.components.split(SEPARATOR)
-            rows = self._table.add_rows([row_name(poll.device, names.resolve(name)) for name in components])
-            columns = self._table.add_columns(poll.layout.metrics.split(SEPARATOR))
             cells = np.frombuffer(poll.layout.cells, CELL)
-            slots = cached[poll.layout] = self._table.slots(rows[cells["component"]], columns[cells["metric"]])
-        return slots
+            own_rows = table.add_rows([row_name(poll.device, names.resolve(name)) for name in components])
+            rows.append(own_rows[cells["component"]])
+            columns.append(table.add_columns(poll.layout.metrics.split(SEPARATOR))[cells["metric"]])
+        slots = table.slots(np.concatenate(rows), np.concatenate(columns)).astype(np.int32)
+        for poll, own in zip(polls, np.split(slots, np.cumsum([len(each) for each in rows])), strict=False):
+            layout = self._layouts.setdefault(poll.layout, poll.layout)
+            self._slots.setdefault(poll.device, {})[layout] = own.tobytes()
+
+    def _trim(self) -> None:
+        """Bounds what is cached for a device whose layouts keep changing."""
+        if len(self._layouts) > self._trim_above:
+            self._slots = {name: own for name, own in self._slots.items() if len(own) <= MAX_LAYOUTS_PER_DEVICE}
+            self._layouts = {layout: layout for own in self._slots.values() for layout in own}
+            self._trim_above = len(self._layouts) * 5 // 4 + MAX_LAYOUTS_PER_DEVICE
 
     def _latest(self, readings: Readings) -> Readings:
         seen = np.zeros(self._table.size, bool)
         seen[readings.slots] = True
         if np.count_nonzero(seen) == len(readings.slots):
             return readings
+        repeated = np.flatnonzero(np.bincount(readings.slots)[readings.slots] > 1)
+        rivals = readings.where(repeated)
         # The value and the stamp break ties, so that the order of arrival cannot.
-        order = np.lexsort((readings.stamped, readings.values, readings.received, readings.slots))
-        ordered = readings.slots[order]
-        return readings.where(order[np.append(ordered[1:] != ordered[:-1], True)])
+        order = np.lexsort((rivals.stamped, rivals.values, rivals.received, rivals.slots))
+        keep = np.ones(len(readings.slots), bool)
+        keep[repeated[order[:-1][np.diff(rivals.slots[order]) == 0]]] = False
+        return readings.where(keep)
 
 
 def _per_cell(poll: Poll, times: bytes) -> bytes:
     if len(times) > TIME.itemsize:
         return times
-    return (times or bytes(TIME.itemsize)) * len(poll.layout)
+    return (times or bytes(TIME.itemsize)) * (len(poll.values) // VALUE.itemsize)

@@ -1,6 +1,7 @@
 """Cuts what a tick found into digests that each fit a Kafka message."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,31 +9,45 @@ import numpy as np
 
 from grayline.model.digests import Digest, Levels
 from grayline.model.facts import Facts
-from grayline.model.polls import CELL, SEPARATOR, Layout
+from grayline.model.polls import SEPARATOR
 from grayline.processor.detect.baselines import known_baselines
-from grayline.processor.series import Array, SeriesTable
+from grayline.processor.detect.stretches import ByMetric
+from grayline.processor.series import SeriesTable
 
 Item = TypeVar("Item")
-CELLS_PER_PART = 10_000
-# Levels take up to about half of a message; events and facts get this much of the rest.
+CELLS_PER_PART = 40_000
+NAME_BYTES_PER_PART = 200_000
 EVENT_BYTES_PER_PART = 300_000
+_MAX_AGE = np.iinfo(np.int32).max
 
 
-def pack_levels(table: SeriesTable, slots: Array, tick: int) -> Iterator[Levels]:
-    slots = np.sort(slots)
-    metrics = SEPARATOR.join(table.column_names)
-    for start in range(0, len(slots), CELLS_PER_PART):
-        part = slots[start : start + CELLS_PER_PART]
-        cells = np.empty(len(part), CELL)
-        rows, cells["component"] = np.unique(table["row"][part], return_inverse=True)
-        cells["metric"] = table["column"][part]
-        components = SEPARATOR.join(map(table.row_names.__getitem__, rows.tolist()))
+def pack_levels(table: SeriesTable, fresh: ByMetric, tick: int) -> Iterator[Levels]:
+    rows = table.read("row", fresh.slots)
+    named = np.zeros(len(table.rows), bool)
+    named[rows] = True
+    positions = np.cumsum(named, dtype="<i4") - 1
+    *earlier, names = _lines(list(compress(table.row_names, named.tolist())))
+    yield from map(Levels, earlier)
+    metrics, ends = SEPARATOR.join(table.column_names), np.concatenate([[0], np.cumsum(fresh.counts)])
+    for start in range(0, len(rows), CELLS_PER_PART):
+        stop = start + CELLS_PER_PART
+        slots = fresh.slots[start:stop]
         yield Levels(
-            Layout(components, metrics, cells.tobytes()),
-            table["level"][part].tobytes(),
-            known_baselines(table, part).tobytes(),
-            np.clip(tick - table["level_at"][part], 0, np.iinfo(np.int32).max).astype("<i4").tobytes(),
+            "" if start else names,
+            metrics,
+            np.diff(ends.clip(start, stop)).astype("<i4").tobytes(),
+            positions.take(rows[start:stop]).tobytes(),
+            table.read("level", slots).tobytes(),
+            known_baselines(table, slots).tobytes(),
+            (tick - table.read("level_at", slots)).clip(0, _MAX_AGE).astype("<i4").tobytes(),
         )
+
+
+def _lines(names: list[str]) -> list[str]:
+    text = SEPARATOR.join(names)
+    if len(text) <= NAME_BYTES_PER_PART or len(names) == 1:
+        return [text]
+    return [*_lines(names[: len(names) // 2]), *_lines(names[len(names) // 2 :])]
 
 
 def split(whole: Digest, levels: Sequence[Levels]) -> list[Digest]:
@@ -42,30 +57,27 @@ def split(whole: Digest, levels: Sequence[Levels]) -> list[Digest]:
         contents = [{name: run} for name in ("anomalies", "logs") for run in _runs(getattr(whole, name))]
         for name, facts in msgspec.structs.asdict(whole.facts).items():
             contents += [{"facts": Facts(**{name: run})} for run in _runs(facts)]
-    count = max(len(contents), len(levels))
+    # Few events share a message with the first levels; many go first, in messages of their own.
+    if len(contents) == 1 and levels:
+        contents[0]["levels"], levels = levels[0], levels[1:]
+    contents += [{"levels": each} for each in levels]
     return [
         Digest(
             partition=whole.partition,
             partitions=whole.partitions,
             tick=whole.tick,
             part=part,
-            last=part == count - 1,
+            last=part == len(contents) - 1,
             absent_shards=whole.absent_shards,
-            levels=levels[part] if part < len(levels) else None,
-            **(contents[part] if part < len(contents) else {}),
+            **content,
         )
-        for part in range(count)
+        for part, content in enumerate(contents)
     ]
 
 
-def _runs(items: Sequence[Item]) -> Iterator[list[Item]]:
-    run: list[Item] = []
-    size = 0
-    for item in items:
-        run.append(item)
-        size += len(msgspec.msgpack.encode(item))
-        if size > EVENT_BYTES_PER_PART:
-            yield run
-            run, size = [], 0
-    if run:
-        yield run
+def _runs(items: list[Item]) -> list[list[Item]]:
+    pieces = min(-(-len(msgspec.msgpack.encode(items)) // EVENT_BYTES_PER_PART), len(items))
+    if pieces <= 1:
+        return [items] if items else []
+    length = len(items) // (pieces + 1) or 1
+    return [run for start in range(0, len(items), length) for run in _runs(items[start : start + length])]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from grayline.model.clock import MINUTE, SECOND
-from grayline.processor.detect.intake import Readings
+from grayline.processor.detect.intake import Arrivals, Readings
+from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import Array, Field, SeriesTable
 
 FIELDS = {
@@ -20,41 +21,63 @@ MIN_INTERVAL = SECOND // 2
 MAX_INTERVAL = 15 * MINUTE
 # float32 rounds `before_fall`.
 _ROUNDING = 1 - 1e-6
+_LARGEST = float(np.finfo(np.float32).max)
 
 
-def measure(table: SeriesTable, readings: Readings, traits: Array) -> Array:
+def measure(table: SeriesTable, arrivals: Arrivals, traits: Array) -> ByMetric:
     """Stores the readings and their levels, and returns the slots that have a new level."""
-    trait = traits[table["column"][readings.slots]]
-    elapsed = readings.received - table["received"][readings.slots]
-    usable = trait["known"] & np.where(
-        trait["counter"], (elapsed >= MIN_INTERVAL) & (readings.values >= 0), elapsed > 0
-    )
+    series = arrivals.series
+    measured = np.empty(len(series.slots), bool)
+    for span, trait in series.stretches(traits):
+        measured[span] = _measure(table, arrivals.within(span), trait)
+    if measured.all():
+        return series
+    lost = np.bincount(table["column"][series.slots[~measured]], minlength=len(series.counts))
+    return ByMetric(series.slots[measured], series.counts - lost)
+
+
+def _measure(table: SeriesTable, readings: Readings, trait: Array) -> Array:
+    """Which of the readings gave a level."""
+    slots, values, counter = readings.slots, readings.values, trait["counter"]
+    elapsed = readings.received - table.read("received", slots)
+    usable: Array = trait["known"] & (elapsed >= np.where(counter, MIN_INTERVAL, 1)) & ((values >= 0) | ~counter)
     if not usable.all():
-        readings, trait, elapsed = readings.where(usable), trait[usable], elapsed[usable]
-    slots, values = readings.slots, readings.values
+        if usable.any():
+            usable[usable] = _measure(table, readings.where(usable), trait[usable] if trait.ndim else trait)
+        return usable
 
-    previous = table["reading"][slots]
-    increase = values - previous
-    rate = increase * SECOND / _interval(elapsed, readings.stamped, table["stamped"][slots])
-    resumed = values >= table["before_fall"][slots] * _ROUNDING
-    trusted = (increase >= 0) & ~resumed & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
-    trusted &= (values != trait["ceiling"]) | (increase > 0)
-    level = np.where(trait["counter"], np.where(trait["tally"], increase, rate), values)
-    measured = (trusted | ~trait["counter"]) & (np.abs(level) <= np.finfo(np.float32).max)
-
+    level, trusted = _rates(table, readings, elapsed, trait) if counter.any() else (values, True)
+    measured: Array = trusted & (np.abs(level) <= _LARGEST)
     table["reading"][slots] = values
-    table["received"][slots] = readings.received
+    table["received"][slots] = received = readings.received
+    if not measured.all():
+        slots, level, received = slots[measured], level[measured], received[measured]
+    table["level"][slots] = level.astype(np.float32)
+    table["level_at"][slots] = received
+    return measured
+
+
+def _rates(table: SeriesTable, readings: Readings, elapsed: Array, trait: Array) -> tuple[Array, Array]:
+    """The levels, and which can be trusted. A gauge among the counters is left as it is."""
+    slots, values = readings.slots, readings.values
+    previous, before_fall = table.read("reading", slots), table.read("before_fall", slots)
+    increase = values - previous
+    rate = increase * SECOND / _interval(elapsed, readings.stamped, table.read("stamped", slots))
+    trusted = (increase >= 0) & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
+    trusted &= (values != trait["ceiling"]) | (increase > 0)
     table["stamped"][slots] = readings.stamped
-    fell = (increase < 0) & (previous <= np.finfo(np.float32).max)
-    table["before_fall"][slots] = np.where(fell, previous, np.inf)
-    fresh: Array = slots[measured]
-    table["level"][fresh] = level[measured]
-    table["level_at"][fresh] = readings.received[measured]
-    return fresh
+    fell = (increase < 0) & (previous <= _LARGEST)
+    if fell.any() or np.isfinite(before_fall).any():
+        trusted &= values < before_fall * _ROUNDING
+        table["before_fall"][slots] = np.where(fell, previous, np.inf)
+    if trait.ndim:
+        gauge = ~trait["counter"]
+        return np.where(gauge, values, np.where(trait["tally"], increase, rate)), trusted | gauge
+    return increase if trait["tally"] else rate, trusted
 
 
 def _interval(elapsed: Array, stamped: Array, stamped_before: Array) -> Array:
     """The device's own interval where it is credible. Some stamp in the wrong unit, or with the last change."""
     by_device = stamped - stamped_before
-    credible = (stamped_before > 0) & (by_device * 2 >= elapsed) & (by_device <= elapsed * 2) & (by_device > 0)
-    return np.maximum(np.where(credible, by_device, elapsed), 1)
+    credible = (stamped_before > 0) & (by_device * 2 >= elapsed) & (by_device <= elapsed * 2)
+    return np.where(credible, by_device, elapsed)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from grayline.model.facts import Attribute
-from grayline.processor.detect.intake import Names, Readings
+from grayline.processor.detect.intake import Arrivals, Names
 from grayline.processor.series import NO_SLOT, Array, SeriesTable, row_name
 
 _VERSIONS = ("firmware", "driver_version", "os_version")
@@ -34,9 +34,9 @@ def upgraded(table: SeriesTable, names: dict[str, Names], attributes: Iterable[A
     return slots[~np.isin(table["column"][slots], settings)] if rows else slots
 
 
-def relinked(table: SeriesTable, readings: Readings) -> Array:
+def relinked(table: SeriesTable, arrivals: Arrivals) -> Array:
     """The optical slots of ports that these readings show coming back up."""
-    states = readings.where(table["column"][readings.slots] == table.columns.get("oper_up", NO_SLOT))
+    states = arrivals.within(dict(arrivals.series.spans()).get(table.columns.get("oper_up", NO_SLOT), slice(0)))
     rows = table["row"][states.slots[(states.values == 1) & (table["reading"][states.slots] == 0)]]
     slots = np.concatenate([table.existing(rows, metric) for metric in _OPTICAL])
     found: Array = slots[slots != NO_SLOT]

@@ -82,7 +82,7 @@ def _avoided(fabric: Fabric, switch: str, below: list[str], since: int) -> Case:
 
 def _suspects(fabric: Fabric) -> set[str]:
     groups = fabric.groups
-    uplinks = np.flatnonzero(groups.is_uplink)
+    uplinks = groups.uplinks
     rows, members = groups.rows[uplinks], groups.groups[uplinks]
     load = fabric.levels.values(rows, "tx_bytes") * 8 / fabric.levels.values(rows, "link_speed")
     usual = group_medians(members, load, 2)

@@ -9,6 +9,7 @@ from grayline.model.units import counted, duration
 from grayline.processor.correlate.case import Case, Docket, name_of, subject
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.levels import Level
+from grayline.processor.correlate.presence import SILENT_POLLS
 
 # Devices that fall silent within this time of each other share a cause, such as the management network.
 TOGETHER = MINUTE
@@ -27,7 +28,7 @@ class Gaps(msgspec.Struct):
 
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
         heard = fabric.presence.devices
-        silent = sorted((each.at, name) for name, each in heard.items() if fabric.tick > each.silent_at)
+        silent = sorted((heard[name].at, name) for name in fabric.presence.overdue(fabric.tick, SILENT_POLLS))
         self.absent_since = {shard: self.absent_since.get(shard, fabric.tick) for shard in fabric.absent_shards}
         # While the only collector is down no tick closes, so its absence shows as a jump.
         if self.last_tick and fabric.tick > self.last_tick + LONGEST_STEP:

@@ -1,0 +1,42 @@
+"""Cuts series that are ordered by metric into pieces that stay in the processor's cache while they are worked on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from grayline.processor.series import Array
+
+LONGEST = 16_384
+# A shorter run of one metric is not worth numpy calls of its own.
+_WORTH_ITS_OWN = 1500
+
+
+class ByMetric(NamedTuple):
+    """Slots in order of column, and how many there are of each column."""
+
+    slots: Array
+    counts: Array
+
+    def spans(self) -> Iterator[tuple[int, slice]]:
+        """Each column that is present, and where its slots lie."""
+        start = 0
+        for column, count in enumerate(self.counts.tolist()):
+            if count:
+                yield column, slice(start, start + count)
+                start += count
+
+    def stretches(self, by_column: Array) -> Iterator[tuple[slice, Array]]:
+        """Pieces, each with its entry of `by_column`: one for the whole piece, or one for each slot in it."""
+        start = first = 0
+        for column, span in self.spans():
+            alone = span.stop - span.start >= _WORTH_ITS_OWN
+            if start < span.start and (alone or span.start - start >= LONGEST):
+                yield slice(start, span.start), np.repeat(by_column[first:column], self.counts[first:column])
+                start, first = span.start, column
+            if alone:
+                for piece in range(start, span.stop, LONGEST):
+                    yield slice(piece, min(piece + LONGEST, span.stop)), by_column[column]
+                start, first = span.stop, column + 1
+        if start < len(self.slots):
+            yield slice(start, None), np.repeat(by_column[first : len(self.counts)], self.counts[first:])
