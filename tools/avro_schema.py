@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from grayline.model.packed import is_packed
+
 NAMESPACE = "grayline"
 # Enums and literals are strings, so that a new value breaks no reader.
 _SCALARS: dict[type[inspect.Type], Any] = {
@@ -54,6 +56,8 @@ def _record(shape: inspect.StructType, defined: dict[str, type]) -> Any:
 
 
 def _field(field: inspect.Field, defined: dict[str, type]) -> dict[str, Any]:
+    if is_packed(field.type):
+        return {"name": field.encode_name, "type": "bytes", "doc": "MessagePack of named fields"}
     schema = _schema(field.type, defined)
     if field.required:
         return {"name": field.encode_name, "type": schema}

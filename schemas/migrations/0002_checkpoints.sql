@@ -6,7 +6,19 @@ CREATE TABLE checkpoints (
     epoch bigint NOT NULL DEFAULT 1,
     owner text NOT NULL,
     next_offset bigint NOT NULL DEFAULT 0,
-    snapshot bytea,
     saved_at timestamptz,
     PRIMARY KEY (stage, partition)
 );
+
+-- The state, in pieces: one value holds no more than a gigabyte.
+CREATE TABLE checkpoint_pieces (
+    stage text NOT NULL,
+    partition integer NOT NULL,
+    epoch bigint NOT NULL,
+    next_offset bigint NOT NULL,
+    number integer NOT NULL,
+    content bytea NOT NULL,
+    PRIMARY KEY (stage, partition, epoch, next_offset, number)
+);
+-- They are compressed already.
+ALTER TABLE checkpoint_pieces ALTER content SET STORAGE EXTERNAL;

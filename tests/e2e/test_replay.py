@@ -102,7 +102,7 @@ async def test_two_collectors_two_workers_and_a_sigkill_in_mid_fault_change_no_f
 
             live = await queries.newest_first(pool, live_only=True)
             assert Kind.RECEIVER_BACKPRESSURE in {incident.kind for incident in live}
-            assert await pool.fetchval("SELECT count(*) FROM checkpoints WHERE snapshot IS NOT NULL") == 5
+            assert await pool.fetchval("SELECT count(*) FROM checkpoints WHERE saved_at IS NOT NULL") == 5
             assert all(unsent)
             victim = (await owners())["correlate", 0]
             deployment.kill(victim)

@@ -33,7 +33,9 @@ class Feeder:
         if digest.levels is None:
             return {}
         values = np.frombuffer(digest.levels.values, "<f4").tolist()
-        return dict(zip(digest.levels.layout.series(), values, strict=True))
+        metrics = np.repeat(digest.levels.metrics.split("\n"), np.frombuffer(digest.levels.counts, "<i4")).tolist()
+        names = np.array(digest.levels.components.split("\n"))[np.frombuffer(digest.levels.positions, "<i4")].tolist()
+        return dict(zip(zip(names, metrics, strict=True), values, strict=True))
 
     def rates(self, metric, readings):
         return [self.read({metric: value}).get(("sw\tp1", metric)) for value in readings]
@@ -176,6 +178,6 @@ def test_a_large_tick_is_split_into_messages_that_kafka_accepts():
     polls = [Poll.of(f"switch-{number}", START + 1, ports) for number in range(500)]
     aliases = [Alias(START, poll.device, port, f"alias-of-{port}") for poll in polls for port, _, _ in ports]
     digests = Detector(0, 1, Tuning()).accept(batch(1, polls=polls, facts=Facts(aliases=aliases)), START)
-    assert sum(len(each.levels.layout) for each in digests if each.levels) == len(aliases)
+    assert sum(len(each.levels.values) // 4 for each in digests if each.levels) == len(aliases)
     assert sum(len(each.facts.aliases) for each in digests) == len(aliases)
     assert max(len(DIGESTS.message(each).value) for each in digests) < 900_000

@@ -8,7 +8,7 @@ import pytest
 from grayline.local.processes import Supervisor
 from grayline.local.settings_file import published
 from grayline.model.telemetry import TelemetryBatch
-from grayline.processor.checkpoints import Checkpoint, Checkpoints
+from grayline.processor.checkpoints import Checkpoints
 from grayline.processor.ownership import GROUP
 from grayline.runtime.bus import open_producer
 from grayline.runtime.bus.offsets import open_offsets
@@ -109,7 +109,8 @@ async def test_after_sigkill_work_resumes_from_the_checkpoint_though_faust_commi
     # No further message comes to show the heir what it lacks.
     rig.start("heir")
     await eventually(lambda: rig.saved_at(20))
-    assert [int(row["snapshot"]) for row in await rig.checkpoints()] == [210 for _ in PARTITIONS]
+    pieces = await rig.pool.fetch("SELECT * FROM checkpoint_pieces")
+    assert [int(row["content"]) for row in pieces] == [210 for _ in PARTITIONS]
     await rig.assert_summed_up_to(20)
 
 
@@ -146,6 +147,7 @@ async def test_an_earlier_owner_cannot_overwrite_a_checkpoint(rig):
     checkpoints = Checkpoints(rig.pool, "detect")
     earlier, later = await checkpoints.claim(0), await checkpoints.claim(0)
 
-    assert await checkpoints.save(0, Checkpoint(later.epoch, 7, b"later"))
-    assert not await checkpoints.save(0, Checkpoint(earlier.epoch, 9, b"earlier"))
-    assert (await checkpoints.claim(0)).snapshot == b"later"
+    assert await checkpoints.save(0, later.epoch, 6, [b"replaced"])
+    assert await checkpoints.save(0, later.epoch, 7, [b"l" * 3_000_000, b"ater"])
+    assert not await checkpoints.save(0, earlier.epoch, 9, [b"earlier"])
+    assert (await checkpoints.claim(0)).snapshot == b"l" * 3_000_000 + b"ater"

@@ -33,7 +33,7 @@ class Sum:
         return [FINDINGS.message(FindingBatch(tick=record.sequence, part=self.partition, healthy=[str(self.total)]))]
 
     def snapshot(self):
-        return str(self.total).encode()
+        return [digit.encode() for digit in str(self.total)]
 
 
 if __name__ == "__main__":

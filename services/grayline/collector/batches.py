@@ -17,11 +17,11 @@ MAX_BATCH_BYTES = 850_000
 
 
 def size_of(item: Item) -> int:
-    """No less than the item takes in Avro."""
+    """No less than the item takes in a message."""
     if isinstance(item, Poll):
         columns = (item.layout.cells, item.values, item.received_at, item.stamped_at)
         return 64 + 4 * len(item.device) + layout_bytes(item.layout) + sum(map(len, columns))
-    return len(msgspec.json.encode(item))
+    return len(msgspec.msgpack.encode(item))
 
 
 class Batcher:

@@ -1,8 +1,11 @@
 """What a detect worker tells the correlator about one tick of one partition."""
 
+from typing import Annotated
+
 import msgspec
 
 from grayline.model.facts import Facts
+from grayline.model.packed import PACKED
 
 
 class Levels(msgspec.Struct, frozen=True):
@@ -55,8 +58,8 @@ class Digest(msgspec.Struct, kw_only=True):
     part: int = 0
     last: bool = True
     levels: Levels | None = None
-    anomalies: list[Anomaly] = []
-    logs: list[LogEvent] = []
-    facts: Facts = msgspec.field(default_factory=Facts)
+    anomalies: Annotated[list[Anomaly], PACKED] = []
+    logs: Annotated[list[LogEvent], PACKED] = []
+    facts: Annotated[Facts, PACKED] = msgspec.field(default_factory=Facts)
     # Collectors that the tick was closed without. Their devices are unmeasured, which is not the same as silent.
     absent_shards: list[int] = []

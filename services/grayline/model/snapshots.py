@@ -1,6 +1,6 @@
 """The stored form of a pure core's state: MessagePack of named fields, so later releases can add to it.
 
-A snapshot is a row of LZ4 frames, each after its length. The first holds the fields, and the rest their arrays in pieces,
+A snapshot is a row of LZ4 blocks, each after its length. The first holds the fields and the rest their arrays,
 so that a state of gigabytes can be written out without a second copy in memory.
 """
 
@@ -60,7 +60,7 @@ def load(snapshot: bytes, kind: type[State]) -> State:
         dtype, shape, first = value
         array = np.empty(shape, dtype)
         for number, piece in enumerate(_pieces(array), start=first + 1):
-            piece[:] = np.frombuffer(cramjam.lz4.decompress_block(blocks[number]), np.uint8)
+            piece[:] = np.frombuffer(memoryview(cramjam.lz4.decompress_block(blocks[number])), np.uint8)
         return array
 
     return msgspec.msgpack.decode(cramjam.lz4.decompress_block(blocks[0]), type=kind, dec_hook=restore)

@@ -1,14 +1,16 @@
 """What collectors publish."""
 
 import zlib
+from typing import Annotated
 
 import msgspec
 
 from grayline.model.facts import Facts
+from grayline.model.packed import PACKED
 from grayline.model.polls import Poll
 
 
-class LogLine(msgspec.Struct, frozen=True):
+class LogLine(msgspec.Struct, frozen=True, gc=False):
     time: int
     device: str
     message: str
@@ -35,8 +37,8 @@ class TelemetryBatch(msgspec.Struct, kw_only=True):
     # Recorded input: its times have nothing to do with the broker's clock.
     replayed: bool = False
     polls: list[Poll] = []
-    logs: list[LogLine] = []
-    facts: Facts = msgspec.field(default_factory=Facts)
+    logs: Annotated[list[LogLine], PACKED] = []
+    facts: Annotated[Facts, PACKED] = msgspec.field(default_factory=Facts)
 
 
 def partition_of(key: str, partitions: int) -> int:

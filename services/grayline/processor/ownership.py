@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from aiokafka import ConsumerRecord
 
-from grayline.processor.checkpoints import Checkpoint, Checkpoints
+from grayline.processor.checkpoints import Checkpoints
+from grayline.processor.pacing import CheckpointPace, TimedPieces
 from grayline.processor.stage import Stage
 from grayline.runtime.avro import UndecodableError
 from grayline.runtime.bus import Producer, RejectedError
@@ -47,7 +48,7 @@ class OwnedPartition:
         # None until claimed, and whenever the state is not exactly that of `_next_offset`.
         self._state: Stage | None = None
         self._epoch = self._next_offset = self._saved_offset = 0
-        self._saved_at = 0.0
+        self._pace = CheckpointPace(connections.settings.processor.checkpoint_seconds, time.monotonic())
 
     async def offer(self, record: ConsumerRecord) -> None:
         async with self._busy:
@@ -86,7 +87,7 @@ class OwnedPartition:
             return
         checkpoint = await self._checkpoints.claim(self._number)
         end = await self._end()
-        self._epoch, self._saved_at = checkpoint.epoch, time.monotonic()
+        self._epoch, self._pace.saved_at = checkpoint.epoch, time.monotonic()
         self._next_offset = self._saved_offset = checkpoint.next_offset
         if checkpoint.next_offset > end:
             log.warning("%s: the topic is shorter than the checkpoint, so it is read from its start", self._name)
@@ -125,7 +126,9 @@ class OwnedPartition:
         producer = self._connections.producer
         with span(self._stage.name, headers_of(record)):
             try:
+                began = time.thread_time()
                 messages = state.accept(self._stage.source.codec.decode(record.value), record.timestamp)
+                self._pace.worked(time.monotonic(), time.thread_time() - began)
             except (UndecodableError, RejectedError) as error:
                 await producer.dead_letter(record, self._stage.name, str(error))
             else:
@@ -135,15 +138,17 @@ class OwnedPartition:
         await self._save_if_due()
 
     async def _save_if_due(self) -> None:
-        if time.monotonic() - self._saved_at >= self._connections.settings.processor.checkpoint_seconds:
+        if self._pace.is_due(time.monotonic()):
             await self._save()
 
     async def _save(self) -> None:
         if self._state is None or self._next_offset == self._saved_offset:
             return
-        checkpoint = Checkpoint(self._epoch, self._next_offset, self._state.snapshot())
-        if await self._checkpoints.save(self._number, checkpoint):
-            self._saved_offset, self._saved_at = checkpoint.next_offset, time.monotonic()
+        snapshot = TimedPieces(self._state.snapshot())
+        if await self._checkpoints.save(self._number, self._epoch, self._next_offset, snapshot):
+            self._saved_offset = self._next_offset
+            # Sending the pieces costs about as much as making them.
+            self._pace.saved(time.monotonic(), 2 * snapshot.cpu_seconds)
         else:
             log.warning("%s was claimed by another worker; this copy of its state is dropped", self._name)
             self._state = None

@@ -1,5 +1,6 @@
 """What the processor's shell needs from a stage."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar, Protocol
 
 from grayline.runtime.settings import Settings
@@ -17,4 +18,5 @@ class Stage(Protocol):
     def accept(self, record: Any, appended_at: int) -> list[Message]:
         """May raise RejectedError, with its state unchanged."""
 
-    def snapshot(self) -> bytes: ...
+    def snapshot(self) -> Iterable[bytes]:
+        """In pieces, which the next owner gets joined."""

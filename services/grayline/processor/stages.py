@@ -1,7 +1,9 @@
 """The two stages, between their topics and their pure cores."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
+from grayline.model import snapshots
 from grayline.model.findings import FindingBatch
 from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
@@ -28,8 +30,8 @@ class Detect:
             raise RejectedError(str(error)) from error
         return [DIGESTS.message(digest) for digest in digests]
 
-    def snapshot(self) -> bytes:
-        return self._detector.snapshot()
+    def snapshot(self) -> Iterable[bytes]:
+        return snapshots.frames(self._detector.state())
 
 
 class Correlate:
@@ -45,8 +47,8 @@ class Correlate:
             for output in self._correlator.accept(record)
         ]
 
-    def snapshot(self) -> bytes:
-        return self._correlator.snapshot()
+    def snapshot(self) -> Iterable[bytes]:
+        return snapshots.frames(self._correlator.state())
 
 
 STAGES: tuple[type[Stage], ...] = (Detect, Correlate)

@@ -17,6 +17,7 @@ from grayline.runtime.bus.offsets import open_offsets
 from grayline.runtime.database import open_database
 from grayline.runtime.health import Health, serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.memory import tune_memory
 from grayline.runtime.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ _STOP_SECONDS = 10
 
 
 async def run_worker(settings: Settings, stages: Sequence[type[Stage]]) -> None:
+    tune_memory()
     async with (
         serve_health(settings.health) as health,
         open_database(settings.postgres) as pool,

@@ -6,12 +6,13 @@ import struct
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 import fastavro
 import msgspec
 from fastavro.types import Schema
 
+from grayline.model.packed import PACKED
 from grayline.runtime.catalogue import schemas_folder
 
 T = TypeVar("T")
@@ -34,12 +35,16 @@ class Codec(Generic[T]):
     def __init__(self, record_type: type[T], schemas: Mapping[int, str]) -> None:
         self._record_type = record_type
         self._schemas = schemas
+        hints = get_type_hints(record_type, include_extras=True)
+        self._packed = {
+            name: msgspec.msgpack.Decoder(hint) for name, hint in hints.items() if PACKED in get_args(hint)[1:]
+        }
 
     def encode(self, record: T) -> bytes:
         schema_id = max(self._schemas)
         output = io.BytesIO()
         output.write(_FRAME.pack(0, schema_id))
-        fields = msgspec.to_builtins(record, builtin_types=_NATIVE)
+        fields = msgspec.to_builtins(self._pack(record) if self._packed else record, builtin_types=_NATIVE)
         fastavro.schemaless_writer(output, _schema(self._schemas[schema_id]), fields, disable_tuple_notation=True)
         return output.getvalue()
 
@@ -53,9 +58,20 @@ class Codec(Generic[T]):
         body = io.BytesIO(value)
         body.seek(_FRAME.size)
         try:
-            record = msgspec.convert(fastavro.schemaless_reader(body, schema), self._record_type, builtin_types=_NATIVE)
+            record = self._convert(fastavro.schemaless_reader(body, schema))
         except Exception as error:  # fastavro raises whatever the damage happens to cause.
             raise UndecodableError(f"does not match schema {schema_id}: {type(error).__name__}: {error}") from error
         if body.tell() != len(value):
             raise UndecodableError(f"{len(value) - body.tell()} bytes follow the record")
+        return record
+
+    def _pack(self, record: Any) -> Any:
+        packed = {name: msgspec.msgpack.encode(getattr(record, name)) for name in self._packed}
+        return msgspec.structs.replace(record, **packed)
+
+    def _convert(self, fields: Any) -> T:
+        unpacked = {name: decoder.decode(fields.pop(name)) for name, decoder in self._packed.items() if name in fields}
+        record = msgspec.convert(fields, self._record_type, builtin_types=_NATIVE)
+        for name, value in unpacked.items():
+            setattr(record, name, value)
         return record

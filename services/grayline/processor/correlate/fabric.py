@@ -168,9 +168,11 @@ class Fabric:
 
         # A log line may have put a port in a state that its polls never show, so watched ports are always looked at.
         watched = [slot for port in self.ports.ports if (slot := levels.table.find(port, "oper_up")) is not None]
-        for level, was in self._levels_among(
-            updates, ("oper_up",), lambda update: changed(update) & ~np.isnan(update.before) | np.isin(update.slots, watched)
-        ):
+
+        def telling(update: Update) -> Array:
+            return changed(update) & ~np.isnan(update.before) | np.isin(update.slots, watched)
+
+        for level, was in self._levels_among(updates, ("oper_up",), telling):
             self.ports.polled(level, was)
         for level, _ in self._levels_among(updates, _BOUNCES, lambda update: values[update.slots] > 0):
             self.ports.count(level, levels)

@@ -86,7 +86,9 @@ def _learn(table: SeriesTable, slots: Array, level: Array, learnt: Array, baseli
 
 
 def _anomalies(table: SeriesTable, slots: Array) -> list[Anomaly]:
-    rows, columns, onsets, states = (table[name][slots].tolist() for name in ("row", "column", "out_since", "anomalous"))
+    rows, columns, onsets, states = (
+        table[name][slots].tolist() for name in ("row", "column", "out_since", "anomalous")
+    )
     places = (table.row_names[row].partition("\t") for row in rows)
     return [
         Anomaly(device, component, table.column_names[column], since, active)

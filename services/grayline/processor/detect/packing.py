@@ -15,9 +15,10 @@ from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import SeriesTable
 
 Item = TypeVar("Item")
-CELLS_PER_PART = 40_000
-NAME_BYTES_PER_PART = 200_000
-EVENT_BYTES_PER_PART = 300_000
+# Together they stay under 900 kB.
+CELLS_PER_PART = 32_000
+NAME_BYTES_PER_PART = 170_000
+EVENT_BYTES_PER_PART = 200_000
 _MAX_AGE = np.iinfo(np.int32).max
 
 

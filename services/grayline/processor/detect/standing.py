@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import TypeVar
 
 import msgspec
@@ -15,10 +16,12 @@ Fact = TypeVar("Fact", Alias, Attribute, Neighbour, Session)
 # The correlator lets a log line overrule polls for less than this.
 _LOG_OUTWEIGHS_POLLS_FOR = MINUTE
 _NOTHING: dict[str, int] = {}
+_far_end = attrgetter("peer_device", "peer_port_id", "peer_port_description")
 
 
 class StandingFacts(msgspec.Struct):
-    # By device and thing, a checksum of what was last said. Should two values share one, `forget` mends it.
+    # By device and thing (its kind as a letter, then its name):
+    # a checksum of what was last said. Should two values share one, `forget` mends it.
     said: dict[str, dict[str, int]] = {}
     # When each device last logged a session's change.
     logged: dict[str, int] = {}
@@ -29,10 +32,7 @@ class StandingFacts(msgspec.Struct):
 
     def news(self, facts: Facts, logs: Sequence[LogEvent]) -> Facts:
         self.logged |= {event.device: event.time for event in logs if event.signature == "session_state"}
-        cables = (
-            (f"c{each.planned:d}{each.port}", f"{each.peer_device}\t{each.peer_port_id}\t{each.peer_port_description}", each)
-            for each in facts.neighbours
-        )
+        cables = (("cp"[each.planned] + each.port, "\t".join(_far_end(each)), each) for each in facts.neighbours)
         aliases = (("n" + each.alias, each.component, each) for each in facts.aliases)
         attributes = ((f"a{each.component}\t{each.name}", each.value, each) for each in facts.attributes)
         return Facts(

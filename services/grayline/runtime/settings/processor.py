@@ -8,5 +8,5 @@ from grayline.runtime.settings.section import Section
 
 
 class ProcessorSettings(Section, frozen=True, kw_only=True):
-    # How often a partition's state is saved; at most this much work is redone after a crash.
+    # How often a partition's state is saved; a large one is saved less often, to keep the cost near 5%.
     checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0.1, le=3600)] = 15.0

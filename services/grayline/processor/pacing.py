@@ -1,0 +1,48 @@
+"""When a partition's next checkpoint is due."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+# A state that takes longer than this to save is large, and is saved only once the work since has cost so many saves.
+_CHEAP_SECONDS, _WORK_PER_SAVE = 0.05, 20
+_IDLE_SECONDS = 12
+_LONGEST_SECONDS = 900
+
+
+@dataclass
+class CheckpointPace:
+    """Moments are on a steady clock, and costs in seconds of CPU."""
+
+    interval: float
+    saved_at: float
+    save_cost: float = 0
+    worked_at: float = 0
+    work: float = 0
+
+    def worked(self, now: float, cost: float) -> None:
+        self.worked_at = now
+        self.work += cost
+
+    def saved(self, now: float, cost: float) -> None:
+        self.saved_at, self.save_cost, self.work = now, cost, 0
+
+    def is_due(self, now: float) -> bool:
+        worthwhile = self.save_cost < _CHEAP_SECONDS or self.work >= _WORK_PER_SAVE * self.save_cost
+        overdue = now - self.worked_at >= _IDLE_SECONDS or now - self.saved_at >= _LONGEST_SECONDS
+        return now - self.saved_at >= self.interval and (worthwhile or overdue)
+
+
+class TimedPieces:
+    """Counts the CPU that making a snapshot takes, without that of the tasks which run between its pieces."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = pieces
+        self.cpu_seconds = 0.0
+
+    def __iter__(self) -> Iterator[bytes]:
+        began = time.thread_time()
+        for piece in self._pieces:
+            self.cpu_seconds += time.thread_time() - began
+            yield piece
+            began = time.thread_time()

@@ -1,0 +1,116 @@
+"""What is done piece by piece or in bulk for speed gives what the plain way gives."""
+
+from statistics import median
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grayline.model import snapshots
+from grayline.model.clock import TICK
+from grayline.model.facts import Alias, Attribute, Facts, Neighbour
+from grayline.model.names import Place
+from grayline.model.polls import Poll
+from grayline.model.telemetry import TelemetryBatch
+from grayline.model.tuning import Tuning
+from grayline.processor.correlate.correlator import Correlator
+from grayline.processor.correlate.graph import Graph
+from grayline.processor.correlate.records import Records
+from grayline.processor.detect import stretches
+from grayline.processor.detect.detector import Detector
+from grayline.processor.pacing import CheckpointPace
+from grayline.processor.series import Array, group_medians
+
+START = 1_800_000_000_000
+DEVICES, PORTS = ["a", "b", "c", "d"], ["p1", "p2", "eth0"]
+devices, ports = st.sampled_from(DEVICES), st.sampled_from(PORTS)
+far_ends = st.sampled_from([*PORTS, "7", "x"])
+cables = st.builds(Neighbour, st.integers(0, 3), devices, ports, devices, far_ends, st.just(""), st.booleans())
+aliases = st.builds(Alias, st.just(0), devices, ports, st.sampled_from(["7", "x"]))
+roles = st.builds(Attribute, st.just(0), devices, st.just(""), st.just("role"), st.sampled_from(["host", "leaf", "?"]))
+news = st.builds(Facts, st.lists(cables, max_size=3), st.lists(aliases, max_size=1), st.lists(roles, max_size=1))
+
+
+def said_of(graph, device):
+    return graph.cables(device), graph.tier(device), graph.role(device), graph.uplinks(device)
+
+
+@settings(max_examples=300)
+@given(st.lists(news, max_size=8))
+def test_a_graph_that_follows_changes_equals_one_built_afresh(rounds):
+    records = Records()
+    graph = Graph(records)
+    for facts in rounds:
+        before = {device: said_of(graph, device) for device in DEVICES}
+        records.learn(facts)
+        changed = graph.update(records.touched)
+        records.touched = set()
+        fresh = Graph(records)
+        for device in records.devices:
+            assert said_of(graph, device) == said_of(fresh, device)
+            assert graph.hosts_below(device) == fresh.hosts_below(device)
+            assert all(graph.peer(Place(device, port)) == fresh.peer(Place(device, port)) for port in PORTS)
+            assert device in changed or said_of(graph, device)[:2] == before[device][:2]
+
+
+def digests_of_unruly_counters():
+    random, detector = np.random.default_rng(5), Detector(0, 1, Tuning())
+    metrics = ["crc_errors", "link_downs", "mtu", "oper_up", "pfc_rx_seconds:3", "pfc_rx_seconds:4", "tx_packets"]
+    totals, digests = np.zeros((40, len(metrics))), []
+    for number in range(1, 30):
+        totals += random.choice([0, 0, 1, 300], totals.shape)
+        readings = np.where(random.random(totals.shape) < 0.1, random.choice([0, -1, np.nan], totals.shape), totals)
+        tick = START + number * TICK
+        samples = [(f"p{row}", metrics[column], value) for (row, column), value in np.ndenumerate(readings)]
+        batch = TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=tick, complete=True)
+        batch.polls = [Poll.of("sw", tick - 100, samples)]
+        digests += detector.accept(batch, tick)
+    return digests
+
+
+def test_working_on_one_metric_at_a_time_gives_what_working_on_all_at_once_gives(monkeypatch):
+    together = digests_of_unruly_counters()
+    monkeypatch.setattr(stretches, "_WORTH_ITS_OWN", 37)
+    monkeypatch.setattr(stretches, "LONGEST", 16)
+    assert digests_of_unruly_counters() == together
+    assert {anomaly.active for digest in together for anomaly in digest.anomalies} == {True, False}
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 2, 300]), st.floats(-9, 9) | st.just(np.nan)), min_size=1))
+def test_group_medians_are_medians(members):
+    groups, values = map(np.array, zip(*members, strict=True))
+    known = [[value for group, value in members if group == own and value == value] for own in groups]
+    plain = [median(each) if len(each) >= 2 and own == own else np.nan for each, own in zip(known, values, strict=True)]
+    np.testing.assert_array_equal(group_medians(groups, values, 2), plain)
+
+
+def test_history_keeps_the_times_of_quick_polls_exactly_and_of_slow_ones_to_a_second():
+    detector, correlator, times = Detector(0, 1, Tuning()), Correlator(Tuning()), []
+    for number, gap in enumerate([10_007] * 40 + [300_400, 61_000, 9_999]):
+        times.append((times[-1] if times else START) + gap)
+        tick = times[-1] // TICK * TICK + TICK
+        batch = TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=tick, complete=True)
+        batch.polls = [Poll.of("sw", times[-1], [("p1", "mtu", 9000 + number)])]
+        correlator.accept(*detector.accept(batch, tick))
+    history = correlator.fabric.levels.history(Place("sw", "p1"), "mtu")
+    assert history[-3:] == list(zip(times[-3:], [9040, 9041, 9042], strict=True))
+    assert [time for time, _ in history] == pytest.approx(times[-16:], abs=1000)
+
+
+def test_a_snapshot_of_large_arrays_comes_in_pieces_and_reads_back():
+    state = {"wide": np.arange(3_000_000, dtype="<f4").reshape(2, -1)[:, :1_200_000], "none": np.empty(0, "?")}
+    assert max(map(len, snapshots.frames(state))) < 3 << 20
+    restored = snapshots.load(snapshots.save(state), dict[str, Array])
+    assert all(np.array_equal(restored[name], array) for name, array in state.items())
+
+
+def test_a_large_state_is_saved_once_that_is_worth_its_cost_or_input_has_stopped():
+    pace = CheckpointPace(interval=15, saved_at=0)
+    pace.worked(14, 0.001)
+    assert (pace.is_due(14), pace.is_due(15)) == (False, True)
+    pace.saved(15, cost=2)
+    pace.worked(60, 39)
+    assert (pace.is_due(61), pace.is_due(72)) == (False, True)
+    pace.worked(62, 1)
+    assert pace.is_due(62)
