@@ -1,1 +1,1 @@
-"""Calculations on the fabric's capacity."""
+"""Whether a fabric is fit: its capacity, the acceptance checks, and the configuration that it should have."""

@@ -1,8 +1,8 @@
 """How much of a switch's uplink capacity carries traffic, and how much would after a change."""
 
 import re
-from collections.abc import Collection
-from typing import Literal
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
 
 from grayline.model.changes import Capacity
 from grayline.model.names import Place
@@ -23,7 +23,12 @@ def is_management(device: DeviceView) -> bool:
     return device.role in _MANAGEMENT_ROLES
 
 
-def _is_above(upper: DeviceView, lower: DeviceView) -> bool:
+def is_management_port(name: str) -> bool:
+    """By its name, which tells only on a switch."""
+    return bool(_MANAGEMENT_PORT.fullmatch(name))
+
+
+def is_above(upper: DeviceView, lower: DeviceView) -> bool:
     # Roles first: a leaf whose hosts are all unknown is further from a host than its spines are.
     if upper.role in _LEVELS and lower.role in _LEVELS:
         return _LEVELS[upper.role] > _LEVELS[lower.role]
@@ -32,20 +37,20 @@ def _is_above(upper: DeviceView, lower: DeviceView) -> bool:
 
 def classify(view: TopologyView, device: DeviceView, port: PortView) -> PortClass:
     """What a switch port is for, judged by both ends of its cable."""
-    if _MANAGEMENT_PORT.fullmatch(port.name) or is_management(device):
+    if is_management_port(port.name) or is_management(device):
         return "management"
     if port.peer is None or (peer := view.devices.get(port.peer.device)) is None:
         return "unknown"
     if is_host(peer) or is_host(device):
         return "host"
-    if is_management(peer) or _MANAGEMENT_PORT.fullmatch(port.peer.component or ""):
+    if is_management(peer) or is_management_port(port.peer.component or ""):
         return "management"
-    return "fabric" if _is_above(peer, device) or _is_above(device, peer) else "unknown"
+    return "fabric" if is_above(peer, device) or is_above(device, peer) else "unknown"
 
 
 def lower_end(view: TopologyView, device: DeviceView, port: PortView) -> Place:
     """The lower end of a fabric port's link: a spine's port is some leaf's uplink."""
-    if port.peer is not None and _is_above(device, view.devices[port.peer.device]):
+    if port.peer is not None and is_above(device, view.devices[port.peer.device]):
         return port.peer
     return Place(device.name, port.name)
 
@@ -54,7 +59,7 @@ def uplinks(view: TopologyView, device: DeviceView) -> list[PortView]:
     return [
         port
         for port in device.ports
-        if port.peer and classify(view, device, port) == "fabric" and _is_above(view.devices[port.peer.device], device)
+        if port.peer and classify(view, device, port) == "fabric" and is_above(view.devices[port.peer.device], device)
     ]
 
 
@@ -66,6 +71,54 @@ def link_carries(view: TopologyView, port: PortView) -> bool:
     return port.up is True and not any(False in (end.up, end.enabled, end.session_up) for end in ends)
 
 
+class Path(NamedTuple):
+    """One link up from a device: its speed, and whether it carries before and after a change."""
+
+    port: PortView
+    speed: float
+    before: bool
+    after: bool
+
+
+def paths(
+    view: TopologyView,
+    device: DeviceView,
+    ports: Sequence[PortView],
+    *,
+    reserved: Collection[Place] = (),
+    removing: Collection[Place] = (),
+    restoring: Collection[Place] = (),
+) -> list[Path]:
+    """These ports' links without the `reserved` ones, before and after removing or restoring others.
+
+    A link may be named by either end.
+    """
+    speeds = [port.speed for port in ports if port.speed] or [1.0]
+    found = []
+    for port in ports:
+        ends = [Place(device.name, port.name), port.peer]
+        carries = link_carries(view, port) and not _names(reserved, ends)
+        will_carry = _names(restoring, ends) or (carries and not _names(removing, ends))
+        # An unknown speed counts against the change: the slowest if the link stays, the fastest if it does not.
+        found.append(Path(port, port.speed or (min(speeds) if will_carry else max(speeds)), carries, will_carry))
+    return found
+
+
+def _names(places: Collection[Place], ends: list[Place | None]) -> bool:
+    return ends[0] in places or ends[1] in places
+
+
+def capacity_of(device: DeviceView, links: Sequence[Path]) -> Capacity:
+    total = sum(link.speed for link in links) or 1.0
+    return Capacity(
+        device=device.name,
+        before=sum(link.speed for link in links if link.before) / total,
+        after=sum(link.speed for link in links if link.after) / total,
+        uplinks=len(links),
+        uplinks_after=sum(link.after for link in links),
+    )
+
+
 def uplink_capacity(
     view: TopologyView,
     device: DeviceView,
@@ -74,28 +127,8 @@ def uplink_capacity(
     removing: Collection[Place] = (),
     restoring: Collection[Place] = (),
 ) -> Capacity:
-    """The capacity of `device` without the `reserved` links, before and after removing or restoring others.
-
-    A link may be named by either end.
-    """
-    ports = uplinks(view, device)
-    speeds = [port.speed for port in ports if port.speed] or [1.0]
-    total = before = after = 0.0
-    left = 0
-    for port in ports:
-        ends = {Place(device.name, port.name), port.peer} - {None}
-        carries = link_carries(view, port) and ends.isdisjoint(reserved)
-        will_carry = not ends.isdisjoint(restoring) or (carries and ends.isdisjoint(removing))
-        # An unknown speed counts against the change: the slowest if the link stays, the fastest if it does not.
-        speed = port.speed or (min(speeds) if will_carry else max(speeds))
-        total += speed
-        before += speed * carries
-        after += speed * will_carry
-        left += will_carry
-    total = total or 1.0
-    return Capacity(
-        device=device.name, before=before / total, after=after / total, uplinks=len(ports), uplinks_after=left
-    )
+    links = paths(view, device, uplinks(view, device), reserved=reserved, removing=removing, restoring=restoring)
+    return capacity_of(device, links)
 
 
 def jobs_behind(view: TopologyView, device: DeviceView) -> list[str]:
@@ -105,7 +138,7 @@ def jobs_behind(view: TopologyView, device: DeviceView) -> list[str]:
         upper = waiting.pop()
         for port in upper.ports:
             lower = view.devices.get(port.peer.device) if port.peer else None
-            if lower and lower.name not in below and _is_above(upper, lower):
+            if lower and lower.name not in below and is_above(upper, lower):
                 below.add(lower.name)
                 waiting.append(lower)
     return sorted(job.id for job in view.jobs.values() if not below.isdisjoint(job.nodes))

@@ -21,6 +21,18 @@ class PortView(msgspec.Struct, frozen=True):
     session_up: bool | None = None
     speed: float | None = None
     mtu: int | None = None
+    # The far end as the inventory plans it, and as this end last heard of it. `peer` is what was made of both.
+    planned: Place | None = None
+    seen: Place | None = None
+    # What the inventory says of this port in particular, and the attributes that were measured.
+    intent: dict[str, str] = {}
+    facts: dict[str, str] = {}
+    rdma_device: str = ""
+    # Which of `errors` and `light` it reports, and those of their levels that are beyond their limit.
+    measured: tuple[str, ...] = ()
+    beyond: dict[str, float] = {}
+    # The priority that carried most of what it sent when it was last busy.
+    priority: int | None = None
 
 
 class DeviceView(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +49,13 @@ class DeviceView(msgspec.Struct, frozen=True, kw_only=True):
     # False for a device that has gone silent or is known only from its neighbours: do not trust its ports' states.
     reporting: bool = False
     ports: list[PortView] = []
+    # All that the inventory says of it, whether by name or through its role, rack or network.
+    intent: dict[str, str] = {}
+    # Measured attributes: its own, and those of components other than ports.
+    facts: dict[str, str] = {}
+    parts: dict[str, dict[str, str]] = {}
+    # Whether each BGP session that cannot be tied to a port is up. One that never was is left out.
+    sessions: dict[str, bool] = {}
 
 
 class Fault(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,0 +1,180 @@
+"""Whether each link is up, as fast as it should be, clean, and big enough for the hosts' packets."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from grayline.assurance.checks.tally import Site, Tally
+from grayline.assurance.wiring import End, Link, gigabits, speed_of, usual
+from grayline.model.metrics import catalogue
+
+# From here up, lanes use PAM4 and cannot run clean without Reed-Solomon FEC.
+_NEEDS_FEC = 200e9
+_RESEAT = "Clean and reseat both ends; if that does not help, replace the optic or the cable."
+
+
+def _live(links: list[Link]) -> list[Link]:
+    return [link for link in links if link.up is not False]
+
+
+def state(site: Site, tally: Tally) -> None:
+    for link in site.links:
+        if link.up:
+            tally.ok(link)
+        elif link.up is None:
+            tally.unknown("neither end reports its state", link)
+        elif shut := [end for end in link.ends if end.port.enabled is False]:
+            tally.fail([*shut, link], f"{link} is shut at {shut[0]}", "Enable the port, if the link is fit for use.")
+        else:
+            tally.fail([link], f"{link} is down", _RESEAT)
+    # A NIC that never came up has no neighbour, so it is missed only by comparison.
+    cabled = Counter(link.lower.port.name for link in site.compute if link.to_host)
+    for host in site.hosts:
+        for port in host.ports if host.reporting else ():
+            if port.up is False and not port.peer and port.rdma_device and 2 * cabled[port.name] > len(site.hosts):
+                nic = End(host, port)
+                tally.fail([nic], f"{nic} is down, and most hosts have it cabled", "Cable the NIC and bring it up.")
+
+
+def speed(site: Site, tally: Tally) -> None:
+    for links in map(_live, site.peer_groups):
+        normal = usual(link.speed for link in links if link.speed)
+        widths = usual(width for link in links if (width := _width(link)))
+        for link in links:
+            stated, width = speed_of(link.intended("speed")), _width(link)
+            whose = "the inventory says" if stated else "its peers run at"
+            if not link.speed:
+                tally.unknown("neither end reports its speed", link)
+            elif width and widths and width < widths:
+                tally.fail([link], f"{link} runs on {width} of {widths} lanes, at {gigabits(link.speed)}", _RESEAT)
+            elif (wanted := stated or normal or 0) > link.speed or (stated and stated != link.speed):
+                slowest = sorted(link.ends, key=lambda end: end.port.speed or wanted)
+                text = f"{link} runs at {gigabits(link.speed)}; {whose} {gigabits(wanted)}"
+                tally.fail(slowest, text, "Compare the speed set at both ends with what the optic and cable can do.")
+            else:
+                tally.ok(link)
+
+
+def _width(link: Link) -> int | None:
+    """Of InfiniBand only: Ethernet reaches one speed with several numbers of lanes."""
+    if not link.infiniband:
+        return None
+    told = (end.port.facts.get("width", "").rstrip("xX") for end in link.ends)
+    return min((int(lanes) for lanes in told if lanes.isdecimal()), default=None)
+
+
+def fec_mode(text: str) -> str:
+    """`rs`, `fc`, `none`, or empty for a mode that is not told, from the many ways in which tools write it."""
+    text = text.lower()
+    if "rs" in text or "reed" in text:
+        return "rs"
+    if any(word in text for word in ("fc", "fire", "baser", "base-r")):
+        return "fc"
+    return "none" if text in ("none", "off") or text.startswith("no") else ""
+
+
+def fec(site: Site, tally: Tally) -> None:
+    for link in site.links:
+        told = ((end, end.port.facts.get("fec") or end.port.facts.get("configured_fec")) for end in link.ends)
+        modes = {end: mode for end, text in told if text and (mode := fec_mode(text))}
+        if not modes:
+            if not link.infiniband:
+                tally.unknown("neither end reports its FEC mode", link)
+            continue
+        needed = "rs" if not link.infiniband and (link.speed or 0) >= _NEEDS_FEC else ""
+        wanted = link.intended("fec") or needed
+        if odd := [end for end, mode in modes.items() if wanted and mode != wanted]:
+            text = f"{odd[0]} has FEC {modes[odd[0]]}, and needs {wanted}"
+            tally.fail([*odd, link], text, f"Set FEC to {wanted} at both ends.")
+        elif len(set(modes.values())) > 1:
+            text = " and ".join(f"{end} has FEC {mode}" for end, mode in modes.items())
+            tally.fail([link], text, "Set the same FEC mode at both ends.")
+        else:
+            tally.ok(link)
+
+
+def _signal(what: str, missing: str, describe: Callable[[str, float], str | None]) -> Callable[[Site, Tally], None]:
+    def check(site: Site, tally: Tally) -> None:
+        for link in _live(site.links):
+            beyond = ((end, describe(*level)) for end in link.ends for level in end.port.beyond.items())
+            if bad := [(end, text) for end, text in beyond if text]:
+                tally.fail([bad[0][0], link], "; ".join(f"{end} {text}" for end, text in bad), _RESEAT)
+            elif what in link.lower.port.measured or what in link.upper.port.measured:
+                tally.ok(link)
+            else:
+                tally.unknown(missing, link)
+
+    return check
+
+
+def _errors(metric: str, value: float) -> str | None:
+    if metric == "rx_power" or (known := catalogue().get(metric)) is None:
+        return None
+    return f"has a {known.text} of {value:g}" if known.unit == "ratio" else f"counts {value:g} {known.text} a second"
+
+
+errors = _signal("errors", "no error rate is known; counters need two readings", _errors)
+light = _signal(
+    "light",
+    "neither end reports its light; a copper cable has none",
+    lambda metric, value: f"receives only {value:g} dBm" if metric == "rx_power" else None,
+)
+
+
+def mtu_of(end: End) -> int | None:
+    configured = end.port.facts.get("configured_mtu", "")
+    return end.port.mtu or (int(configured) if configured.isdecimal() else None)
+
+
+def mtu(site: Site, tally: Tally) -> None:
+    """A host's MTU is what it sends. A switch's is a ceiling, so it may be higher, and must not be lower."""
+    groups = [[link for link in links if not link.infiniband] for links in site.peer_groups]
+    sent = [usual(size for link in links if link.to_host and (size := mtu_of(link.lower))) or 0 for links in groups]
+    largest: Counter[tuple[str, str]] = Counter()
+    for links, size in zip(groups, sent, strict=True):
+        for link in links[:1]:
+            path = site.islands.of(link.upper.device.name), link.network
+            largest[path] = max(largest[path], size)
+    for links, size in zip(groups, sent, strict=True):
+        ends = [(link, end) for link in links for end in link.ends if end.device.tier]
+        ceiling = usual(found for _, end in ends if (found := mtu_of(end))) or 0
+        for link in links:
+            if link.to_host:
+                _judge_host_mtu(tally, link, size)
+        for link, end in ends:
+            own = mtu_of(link.lower) if link.to_host else None
+            crossing = largest[site.islands.of(link.upper.device.name), link.network]
+            _judge_switch_mtu(
+                tally, link, end, int(link.intended("host_mtu") or min(own or crossing, crossing)), ceiling
+            )
+
+
+def _judge_host_mtu(tally: Tally, link: Link, normal: int) -> None:
+    nic, stated = link.lower, link.intended("host_mtu")
+    size, wanted = mtu_of(nic), int(stated or normal)
+    if size is None:
+        tally.unknown("the port does not report its MTU", nic)
+    elif size < wanted or (size > wanted and (stated or size > (mtu_of(link.upper) or size))):
+        whose = "the inventory says" if stated else "the other hosts have"
+        text = f"{nic} has an MTU of {size}; {whose} {wanted}"
+        tally.fail([nic, link], text, f"Set the MTU of {nic} to {wanted}.")
+    else:
+        tally.ok(nic)
+
+
+def _judge_switch_mtu(tally: Tally, link: Link, end: End, sent: int, ceiling: int) -> None:
+    size, stated = mtu_of(end), end.port.intent.get("mtu") or link.intended("mtu")
+    needed = sent and sent + int(end.intended("mtu_overhead") or 0)
+    if size is None:
+        tally.unknown("the port does not report its MTU", end)
+        return
+    if size < needed:
+        why = f"hosts send {sent}" + (f", which this switch counts as {needed}" if needed > sent else "")
+    elif stated and size != int(stated):
+        why = f"the inventory says {stated}"
+    elif not (needed or stated) and size < ceiling:
+        why = f"its peers have {ceiling}"
+    else:
+        tally.ok(end)
+        return
+    wanted = max(int(stated or ceiling), needed)
+    tally.fail([end, link], f"{end} has an MTU of {size}; {why}", f"Set the MTU of {end} to {wanted}.")
