@@ -134,4 +134,5 @@ def test_the_manual_lists_every_setting(section):
 
 def test_the_manual_lists_every_section():
     table = (DOCS / "configuration.md").read_text().partition("## Sections")[2].partition("\n## ")[0]
-    assert set(re.findall(r"`(\w+)`", table)) == set(Settings.__struct_fields__)
+    of_chart = re.findall(r"^\| `(\w+)`", (DOCS / "deploying.md").read_text().partition("## Sections")[2], re.M)
+    assert {*re.findall(r"`(\w+)`", table), *of_chart} == set(Settings.__struct_fields__)
