@@ -232,6 +232,21 @@ def test_a_site_maps_series_of_its_own(save):
     assert [json.loads(result.stdout)[key] for key in ("metric", "value")] == ["crc_errors", 4]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.yaml", "[]", "belongs in one of the subfolders"),
+        ("openconfig/a.yaml", "- {under: /a, metrics: {b: no_such}}", "no_such is not in the metric catalogue"),
+    ],
+)
+def test_a_bad_mapping_stops_a_replay_before_it_starts(save, name, text, cause):
+    save(text, f"own/{name}")
+    config = save("collector: {mappings_dir: own}", "grayline.yaml")
+    command = [sys.executable, "-m", "grayline", "replay", "--config", config, save("")]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
+
+
 def test_a_folder_of_snapshots(save, tmp_path):
     save(smartctl(percentage_used=97), "node1/smartctl-nvme2.json")
     save(smartctl(), "node2/smartctl-nvme2.json")

@@ -63,6 +63,8 @@ def switch(shared):
         ("switch/sonic-db/appl-port-table.json", "Ethernet80", "link_transitions", 3),
         ("switch/sonic-db/state-port-table.json", "Ethernet0", "speed", 200e9),
         ("switch/sonic-db/counters-db.json", "Ethernet0", "pfc_watchdog_stormed:3", 1),
+        ("switch/sonic-db/counters-db.json", "Ethernet0", "pfc_watchdog_storms:3", 1),
+        ("switch/sonic-db/counters-db.json", "Ethernet0", "pfc_watchdog_restores:3", 0),
         ("switch/sonic-db/counters-db.json", "Ethernet0", "ecn_marked:3", 19),
         ("switch/sonic-db/counters-db.json", "Ethernet0", "wred_drops:3", 52),
         ("switch/sonic-db/counters-db.json", "Ethernet0", "pfc_rx_frames:3", 203),
@@ -127,6 +129,7 @@ def test_kernel_logs(host):
     kmsg = host("kernel-log/peermem-kmsg.txt").rows
     assert (len(kmsg), kmsg[0]["uptime_seconds"], kmsg[0]["time"]) == (8, 227.996636, None)
     assert not any("signature" in row for row in kmsg)
+    assert sum("nvidia-peermem" in row["message"] for row in kmsg) == 7
     crashes = host("kernel-log/libnccl-dmesg-iso.txt").of("log", signature="process_crash", severity="warning")
     assert [row["time"] for row in crashes] == ["2025-01-21T04:41:44.285Z", "2025-01-21T04:42:44.285Z"]
     (apei,) = host("kernel-log/apei-amdgpu-dmesg-iso.txt").of("log", signature="pcie_error", component="0000:11:01.0")
@@ -167,6 +170,9 @@ def test_infiniband_fabrics(host):
     assert len(topology.links) == 2228 / 2 - 40
     assert topology.values("rdma_speed") == [400e9] * (2228 - 80)
     assert len({row["device"] for row in topology.of("sample") if "-ib" in row["device"]}) == 40
+    assert (
+        len({(row["device"], row["component"]) for row in topology.of("sample") if "-ib" not in row["device"]}) == 542
+    )
     ufm = host("ufm/telemetry-stream.json")
     assert len(ufm.values("rdma_link_downs")) == 6
     assert ufm.of("sample", device="0x248a070300ef19a0", component="23", metric="rdma_link_downs", value=3)
@@ -177,8 +183,10 @@ def test_slurm(host):
     assert (len(old.jobs), len(old.of("job", state="running"))) == (3, 2)
     assert old.of("job", id="20464", nodes=["naboo222"], started_at="2024-08-07T00:17:31Z")
     both = {"nodes": ["gpu1", "gpu2"], "state": "running"}
-    assert host("slurm/job-24.05-v0.0.41.json").of("job", id="11", gpus=[[0, 1, 2, 3]] * 2, **both)
-    assert sum(map(len, host("slurm/job-25.11-v0.0.44.json").jobs["5679"]["gpus"])) == 8
+    (job,) = host("slurm/job-24.05-v0.0.41.json").of("job", id="11", gpus=[[0, 1, 2, 3]] * 2, **both)
+    newest = host("slurm/job-25.11-v0.0.44.json").jobs["5679"]
+    assert sum(map(len, newest["gpus"])) == 8
+    assert (job["started_at"], newest["started_at"]) == ("2025-11-07T15:34:48Z", "2025-11-10T15:20:40Z")
     assert host("slurm/accounting-25.05-v0.0.43.json").of("job", id="4746", started_at="2025-11-10T15:38:45Z", **both)
     node = host("slurm/node-drain-25.05-v0.0.43.json")
     assert [row["value"] for row in node.of("attribute", device="cn2")] == ["IDLE+DRAIN", "ECC memory error"]
@@ -198,8 +206,15 @@ def test_switch_tables(switch):
         ("10.0.0.57", False)
     ]
     assert switch("sonic-db/port-name-map.json").aliases["oid:0x1000000000002"] == "Ethernet0"
+    assert switch("sonic-db/port-name-map.json").aliases["oid:0x100000000000c"] == "Ethernet40"
+    assert switch("sonic-gnmi/pfcwd-one-port.json").attributes["Ethernet68/1", "pfc_watchdog_action:3"] == "drop"
+    ports = switch("sonic-db/appl-port-table.json")
+    assert (ports.aliases["etp0"], ports.values("oper_up"), ports.values("mtu")) == ("Ethernet0", [0, 1, 0], [9100] * 3)
+    assert switch("sonic-db/state-port-table.json").values("oper_up") == [1] * 3
+    assert len(switch("sonic-db/state-db.json").values("optic_temperature")) == 3
     reboots = [row["message"] for row in switch("sonic-db/reboot-cause.json").rows]
     assert (len(reboots), sum("Kernel Panic" in message for message in reboots)) == (10, 2)
+    assert sum("warm-reboot" in message for message in reboots) == 3
     links = switch("sonic-db/lldp-entry-table.json", "--target", "a").links
     assert len(links) == 33
     assert {("a:Ethernet0", "switch13:Ethernet1"), ("a:eth0", "switch218ad08:ge-0/0/17")} <= set(links)
@@ -218,8 +233,10 @@ def test_switch_logs(switch):
     ]
     (session,) = switch("syslog/sonic-rfc5424-bgp-down.log").of("log", signature="session_state")
     assert session["fields"] == {"peer": "100.67.0.142", "peer_name": "sp01.02.lab", "state": "Down"}
+    assert session["message"].endswith("in vrf Default Down Interface down")
     changes = switch("syslog/sonic-local-bgp-quoted.txt").of("log", device="sn6-0101-0114-02t0")
     assert [row.get("fields", {}).get("state") for row in changes[:4]] == ["Down", "Up", "Down", None]
+    assert [row["fields"]["peer"] for row in changes[:3]] == ["100.126.188.90"] * 2 + ["100.126.188.78"]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ class LivePage(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(
             f'node_network_receive_bytes_total{{device="eth2"}} {self.server.scrapes}\n'
-            'node_uname_info{nodename="live7.lab"} 1\nunrelated_series 1\n'.encode()
+            'node_uname_info{nodename="live7.lab"} 1\nunrelated_series 1\n'
+            'infiniband_switch_port_symbol_error_total{guid="0xb2",switch="ib1",port="3"} 4\n'.encode()
         )
 
     def log_message(self, *_):
@@ -123,8 +124,8 @@ async def test_as_a_live_source_it_gives_each_scrape_once(server):
         samples = [
             (poll.device, *sample) for batch in run.batches() for poll in batch.polls for sample in poll.samples()
         ]
-    assert {sample[:3] for sample in samples} == {("live7", "eth2", "rx_bytes")}
-    assert all(later[3] > earlier[3] for earlier, later in pairwise(samples))
+    assert {sample[:3] for sample in samples} == {("live7", "eth2", "rx_bytes"), ("ib1", "3", "rdma_symbol_errors")}
+    assert all(later > earlier for earlier, later in pairwise(each[3] for each in samples if each[0] == "live7"))
     assert not any(b"unrelated" in line[3] for line in run.received)
 
 

@@ -9,6 +9,7 @@ import aiohttp
 from grayline.collector.live.http import page_target, turns
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.infiniband import exporters
 from grayline.collector.sources.prometheus.series import series_patterns
 from grayline.model.clock import MINUTE, SECOND
 from grayline.model.errors import GraylineError, InputError
@@ -31,7 +32,7 @@ async def _names(client: QueryClient, start: int, end: int) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def _is_mapped(name: str) -> bool:
-    return any(pattern.fullmatch(name) for pattern, _, _ in series_patterns())
+    return name.encode().startswith(exporters.PREFIX) or any(each.fullmatch(name) for each, _, _ in series_patterns())
 
 
 async def history(
