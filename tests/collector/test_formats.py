@@ -204,6 +204,20 @@ def test_what_cannot_be_read_is_refused_with_its_cause(save, monkeypatch, conten
     assert errors.count(cause) == 1
 
 
+def test_a_captures_keys_and_sources_may_be_in_any_case(save):
+    line = capture_line(0, "<3>a: text")
+    assert Inspected(save(line.replace('"source": "syslog"', '"Source": " SYSLOG"'))).rows == Inspected(save(line)).rows
+
+
+@pytest.mark.parametrize("command", ["inspect", "analyze"])
+@pytest.mark.parametrize(("listed", "indent"), [(True, None), (True, 2), (False, 2)])
+def test_a_capture_that_is_not_one_object_a_line_is_told_how_to_become_one(save, command, listed, indent):
+    line = json.loads(capture_line(0, "text"))
+    text = json.dumps([line], indent=indent) if listed else f"{json.dumps(line, indent=indent)}\n" * 2
+    status, _, errors = run(command, save(text))
+    assert (status, "jq -c" in errors) == (2, True), errors
+
+
 def test_a_device_cannot_write_to_the_terminal(save):
     assert "\x1b" not in run("inspect", save(capture_line(0, "<3>a: \x1b]0;title\x07")))[1]
 

@@ -162,6 +162,11 @@ EXAMPLES = {
         'PortXmitDataExtended{source="0xa1",node_guid="0xa1",port_num="7"} 4 1772445600000\n',
         {"device": "0x00000000000000a1", "component": "7", "metric": "rdma_tx_bytes", "value": 16},
     ),
+    "dcgm-exporter": (
+        "prometheus",
+        'DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS{gpu="1"} 2\nDCGM_FI_DEV_THERMAL_VIOLATION{gpu="1"} 2500000000\n',
+        {"component": "gpu1", "metric": "gpu_throttled_seconds:thermal", "value": 2.5},
+    ),
     "idrac-exporter": (
         "prometheus",
         'idrac_memory_module_health{id="DIMM.A1",status="Critical"} 2\n',

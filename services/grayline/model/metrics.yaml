@@ -93,6 +93,9 @@ gpu_link_errors: {scope: gpu, type: counter, unit: errors, fold: sum, text: NVLi
 gpu_link_speed: {scope: gpu, type: gauge, unit: bytes/s, fold: sum, text: rate of its active NVLinks}
 gpu_pcie_replays: {scope: gpu, type: counter, unit: replays, text: GPU PCIe replays}
 gpu_ecc_uncorrectable: {scope: gpu, type: counter, unit: errors, tally: true, text: uncorrectable ECC errors}
+gpu_ecc_correctable: {scope: gpu, type: counter, unit: errors, text: corrected ECC errors}
+gpu_remapped_rows: {scope: gpu, type: gauge, unit: rows, fold: sum, text: memory rows that were remapped}
+gpu_throttled_seconds: {scope: gpu, type: counter, unit: seconds, fold: max, max_rate: 1.5, text: time throttled}
 gpu_remap_failed: {scope: gpu, type: gauge, unit: state, text: row remapping has failed}
 gpu_last_xid: {scope: gpu, type: gauge, unit: code, text: last Xid}
 

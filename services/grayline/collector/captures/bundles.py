@@ -62,7 +62,8 @@ class Bundle:
                 output.device = device_of(path, root, output.device) or UNNAMED
                 self._outputs.append(output)
                 return output
-            if root or not output.content.head.lstrip().startswith("{") or output.content.json is not None:
+            head = output.content.head.lstrip()
+            if root or not head.startswith("{") or head.startswith("{\n") or output.content.json is not None:
                 raise output.unusable()
         self._captures.append(CaptureFile(path, self._report))
         return self._captures[-1]

@@ -17,6 +17,7 @@ from grayline.model.clock import to_millis
 from grayline.model.errors import InputError
 from grayline.model.names import device_name, is_address
 
+ONE_A_LINE = "a capture has one object on each line; `jq -c` writes it so, and `jq -c '.[]'` from a list"
 _MAX_REPORTS = 10
 _MAX_TARGET_LENGTH = 300
 _LINES_TO_TELL = 100
@@ -102,6 +103,8 @@ def read_record(number: int, text: bytes) -> Record:
     except ValueError:
         line = _decode_damaged(text)
     if line.source not in DECODERS:
+        line.source = line.source.strip().lower()
+    if line.source not in DECODERS:
         raise ValueError(f"unknown source {line.source[:40]!r}; known are {', '.join(DECODERS)}")
     if len(line.target) > _MAX_TARGET_LENGTH or not device_name(line.target):
         raise ValueError("`target` is not a device name")
@@ -126,15 +129,24 @@ def is_capture(path: Path) -> bool:
     """Whether one of the first lines has a capture line's keys."""
     with closing(numbered_lines(path, lambda line, cause: None)) as lines:
         for _, line in islice(lines, _LINES_TO_TELL):
-            if b'"payload' in line and b'"source"' in line and b'"target"' in line:
+            if has_capture_keys(line):
                 return True
     return False
 
 
+def has_capture_keys(text: bytes) -> bool:
+    lowered = text.lower()
+    return b'"payload' in lowered and b'"source"' in lowered and b'"target"' in lowered
+
+
 def _decode_damaged(text: bytes) -> _Line:
-    """Joining files leaves byte-order marks in mid-file, and logs hold bytes that are not UTF-8."""
+    """Joining files leaves byte-order marks in mid-file, and logs hold bytes that are not UTF-8, and keys change case."""
+    mended = text.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
+    if mended.lstrip().startswith("[{"):
+        raise ValueError(ONE_A_LINE)
     try:
-        return _decode_line(text.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
+        fields = msgspec.json.decode(mended, type=dict[str, msgspec.Raw])
+        return _decode_line(msgspec.json.encode({key.strip().lower(): value for key, value in fields.items()}))
     except msgspec.ValidationError as error:
         raise ValueError(f"not a capture line: {error}") from error
 

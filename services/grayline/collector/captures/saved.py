@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from grayline.collector.captures.files import read_whole
 from grayline.collector.captures.naming import component_in, device_in
-from grayline.collector.captures.records import CaptureFile, Record, printable, with_component
+from grayline.collector.captures.records import (
+    ONE_A_LINE,
+    CaptureFile,
+    Record,
+    has_capture_keys,
+    printable,
+    with_component,
+)
 from grayline.collector.captures.streams import timed_messages
 from grayline.collector.recognition import LOG_SOURCES, Content, recognise
 from grayline.collector.sources.base import UNTIMED, DecodeError, parse_json
@@ -99,7 +106,9 @@ class SavedOutput(CaptureFile):
     def unusable(self) -> InputError:
         if not self.source:
             cause = "its format is not one that grayline knows" if self.content.data.strip() else "the file is empty"
-            if self.content.head.lstrip().startswith("{"):
+            if has_capture_keys(self.content.head.encode()):
+                cause = ONE_A_LINE
+            elif self.content.head.lstrip().startswith("{"):
                 try:
                     parse_json(self.content.data)
                 except DecodeError as error:

@@ -18,6 +18,7 @@
     gpu_xgmi_link_tx: {metric: "gpu_link_bytes:tx{link_index}", scale: 1000}
     gpu_ecc_correct_xgmi_wafl: "gpu_link_errors:corrected"
     gpu_ecc_uncorrect_xgmi_wafl: "gpu_link_errors:uncorrected"
+    gpu_ecc_correct_total: gpu_ecc_correctable
     gpu_ecc_uncorrect_total: gpu_ecc_uncorrectable
     pcie_replay_count: gpu_pcie_replays
 

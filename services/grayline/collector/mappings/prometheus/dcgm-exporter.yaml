@@ -33,6 +33,12 @@
     PCIE_REPLAY_COUNTER: gpu_pcie_replays
     ECC_DBE_VOL_TOTAL: gpu_ecc_uncorrectable
     ECC_DBE_AGG_TOTAL: gpu_ecc_uncorrectable
+    ECC_SBE_VOL_TOTAL: gpu_ecc_correctable
+    ECC_SBE_AGG_TOTAL: gpu_ecc_correctable
+    CORRECTABLE_REMAPPED_ROWS: "gpu_remapped_rows:correctable"
+    UNCORRECTABLE_REMAPPED_ROWS: "gpu_remapped_rows:uncorrectable"
+    THERMAL_VIOLATION: {metric: "gpu_throttled_seconds:thermal", scale: 1.0e-9}
+    POWER_VIOLATION: {metric: "gpu_throttled_seconds:power", scale: 1.0e-9}
     ROW_REMAP_FAILURE: gpu_remap_failed
     ROW_REMAP_FAILED: gpu_remap_failed
     XID_ERRORS: gpu_last_xid
