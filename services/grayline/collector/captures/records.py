@@ -140,7 +140,7 @@ def has_capture_keys(text: bytes) -> bool:
 
 
 def _decode_damaged(text: bytes) -> _Line:
-    """Joining files leaves byte-order marks in mid-file, and logs hold bytes that are not UTF-8, and keys change case."""
+    """Joined files hold byte-order marks, logs hold bytes that are not UTF-8, and typed keys vary in case."""
     mended = text.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
     if mended.lstrip().startswith("[{"):
         raise ValueError(ONE_A_LINE)

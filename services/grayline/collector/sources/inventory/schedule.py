@@ -64,7 +64,7 @@ def read_schedule(text: str, plan: Plan) -> None:
 def _delimiter(text: str) -> str | None:
     """The one under which some early row is a header."""
     head = text[:_HEAD_CHARACTERS]
-    if re.search(r"(?im)^\W*(devices|links)\W*:\s*($|[{\[#])", head):
+    if re.search(r"(?im)^[^\w\n]*(devices|links)[^\w\n]{0,8}:[ \t]*($|[{\[#])", head):
         return None
     for delimiter in _DELIMITERS:
         rows = []
