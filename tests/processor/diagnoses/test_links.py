@@ -120,6 +120,13 @@ def test_a_burst_of_errors_or_a_rate_that_a_port_always_had_is_no_incident():
     assert site.run(120).incidents() == []
 
 
+@pytest.mark.parametrize(("rate", "kinds"), [(2, set()), (100, {"link_degraded"})])
+def test_errors_that_all_uplinks_share_are_a_fault_only_when_heavy(site, rate, kinds):
+    for port in range(4):
+        site.set("leaf0r0", f"u{port}", crc_errors=rate)
+    assert {page.kind for page in site.run(90).pages()} == kinds
+
+
 def test_a_session_lost_on_a_live_link_proposes_shutting_its_lower_end(site):
     site.session("leaf0r0", "u0", up=False)
     page = site.run(60).page()

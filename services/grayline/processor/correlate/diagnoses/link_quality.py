@@ -17,6 +17,8 @@ CORRECTIONS = ("fec_corrected_bits", "fec_corrected_blocks")
 TRAINING = 45 * SECOND
 # A port must be this many times worse than its peers, or the rate is simply what that hardware has.
 WORSE_THAN_PEERS = 5
+# No hardware loses this many frames a second by nature, however many of its ports do.
+HEAVY_LOSS = 10
 DARK = -30
 
 
@@ -80,7 +82,8 @@ def _stands_out(fabric: Fabric, port: Place, metric: str) -> bool:
     if fabric.anomalous_since(port, metric) is None:
         return False
     worst = max(value for _, value in fabric.levels.history(port, metric)[-3:])
-    return worst > WORSE_THAN_PEERS * (fabric.groups.peer_median(port, metric) or 0)
+    heavy = metric == "crc_errors" and worst > HEAVY_LOSS
+    return heavy or worst > WORSE_THAN_PEERS * (fabric.groups.peer_median(port, metric) or 0)
 
 
 def _is_fading(fabric: Fabric, port: Place, retrained: int) -> bool:
