@@ -19,6 +19,7 @@ from tests.support.commands import User
 
 OBSERVERS = {"collector", "processor", "dedup"}
 SWITCH = {"leaf1": {"platform": "sonic", "address": "leaf1.example:8080"}}
+NODES = {"url": "https://slurm.example:6820", "nodes": ["node*"]}
 
 
 def test_it_outlives_crashes_and_a_second_start_keeps_the_data(tmp_path):
@@ -74,6 +75,7 @@ def test_a_file_that_a_service_refuses_is_the_users_mistake(tmp_path):
         ({"chatops": {"endpoints": {"chat": {"url": "https://chat.example", "secret": "s"}}}}, {"chatops"}),
         ({"remediation": {"policy_file": "policy.yaml"}}, {"remediation"}),
         ({"remediation": {"policy_file": "policy.yaml"}, "actuator": {"devices": SWITCH}}, {"remediation", "actuator"}),
+        ({"remediation": {"policy_file": "policy.yaml"}, "actuator": {"slurm": NODES}}, {"remediation", "actuator"}),
     ],
 )
 def test_services_run_only_when_configured(values, more):

@@ -9,12 +9,11 @@ from grayline.collector.core import Collector
 from grayline.local.analysis import Analysis
 from grayline.local.demo.faults import diagnosis_of, inject_clear_of, lead_in_seconds, places_of, shortfall
 from grayline.local.demo.settings import POLL_SECONDS
-from grayline.local.demo.site import shape_for
 from grayline.local.demo.steps import NotYet
 from grayline.model.clock import SECOND, TICK, tick_of
 from grayline.model.names import Place
 from grayline.model.tuning import Tuning
-from grayline.simulator import KINDS, Simulation
+from grayline.simulator import KINDS, Shape, Simulation
 from grayline.simulator.capture import capture_lines
 from tests.support.findings import incident
 
@@ -34,7 +33,7 @@ def watch(simulation):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_scenario_is_diagnosed_and_pages_once(kind):
-    simulation = Simulation(shape_for("sonic"))
+    simulation = Simulation(Shape())
     ticks = watch(simulation)
 
     def after(seconds):

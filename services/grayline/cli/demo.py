@@ -7,15 +7,14 @@ from contextlib import ExitStack, suppress
 
 from grayline.cli.demo_view import DemoView
 from grayline.cli.incident_view import SHORT_ID
-from grayline.local.demo.site import Site, running_site, shape_for
+from grayline.local.demo.site import Site, running_site
 from grayline.local.demo.steps import step
 from grayline.local.demo.story import Story
 from grayline.local.folders import default_data_dir
 from grayline.local.stack import running_stack
 from grayline.local.up import keep_running
-from grayline.simulator import KINDS
-
-PLATFORMS = ("sonic", "dell-sonic", "cumulus")
+from grayline.model.edits import SWITCHES
+from grayline.simulator import KINDS, Shape
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scenario", choices=KINDS, metavar="KIND", help=f"play just this fault: one of {', '.join(KINDS)}"
     )
-    parser.add_argument("--platform", choices=PLATFORMS, default="sonic", help="the switches (default: %(default)s)")
+    parser.add_argument("--platform", choices=SWITCHES, default="sonic", help="the switches (default: %(default)s)")
 
 
 def run(args: argparse.Namespace) -> int:
-    shape = shape_for(args.platform)
+    shape = Shape(platform=args.platform)
     # The Kafka client logs every retry; what matters reaches the user as a step that did not happen.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     folder = default_data_dir("demo")

@@ -14,11 +14,12 @@ from grayline.runtime.settings import Secret, Settings
 def services_for(settings: Settings) -> list[str]:
     """In the order to start them. Those that act run only when they are configured."""
     proposes = settings.remediation.policy_file is not None
-    if settings.actuator.devices and not proposes:
-        raise InputError("actuator.devices is set, but without remediation.policy_file no change is allowed")
+    targets = [key for key in ("devices", "kubernetes", "slurm") if getattr(settings.actuator, key)]
+    if targets and not proposes:
+        raise InputError(f"actuator.{targets[0]} is set, but without remediation.policy_file no change is allowed")
     wanted = {
         "dedup": True,
-        "actuator": bool(settings.actuator.devices),
+        "actuator": bool(targets),
         "remediation": proposes,
         "chatops": bool(settings.chatops.people or settings.chatops.receivers or settings.chatops.slack),
         "processor": True,
@@ -51,7 +52,7 @@ def cautions(settings: Settings) -> list[str]:
         "chatops has no receivers, so nobody is paged": not settings.chatops.receivers,
         "chatops.people is empty, so nobody can approve a change": "remediation" in services
         and not (settings.chatops.people or (settings.chatops.slack and settings.chatops.slack.users)),
-        "actuator.devices is empty, so no change can be pushed": "remediation" in services
+        "the actuator has no devices, kubernetes or slurm, so no change can be pushed": "remediation" in services
         and "actuator" not in services,
         "the local Kafka has no authentication: any account on this machine can forge the incidents and topology"
         " that changes are proposed and checked against": "actuator" in services,

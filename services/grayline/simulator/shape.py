@@ -4,8 +4,7 @@ from typing import Literal
 
 import msgspec
 
-#: The platforms that report pauses, which the demo's story needs.
-Platform = Literal["sonic", "cumulus"]
+Platform = Literal["sonic", "dell-sonic", "cumulus"]
 
 
 class SimulatorError(ValueError):
@@ -34,7 +33,7 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
     gpus_per_host: int = 4
     drives_per_host: int = 2
     gigabits: Literal[100, 200, 400, 800] = 400
-    platform: Platform | Literal["dell-sonic"] = "sonic"
+    platform: Platform = "sonic"
     nic: Literal["mlx5", "bnxt"] = "mlx5"
     gpu: Literal["nvidia", "amd"] = "nvidia"
     #: InfiniBand is seen from the hosts alone: its switches report nothing.

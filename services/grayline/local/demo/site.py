@@ -1,7 +1,6 @@
 """The simulated fabric with every service watching it, and the ways to look at both from outside."""
 
 import asyncio
-import typing
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from grayline.local.demo.settings import demo_settings
 from grayline.local.deployment import Deployment, local_settings, loopback_address, running_deployment
 from grayline.local.stack import Stack
 from grayline.model.changes import Change
-from grayline.model.errors import InputError
 from grayline.model.incidents import Incident
 from grayline.model.names import Place
 from grayline.model.topology import TopologyView
@@ -25,7 +23,7 @@ from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.settings.section import split_address
 from grayline.runtime.topics import TOPOLOGY
 from grayline.simulator.live import LiveFabric
-from grayline.simulator.shape import Platform, Shape
+from grayline.simulator.shape import Shape
 
 SERVICES = ("dedup", "actuator", "remediation", "chatops", "processor", "collector")
 
@@ -58,13 +56,6 @@ class Site:
     def admin_status(self, port: Place) -> str:
         """What the switch itself holds, whatever grayline believes."""
         return self.background.call(lambda: self.fabric.admin_state(port.device, port.component or ""))
-
-
-def shape_for(platform: str) -> Shape:
-    simulated = typing.get_args(Platform)
-    if platform not in simulated:
-        raise InputError(f"the simulator has no {platform} switches yet; choose {' or '.join(simulated)}")
-    return Shape(platform=typing.cast("Platform", platform))
 
 
 @contextmanager
