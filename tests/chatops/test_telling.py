@@ -2,7 +2,7 @@
 
 import pytest
 
-from grayline.model.changes import State
+from grayline.model.changes import Approval, State
 from grayline.model.incidents import PageReason, Status
 from grayline.model.kinds import Severity
 from grayline.model.silences import Mute
@@ -155,3 +155,25 @@ async def test_a_push_that_changed_nothing_wakes_nobody(office):
     await office.revise(change, state=State.FAILED, applied=False)
     await office.run(6)
     assert (mentions(office), office.pagerduty.requests) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("end", "replies"), [(State.DONE, 0), (State.ROLLED_BACK, 1), (State.REVERTED, 1), (State.DENIED, 1)]
+)
+async def test_an_approved_change_that_does_not_last_is_more_than_a_silent_edit(office, end, replies):
+    await office.start("slack")
+    change = await office.offer(await office.incident(severity=Severity.WARNING))
+    approval = Approval(by="oncall", at=change.created_at, plan_hash=change.plan_hash)
+    await office.revise(change, state=end, approvals=[approval])
+    await office.run(8)
+    assert (len(office.slack.messages), mentions(office)) == (2 + replies, [])
+
+
+async def test_denials_at_first_start_do_not_go_round_the_digest(office):
+    await office.start("endpoints", digest_seconds=120)
+    offer = await office.offer(await office.incident())
+    await office.revise(offer, id="chg-early", state=State.DENIED)
+    await office.drain(after=120_000)
+    await office.revise(offer, id="chg-late", state=State.DENIED)
+    await office.drain()
+    assert sorted(office.endpoints.types) == ["change.awaiting_approval", "change.ended", "incident.opened"]

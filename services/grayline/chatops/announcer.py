@@ -11,7 +11,7 @@ from grayline.chatops import telling
 from grayline.chatops.deliveries import enqueue
 from grayline.chatops.notices import Notice, digest_notice
 from grayline.chatops.telling import Told
-from grayline.model.changes import Change
+from grayline.model.changes import Change, State
 from grayline.model.clock import SECOND, to_datetime, to_millis
 from grayline.model.incidents import Incident
 from grayline.model.kinds import Severity
@@ -49,6 +49,10 @@ class Announcer:
         async with self._locked() as db:
             earlier = await db.fetchval("SELECT snapshot FROM chat_subjects WHERE id = $1", change.id)
             if not await _remember(db, "change", change):
+                return
+            unoffered = change.cause and change.state is State.DENIED and not change.offers
+            if unoffered and not await db.fetchval("SELECT sent FROM digest"):
+                # A dry run would otherwise follow the one digest with a message for each incident in it.
                 return
             offer = telling.offer_of(change)
             if offer != (telling.offer_of(msgspec.json.decode(earlier, type=Change)) if earlier else 0):

@@ -24,7 +24,7 @@ from grayline.runtime.database import Pool
 from grayline.runtime.settings.chatops import ChatopsSettings, webhook_key
 
 log = logging.getLogger(__name__)
-_MAX_BODY_BYTES = 16 * 1024
+_MAX_BODY_BYTES = 64 * 1024
 _MAX_ID_LENGTH = 255
 _Message = DecisionMessage | ProposalMessage | AcknowledgeMessage | SilenceMessage
 _MESSAGES: msgspec.json.Decoder[_Message] = msgspec.json.Decoder(_Message)
@@ -116,8 +116,8 @@ class ApprovalWebhook:
 
     async def _pass_on(self, person: str, message_id: str, message: DecisionMessage | ProposalMessage) -> Change:
         if isinstance(message, ProposalMessage):
-            action = Action(message.action, message.device, message.component)
-            return await self._remediation.propose(person, message_id, action, message.note)
+            action = Action(message.action, message.device, message.component, message.value or None)
+            return await self._remediation.propose(person, message_id, action, message.note, message.more_devices)
         approve = message.decision == "approve"
         decision = Decision(person=person, approve=approve, plan_hash=message.plan_hash, note=message.note)
         return await self._remediation.decide(message.change_id, decision)

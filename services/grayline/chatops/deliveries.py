@@ -56,6 +56,7 @@ async def enqueue(db: Connection, receiver: str, notice: Notice, now: int) -> No
 async def forget_old(pool: Pool) -> None:
     await pool.execute("DELETE FROM deliveries WHERE status <> 'pending' AND created_at < now() - interval '30 days'")
     await pool.execute("DELETE FROM slack_receipts WHERE received_at < now() - interval '1 day'")
+    await pool.execute("DELETE FROM webhook_receipts WHERE received_at < now() - interval '30 days'")
 
 
 class Courier:

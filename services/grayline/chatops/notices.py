@@ -26,6 +26,7 @@ _WHY_NOW = {
     "incident.escalated": ", escalated",
 }
 _DIGESTED_IDS = 500
+_SETBACKS = (State.DENIED, State.EXPIRED, State.FAILED, State.ROLLED_BACK, State.REVERTED)
 
 
 class Effect(StrEnum):
@@ -55,6 +56,8 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
     data: object
     severity: Severity
     wakes: bool = False
+    # A change that was approved did not last. Whoever approved it believes that it did.
+    setback: bool = False
     # What a receiver can route by, as far as it is known: `kind`, `team`, `site`, `device`.
     labels: dict[str, str] = {}
 
@@ -115,6 +118,7 @@ def change_notice(
         data=change,
         severity=change_severity(change, incident),
         wakes=wakes,
+        setback=type_ == "change.ended" and bool(change.approvals) and change.state in _SETBACKS,
         labels=_labels(incident, kind="change", device=change.action.device),
     )
 

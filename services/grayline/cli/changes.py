@@ -45,6 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     propose = command("propose", "propose a change, for someone else to approve", _propose, signed=True)
     propose.add_argument("action", choices=_ACTIONS, metavar="ACTION", help=f"one of {', '.join(_ACTIONS)}")
     propose.add_argument("place", type=_place, metavar="DEVICE[:PORT]")
+    propose.add_argument("value", nargs="?", default="", metavar="VALUE", help="the new value, for a set- action")
+    propose.add_argument(
+        "--then",
+        action="extend",
+        type=lambda text: text.replace(",", " ").split(),
+        default=[],
+        metavar="DEVICE,...",
+        help="do the same on these, one after another, once it has worked on the first",
+    )
 
 
 def _list(args: argparse.Namespace) -> int:
@@ -115,7 +124,8 @@ def _report(args: argparse.Namespace, change: Change) -> int:
 def _propose(args: argparse.Namespace) -> int:
     settings = client_settings(args.config)
     client = ApprovalClient(settings.chatops, args.person)
-    change = asyncio.run(client.propose(_ACTIONS[args.action], args.place, args.note))
+    proposing = client.propose(_ACTIONS[args.action], args.place, args.note, value=args.value, more_devices=args.then)
+    change = asyncio.run(proposing)
     if args.json:
         print_json({"change": change})
     else:

@@ -1,11 +1,12 @@
 """The client of the approval webhook: proposes and decides as one named person."""
 
 import uuid
+from collections.abc import Sequence
 
 import aiohttp
 import msgspec
 
-from grayline.model.changes import Change
+from grayline.model.changes import WHOLE, Change
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.names import Place
 from grayline.protocols.webhooks import APPROVAL_PATH, DecisionMessage, ProposalMessage, require_tls, signed_headers
@@ -49,9 +50,18 @@ class ApprovalClient:
             DecisionMessage(change_id=change.id, plan_hash=change.plan_hash, decision="reject", note=note)
         )
 
-    async def propose(self, action: str, place: Place, note: str = "") -> Change:
+    async def propose(
+        self, action: str, place: Place, note: str = "", *, value: str = "", more_devices: Sequence[str] = ()
+    ) -> Change:
         return await self._post(
-            ProposalMessage(action=action, device=place.device, component=place.component or "", note=note)
+            ProposalMessage(
+                action=action,
+                device=place.device,
+                component=place.component or WHOLE,
+                value=value,
+                more_devices=list(more_devices),
+                note=note,
+            )
         )
 
     async def _post(self, message: DecisionMessage | ProposalMessage) -> Change:

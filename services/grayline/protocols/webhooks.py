@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
+from grayline.model.changes import WHOLE
 from grayline.model.errors import InputError
 from grayline.runtime.rpc import is_loopback
 
@@ -31,7 +32,11 @@ class DecisionMessage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
 class ProposalMessage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag="change.propose"):
     action: Word
     device: Word
-    component: Word
+    component: Word = WHOLE
+    # For a `set_` action.
+    value: Note = ""
+    # They make it a rollout, of which `device` is the canary.
+    more_devices: list[Word] = []
     note: Note = ""
 
 

@@ -26,7 +26,7 @@ class SlackNotifier:
             ts = await self._posted_before(notice) if delivery.attempt > 1 else None
             tag = {"event_type": "grayline_notice", "event_payload": {"subject": notice.subject, "notice": notice.id}}
             ts = ts or await self._post({**message(notice.card, mentions), "metadata": tag})
-        elif notice.effect is Effect.RAISE or notice.type == "change.awaiting_approval":
+        elif notice.effect is Effect.RAISE or notice.setback or notice.type == "change.awaiting_approval":
             # An edit notifies nobody, and the message may have scrolled away.
             reply = message(Card(one_line(notice.text)), mentions)
             await self._post({**reply, "thread_ts": ts, "reply_broadcast": True})
