@@ -9,6 +9,8 @@ from grayline.actuator.drivers.base import DeviceError, NotThereError
 from grayline.actuator.journal import DeviceJournal
 from grayline.model import edits
 from grayline.model.edits import EditError, Target
+from grayline.model.evidence import Action
+from grayline.remediation.actions import ACTIONS
 from tests.support.actuator_bench import LEAF, NODE, SETTLE_TIME, open_bench, small_fabric, uplink_of, writable
 from tests.support.deployments import eventually
 from tests.support.kube import kube  # noqa: F401
@@ -214,6 +216,14 @@ async def test_slurm_ends_a_job_only_when_asked_and_lifts_only_our_drain(start):
     assert bench.live.slurm.flags[NODE] == {"DRAIN"}
     assert await bench.call("apply", await bench.plan("node02", DRAIN)) == "applied"
     assert job.outcome == "NODE_FAIL"
+
+
+async def test_the_undo_of_a_return_can_stop_short_of_ending_jobs(start):
+    bench = await start("slurm")
+    assert await bench.call("apply", await bench.plan(NODE, DRAIN)) == "applied"
+    plan = ACTIONS["return_node"].plan(Action("return_node", NODE), "slurm", "drained", None)
+    assert [await bench.call(call, plan) for call in ("apply", "undo")] == ["applied", "undone"]
+    assert bench.live.slurm.flags[NODE] == {"DRAIN"}
 
 
 def owned_by(kind):

@@ -15,7 +15,7 @@ from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.silences import Scope
 from grayline.model.verdicts import Judgement, Verdict
-from grayline.remediation.machine import propose_for_incident
+from grayline.remediation.proposals import for_incident
 from grayline.runtime.settings import settings_from
 from tests.support.timelines import PORT, Timeline
 
@@ -67,10 +67,10 @@ def test_a_window_mutes_and_proposes_nothing_until_it_ends_with_the_fault_still_
     line.run(60)
     line.run(595, fault := line.fault(severity=Severity.CRITICAL, recommendations=SHUT))
     assert (line.only.severity, line.only.muted.by, told(line)) == (Severity.CRITICAL, "oncall", [])
-    assert propose_for_incident(line.only, line.now) is None
+    assert for_incident(line.only, line.now) is None
     line.run(5, fault)
     assert (line.only.muted, told(line)) == (None, ["opened"])
-    assert propose_for_incident(line.only, line.now) is not None
+    assert for_incident(line.only, line.now) is not None
 
 
 def test_a_window_that_has_not_begun_mutes_nothing(line):

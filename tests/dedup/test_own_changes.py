@@ -7,7 +7,7 @@ from grayline.local.analysis import Analysis
 from grayline.model.clock import MINUTE, SECOND, TICK, to_millis
 from grayline.model.incidents import Expectation
 from grayline.model.tuning import Tuning
-from grayline.remediation.actions import SetAdminStatus
+from grayline.remediation.actions import LINK_SYMPTOMS
 from grayline.simulator import Shape, Simulation
 
 
@@ -19,7 +19,7 @@ def test_a_flapping_link_is_shut_mended_and_enabled_and_then_fails(enabled_at, f
 
     def push(*, enabled):
         now, ends = simulation.now, analysis.incidents()[0].root_cause
-        symptoms = list(SetAdminStatus.symptoms)
+        symptoms = list(LINK_SYMPTOMS)
         analysis.deduplicator.expect(Expectation(f"{now}", ends, symptoms, now - TICK, now + 260 * SECOND, enabled))
         simulation.set_enabled(simulation.fabric.ports[drop.target], enabled=enabled)
 

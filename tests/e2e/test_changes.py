@@ -19,6 +19,7 @@ from grayline.model.errors import GraylineError
 from grayline.model.incidents import Status
 from grayline.model.permits import Permit, PermitError, PermitSigner, new_key_pair
 from grayline.model.pushes import Outcome
+from grayline.model.silences import Mute
 from grayline.protocols.actuator import open_actuator
 from grayline.protocols.remediation import AUDIT, CHANGES
 from grayline.protocols.webhooks import new_secret
@@ -227,6 +228,23 @@ async def test_a_resolved_incident_cancels_even_before_the_topic_says_so(start):
     assert (len(await rig.reader.changes()), rig.switch.set_count) == (2, 0)
 
 
+async def test_a_relapse_is_proposed_anew_and_no_rule_acts_on_it_while_it_is_muted(start):
+    rig = await start(policy=POLICY + "    automatic: true")
+    rig.dedup.accepts_expectations = False
+    await rig.publish(incident(now()))
+    first = await rig.change("approved", reason="dedup")
+    await rig.publish(incident(now(), revision=2, status=Status.RESOLVED))
+    await rig.change("cancelled")
+    await rig.publish(incident(now(), revision=3))
+    await rig.until(lambda: rig.reader.changes(open_only=True))
+    await rig.publish(incident(now(), revision=4, muted=Mute(cause="silence", reason="recabling", by="netops")))
+    assert (await rig.change("approved", reason="muted")).id != first.id
+    rig.dedup.accepts_expectations = True
+    assert rig.switch.set_count == 0
+    await rig.publish(incident(now(), revision=5))
+    await rig.change("done")
+
+
 async def test_of_two_changes_that_are_safe_only_alone_one_is_pushed(start):
     rig = await start(switch=ScriptedSwitch, policy=POLICY + "guards: {min_uplink_share: 0.75}")
     offers = [await rig.offer(port) for port in ("Ethernet8", "Ethernet16")]
@@ -260,9 +278,9 @@ async def test_a_proposal_outlasts_missing_topology_and_a_push_is_rolled_back_wi
 
 
 async def test_a_push_waits_for_an_actuator_that_is_down_through_a_restart(start):
-    rig = await start(services=("remediation", "chatops"), permit_seconds=5)
+    rig = await start(services=("remediation", "chatops"))
     await rig.person().approve(await rig.offer())
-    await rig.change("applying")
+    await rig.change("approved", reason="cannot be read")
     await rig.stop("remediation")
     await rig.start("remediation", "actuator")
     await rig.change("done")

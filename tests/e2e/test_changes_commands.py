@@ -11,8 +11,6 @@ import pytest
 
 from grayline.cli.main import main
 from grayline.cli.out_of_service import cell
-from grayline.model.evidence import Action
-from grayline.protocols.remediation import open_remediation
 from tests.support.change_peers import ScriptedSwitch
 from tests.support.change_rig import now, running_rig
 from tests.support.changes import POLICY, incident
@@ -64,8 +62,10 @@ async def test_the_list_the_breaker_and_an_audit_trail_without_secrets(stack, tm
 
         own = rig.settings.remediation
         secrets = [each.reveal() for each in (own.signing_key, own.service_token, rig.settings.actuator.service_token)]
+        # In production, remediation holds none of Slack's tokens.
+        secrets.append("xoxb-" + "1" * 24)
         await rig.publish(incident(now(), summary="=cmd|' /C calc'!A0", team="network"))
-        await rig.person().approve(await rig.change("awaiting_approval"), f"with {secrets[0]}")
+        await rig.person().approve(await rig.change("awaiting_approval"), f"with {secrets[0]} or {secrets[3]}")
         shut = await rig.change("done")
         (row,) = csv.DictReader(io.StringIO((await grayline("out-of-service", "--csv"))[1]))
         assert (row["far_end"], row["owner"], row["reason"][:5]) == ("spine1:Ethernet0", "network", "'=cmd")
@@ -91,9 +91,11 @@ async def test_the_list_the_breaker_and_an_audit_trail_without_secrets(stack, tm
         assert (await grayline("breaker", "reset", "--as", "oncall"))[0] == 0
         assert "Closed" in (await grayline("breaker", "status"))[1]
         assert "no rule" in (await grayline("changes", "propose", "cordon-node", "node1", "--as", "netops"))[1]
-        async with open_remediation(rig.settings.rpc, own.service_token) as api:
-            lacking = await api.propose("netops", "1", Action("set_roce", "leaf1", None, "lossless"), "", ["spine1"])
-            assert (lacking.state, lacking.rollout.size, "not supported" in lacking.reason) == ("denied", 2, True)
+        rollout = ("set-roce", "leaf1", "lossless", "--then", "spine1,spine2", "--as", "netops", "--json")
+        code, answer = await grayline("changes", "propose", *rollout)
+        lacking = json.loads(answer)["change"]
+        assert (code, lacking["action"]["value"], lacking["rollout"]["size"]) == (1, "lossless", 3)
+        assert "not supported on sonic" in lacking["reason"]
 
         lines = (await grayline("audit", "export"))[1].splitlines(keepends=True)
         assert {"approved", "reply", "reverted", "failed"} <= {json.loads(line)["event"] for line in lines}

@@ -77,7 +77,7 @@ async def live(rig, life, change_id, *, harmful):
         return await desk.ledger.get(change_id)
 
 
-def desk_of(rig, reader=None):
+def desk_of(rig, reader):
     desk = Desk(rig.pool, PolicyFile(rig.settings.remediation.policy_file), now, reader, str)
     show(rig, desk)
     return desk
@@ -104,11 +104,12 @@ async def test_a_change_is_applied_once_or_undone_wherever_remediation_dies(
     async with (
         ScriptedSwitch().serving() as switch,
         running_rig(stack, tmp_path, switch, UNLIMITED, services=("actuator",), permit_seconds=3) as rig,
+        open_actuator(rig.settings.rpc, rig.settings.actuator.service_token) as actuator,
     ):
         died_in = set()
         for effects in count(1):
             switch.ports["Ethernet8"], switch.sets = "up", []
-            desk = desk_of(rig)
+            desk = desk_of(rig, actuator.read)
             change = await desk.propose("netops", str(effects), Action("shut_port", "leaf1", "Ethernet8"), "", [])
             await desk.decide(change.id, Decision(person="oncall", approve=True, plan_hash=change.plan_hash))
             change = await live(rig, Life(effects), change.id, harmful=harmful)

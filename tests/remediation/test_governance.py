@@ -147,11 +147,12 @@ def test_never_both_planes():
     set_device(view, "leaf1", plane="A")
     first, second = world.ask("shut_port", "leaf1:Ethernet0"), world.ask("shut_port", "leaf2:e0")
     tuning = world.ask("set_ecn", "leaf2:LOSSLESS", "min=5 max=9 probability=1")
+    world.push(world.ask("cordon_node", "node1"))
     world.push(first)
     assert "hit on both planes" in world.attend(world.approve(second)).reason
     assert "in flight on another plane" in world.attend(world.approve(tuning)).reason
     world.run(100)
-    assert world.pushes == [first.id, tuning.id]
+    assert world.pushes[1:] == [first.id, tuning.id]
 
 
 def test_only_so_many_nodes_go_out():

@@ -3,10 +3,11 @@ from msgspec.structs import replace
 
 from grayline.model.changes import Decision, DecisionError, NotAllowedError, State
 from grayline.model.clock import MINUTE, SECOND, to_datetime
+from grayline.model.errors import GraylineError
 from grayline.model.evidence import Action
 from grayline.model.incidents import Status
 from grayline.model.names import Place
-from grayline.model.pushes import Outcome, PushResult
+from grayline.model.pushes import NotChangeableError, Outcome, PushResult, Reading
 from grayline.remediation import aftermath, machine, proposals
 from grayline.remediation.policy import parse_policy
 from grayline.remediation.situation import Situation
@@ -14,6 +15,7 @@ from tests.support.changes import POLICY, end_tick, fabric, fault_of, incident, 
 
 NOW = 1_800_000_000_000
 GIVE_UP_AT = NOW + 5 * MINUTE
+UP = Reading(platform="sonic", native_name="leaf1", values=["up"])
 
 
 def ailing(now):
@@ -23,9 +25,9 @@ def ailing(now):
     return end_tick(view, now, [fault_of(incident(NOW, place)) for place in places])
 
 
-def situation(view=None, policy=POLICY, now=NOW, changes=()):
+def situation(view=None, policy=POLICY, now=NOW, changes=(), reading=UP):
     parsed = parse_policy(policy, "policy") if policy else None
-    return Situation(now=now, view=view or ailing(now), policy=parsed, changes=changes)
+    return Situation(now=now, view=view or ailing(now), policy=parsed, changes=changes, reading=reading)
 
 
 def proposed(place="leaf1:Ethernet8"):
@@ -105,6 +107,33 @@ def test_denied_with_the_reason(change, policy, reason):
     assert reason in change.reason
     with pytest.raises(DecisionError):
         decided(change)
+
+
+@pytest.mark.parametrize(
+    ("reading", "reason"),
+    [
+        (NotChangeableError("the actuator's settings do not let it change leaf1"), "do not let it change"),
+        (replace(UP, platform="cumulus"), "the actuator has it as cumulus"),
+        (replace(UP, values=["down"]), "is down on the device"),
+    ],
+)
+def test_what_the_actuator_would_refuse_is_neither_offered_nor_pushed(reading, reason):
+    now = situation(reading=reading)
+    for denied in (machine.review(proposed(), now), machine.begin_push(decided(offered()), now)):
+        assert (denied.state, reason in denied.reason) == (State.DENIED, True), denied.reason
+
+
+def test_a_device_that_cannot_be_read_holds_up_the_push_but_not_the_offer():
+    outage = situation(reading=GraylineError("no answer"))
+    waiting = machine.begin_push(decided(machine.review(proposed(), outage)), outage)
+    assert (waiting.state, waiting.reason) == (State.APPROVED, "waiting: leaf1 cannot be read: no answer")
+
+
+@pytest.mark.parametrize("state", State)
+def test_an_incident_proposes_again_only_what_was_cancelled(state):
+    first = replace(offered(), state=state)
+    again = proposals.for_incident(incident(NOW, revision=3), NOW, [first])
+    assert (again is not None and again.id != first.id) if state is State.CANCELLED else again is None
 
 
 def test_another_platform_is_denied():

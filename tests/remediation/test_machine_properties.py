@@ -10,6 +10,7 @@ from grayline.model.changes import DecisionError, State
 from grayline.model.clock import MINUTE, to_millis
 from grayline.model.pushes import Outcome
 from tests.support.change_world import OPEN_POLICY, World
+from tests.support.changes import set_port
 
 LINKS = {
     "leaf1:Ethernet8": 0,
@@ -26,6 +27,18 @@ POLICY = OPEN_POLICY.replace("soak_seconds: 100", "soak_seconds: 20") + "guards:
 
 class WatchedWorld(World):
     """Checks every step as it is taken."""
+
+    cut = frozenset()
+
+    def carrying(self):
+        """The uplinks that really work, whatever telemetry has shown."""
+        shut = {LINKS[f"{device}:{port}"] for (device, port, _), value in self.config.items() if value == "down"}
+        return set(LINKS.values()) - shut - self.cut
+
+    def write(self, edits):
+        before = self.carrying()
+        super().write(edits)
+        assert len(self.carrying()) >= min(3, len(before)), "a write took the leaf below three of its four uplinks"
 
     def step(self, change, step):
         before = self[change]
@@ -86,14 +99,14 @@ class Changes(RuleBasedStateMachine):
     def other_automation_enables_a_port(self, place):
         self.world.config[*place.split(":"), "admin_status"] = "up"
 
+    @rule()
+    def a_cable_is_cut_or_mended(self):
+        self.world.cut ^= {3}
+        set_port(self.world.view, "leaf1:Ethernet20", up=not self.world.cut)
+
     @invariant()
     def nothing_is_pushed_twice(self):
         assert len(set(self.world.pushes)) == len(self.world.pushes)
-
-    @invariant()
-    def the_leaf_keeps_three_of_its_four_uplinks(self):
-        shut = {LINKS[f"{device}:{port}"] for (device, port, _), value in self.world.config.items() if value == "down"}
-        assert len(shut) <= 1
 
     def teardown(self):
         for _ in range(2):

@@ -16,6 +16,7 @@ CONDITION = 'device.role in ["leaf", "spine"]'
     [
         ("", "Expected `object`"),
         ("rules: []", "version"),
+        ("version: 1\nrules:\n\t- name: a", "line 3: not valid YAML"),
         (POLICY + "dryrun: true", "dryrun"),
         (POLICY + "dry_run: true", "dry_run is given twice"),
         (POLICY + "guards: {min_uplink_share: 0}", "min_uplink_share"),
@@ -26,6 +27,10 @@ CONDITION = 'device.role in ["leaf", "spine"]'
         (POLICY.replace(CONDITION, "switch.role == 'leaf'"), "switch"),
         (POLICY.replace(CONDITION, "device.role"), "neither true nor false"),
         (POLICY.replace(CONDITION, "size(jobs) > 0 && peer.rak == 'r1'"), "peer.rak"),
+        (POLICY.replace(CONDITION, "device.rail == 0"), 'write "0"'),
+        (POLICY.replace(CONDITION, "port.up == 'true'"), "not text"),
+        (POLICY.replace(CONDITION, "incident.kind in ['link_flap', 'link_degarded']"), "link_degarded"),
+        (POLICY.replace(CONDITION, "risk >= 'medium'"), "by its spelling"),
         (POLICY + "    ports: [management]", "management"),
         (POLICY + "    roles: [network]", "the role network"),
         (POLICY + "    windows: [nights]", "the window nights"),
@@ -42,6 +47,25 @@ CONDITION = 'device.role in ["leaf", "spine"]'
 def test_a_faulty_policy_is_refused_with_its_file_and_cause(text, named):
     with pytest.raises(InputError, match=rf"(?s)^policy\.yaml: .*{re.escape(named)}"):
         parse_policy(text, "policy.yaml")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        'incident.kind != "" && capacity_left >= 0.75 && port.up == true',
+        'device.name == "risk > 1" || size(device.rack) == 0',
+        'incident.kind == "link_" + "flap" || jobs == [] || "4711" in jobs',
+    ],
+)
+def test_a_sound_condition_is_not_taken_for_a_mistake(condition):
+    assert parse_policy(POLICY.replace(CONDITION, f"'{condition}'"), "policy.yaml").rules[0].when == condition
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_policy_as_people_type_and_save_it(tmp_path, encoding):
+    path = tmp_path / "policy.yaml"
+    path.write_text(POLICY.replace("  ", "\xa0\xa0") + "windows: {w: {start: 22:00, end: 04:00}}", encoding=encoding)
+    assert PolicyFile(path).read().windows["w"].start == "22:00"
 
 
 def test_a_policy_is_a_dry_run_until_it_says_otherwise():

@@ -8,7 +8,7 @@ from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.pushes import Outcome
 from grayline.model.topology import Fault
-from tests.support.change_world import World
+from tests.support.change_world import OPEN_POLICY, World
 from tests.support.changes import set_device, set_port
 
 UPLINK = ("leaf1", "Ethernet8", "admin_status")
@@ -40,12 +40,34 @@ def test_a_change_after_which_something_is_worse_or_unseen_is_rolled_back(spoil,
     assert reason in world[change].reason
 
 
+def test_a_link_shut_at_its_spine_answers_for_its_leaf_s_other_uplinks():
+    world = World()
+    change = world.push(world.ail("spine1:Ethernet0"))
+    arise(world, Kind.LINK_DEGRADED, "leaf1:Ethernet16", "spine2:Ethernet0")
+    world.run(30)
+    assert world[change].state == "rolled_back"
+
+
+def test_the_fading_symptoms_of_one_rollback_set_off_no_other():
+    world = World()
+    first = world.push(world.ask("shut_port", "spine1:Ethernet4"))
+    world.now += 200 * SECOND
+    world.tick(telemetry=False)
+    assert [world.attend(first).state for _ in range(2)] == ["rolling_back", "rolled_back"]
+    world.tick()
+    second = world.push(world.ask("shut_port", "leaf1:Ethernet16"))
+    arise(world, Kind.SESSION_DOWN, "leaf1:Ethernet12", "spine1:Ethernet4")
+    world.run(40)
+    assert world[second].state == "done", world[second].reason
+
+
 def test_what_is_old_far_off_or_expected_rolls_nothing_back():
     world = World()
     arise(world, Kind.LINK_DEGRADED, "leaf1:Ethernet20")
     change = world.push(world.ail())
     arise(world, Kind.GPU_FAULT, "node1:gpu0", network=False)
     arise(world, Kind.PFC_STORM, "leaf7:Ethernet0")
+    arise(world, Kind.LINK_DEGRADED, "leaf7:Ethernet8", "spine1:Ethernet48")
     arise(world, Kind.LINK_DOWN, "spine1:Ethernet0")
     world.run(15)
     assert world[change].state == "verifying"
@@ -106,6 +128,51 @@ def test_a_port_leaves_the_list_only_after_a_clean_soak():
     assert (world[first].state, world.config[UPLINK], world[shut].out_of_service) == ("rolled_back", "down", True)
     assert world.carry_out(world.ask("enable_port", "leaf1:Ethernet8")).state == "done"
     assert (world[shut].state, world[shut].out_of_service) == ("done", False)
+
+
+@pytest.mark.parametrize("timer", [None, 60 * SECOND])
+def test_a_returned_port_is_not_shut_again_once_its_leaf_depends_on_it(timer):
+    world = World()
+    shut = world.carry_out(world.ask("shut_port", "leaf1:Ethernet8"))
+    world.confirm_timer = timer
+    change = world.push(world.ask("enable_port", "leaf1:Ethernet8"))
+    for name in ("Ethernet12", "Ethernet16", "Ethernet20"):
+        set_port(world.view, f"leaf1:{name}", up=False)
+    world.run(200)
+    failed = world[change]
+    assert (failed.state, failed.needs_a_person, world.config[UPLINK]) == ("failed", True, "up")
+    assert "not rolled back, as leaf1 would be left with 0%" in failed.reason
+    assert (world.confirmed[-1], world[shut].out_of_service) == (change.id, False)
+
+
+def test_a_restored_spine_is_not_drained_again_once_the_other_is_gone():
+    world = World()
+    world.carry_out(world.ask("drain_switch", "spine1"))
+    change = world.push(world.ask("restore_switch", "spine1"))
+    for name in ("Ethernet16", "Ethernet20"):
+        set_port(world.view, f"leaf1:{name}", up=False)
+    arise(world, Kind.ECN_HOTSPOT, "spine1:Ethernet0")
+    world.run(30)
+    assert (world[change].state, world.config["spine1", "", "switch_drain"]) == ("failed", "off")
+
+
+def test_a_port_that_is_soaking_is_no_spare_capacity():
+    world = World(OPEN_POLICY + "guards: {min_uplink_share: 0.75}")
+    world.config[UPLINK] = "down"
+    world.tick()
+    world.push(world.ask("enable_port", "leaf1:Ethernet8"))
+    world.run(10)
+    assert "left with 50%" in world.ask("shut_port", "spine2:Ethernet0").reason
+
+
+def test_a_return_that_is_rolled_back_ends_no_job():
+    world = World()
+    del world.view.jobs["4711"]
+    drain = world.carry_out(world.ask("drain_node", "node1"))
+    back = world.push(world.ask("return_node", "node1"))
+    world.run(200, telemetry=False)
+    assert (world[back].state, world.config["node1", "", "node_state"]) == ("rolled_back", "cordoned")
+    assert world[drain].out_of_service
 
 
 def test_a_node_is_drained_when_its_jobs_have_left_and_soaks_before_it_returns():

@@ -4,7 +4,7 @@ from dataclasses import replace as amended
 
 from grayline.model.changes import Decision, State
 from grayline.model.clock import SECOND, TICK, to_millis
-from grayline.model.edits import ADMIN_STATUS, MTU, net_effect
+from grayline.model.edits import ADMIN_STATUS, MTU
 from grayline.model.evidence import Action
 from grayline.model.pushes import Outcome, PushResult, Reading
 from grayline.remediation import aftermath, machine, proposals
@@ -41,6 +41,7 @@ class World:
         self.faults, self.slowdowns = [], {}
         # The ids of changes, in the order of the writes that they made.
         self.pushes = []
+        self.confirmed = []
         self.confirm_timer = None
 
     def situation(self, change=None):
@@ -127,7 +128,7 @@ class World:
                 return self._verify(change, at, outcome)
             case State.ROLLING_BACK:
                 if outcome is None:
-                    self.write(edit.inverse() for edit in net_effect(change.plan.edits))
+                    self.write(change.plan.undo)
                 return aftermath.record_undo(change, PushResult(outcome or Outcome.UNDONE), at.now, give_up_at)
         return aftermath.notice_revert(change, at, at.now) if aftermath.is_watched(change, at) else change
 
@@ -138,8 +139,9 @@ class World:
         if (found := aftermath.weigh(change, amended(at, reading=None), give_up_at)) is None:
             return change
         if found.sign is Sign.WORSE:
-            return aftermath.begin_rollback(change, found.text, at.now)
-        return aftermath.record_confirmation(change, found, PushResult(outcome or Outcome.APPLIED), at.now, give_up_at)
+            return aftermath.begin_rollback(change, found.text, at)
+        self.confirmed.append(change.id)
+        return aftermath.record_confirmation(change, found, PushResult(outcome or Outcome.APPLIED), at, give_up_at)
 
     def run(self, seconds, *, telemetry=True):
         for _ in range(seconds * SECOND // TICK):

@@ -34,7 +34,6 @@ ACTION_KINDS = (
 # These two have no plan and touch no device. The first ends as `advised`, the second as `done` or `denied`.
 ADVICE = "advice"
 RESET_BREAKER = "reset_breaker"
-ADMIN_STATUS = "admin_status"
 # In a proposal, as good as no component: the whole switch or node.
 WHOLE = "*"
 

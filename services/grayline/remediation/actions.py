@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
+from msgspec.structs import replace
+
 from grayline.model import changes, edits
 from grayline.model.changes import Edit, Plan, Risk
 from grayline.model.edits import EditError, Target
@@ -79,7 +81,11 @@ class ActionType:
         edits.check_edits(steps)
         if current == edits.DRAINED and values[-1] == edits.CORDONED:
             raise EditError(f"{action.device} is already drained")
-        return Plan(edits=steps, undo=edits.undo_of(steps), peer=peer)
+        undo = edits.undo_of(steps)
+        if current == edits.DRAINED:
+            # Jobs may have started on the node since it returned, and nobody has approved ending them.
+            undo = [replace(edit, after=edits.CORDONED) for edit in undo]
+        return Plan(edits=steps, undo=undo, peer=peer)
 
 
 def carries(port: PortView) -> bool:

@@ -7,6 +7,7 @@ from grayline.model.clock import SECOND, to_datetime, to_millis
 from grayline.model.edits import HELD, IN_SERVICE, NODE_STATE
 from grayline.model.pushes import Outcome, PushResult, Reading
 from grayline.remediation.actions import ACTIONS, Effect
+from grayline.remediation.blast import harm_of_undo
 from grayline.remediation.pacing import opens_breaker
 from grayline.remediation.revisions import move, reached
 from grayline.remediation.situation import DAY, Situation
@@ -42,28 +43,40 @@ def record_push(change: Change, result: PushResult, now: int, give_up_at: int) -
 
 
 def weigh(change: Change, situation: Situation, give_up_at: int) -> Assessment | None:
-    """GOOD to keep a change, WORSE to roll it back, EARLY to answer the device's timer and watch on; else None."""
+    """WORSE to roll a change back, or None to wait. Any other sign confirms it, which answers the device's timer."""
     found = assess(change, situation)
     timer_due = change.confirm_by is not None and reached(change.confirm_by, situation.now, -CONFIRM_MARGIN)
-    if found.sign in (Sign.GOOD, Sign.WORSE):
+    if found.sign is Sign.GOOD:
         return found
-    if situation.now >= give_up_at or (timer_due and found.sign is Sign.UNPROVEN):
+    if found.sign is Sign.WORSE or situation.now >= give_up_at or (timer_due and found.sign is Sign.UNPROVEN):
+        if harm := harm_of_undo(change, situation):
+            return Assessment(Sign.STRANDED, f"{found.text}, but it was not rolled back, as {harm}")
         return Assessment(Sign.WORSE, found.text)
     return found if timer_due else None
 
 
-def begin_rollback(change: Change, why: str, now: int) -> Change:
+def begin_rollback(change: Change, why: str, situation: Situation) -> Change:
+    """Asks again whether that is safe: under the lock, another change may have reserved what was spare."""
     assert change.plan is not None
-    if change.state is not State.VERIFYING:
+    now = situation.now
+    if change.state is not State.VERIFYING or harm_of_undo(change, situation):
         return change
     if not change.plan.undo:
         return move(change, State.FAILED, f"{why}; it cannot be undone, so check {change.place} by hand", now)
     return move(change, State.ROLLING_BACK, why, now)
 
 
-def record_confirmation(change: Change, found: Assessment, result: PushResult, now: int, give_up_at: int) -> Change:
+def record_confirmation(
+    change: Change, found: Assessment, result: PushResult, situation: Situation, give_up_at: int
+) -> Change:
     if change.state is not State.VERIFYING:
         return change
+    now = situation.now
+    refused = result.outcome in (Outcome.STRANDED, Outcome.NOT_APPLIED) or now >= give_up_at
+    if found.sign is Sign.STRANDED and result.outcome is not Outcome.UNDONE:
+        if result.outcome is not Outcome.APPLIED and not refused:
+            return change
+        return _answered(change, State.FAILED, f"{found.text}: check {change.place} by hand", result, now, applied=True)
     if result.outcome is Outcome.APPLIED:
         if found.sign is Sign.GOOD:
             return _answered(change, State.DONE, found.text, result, now, applied=True)
@@ -71,9 +84,12 @@ def record_confirmation(change: Change, found: Assessment, result: PushResult, n
         return _answered(change, change.state, "confirmed on the device, and still watched", kept, now, applied=True)
     if result.outcome is Outcome.UNDONE:
         return _answered(change, State.ROLLED_BACK, result.detail, result, now, applied=False)
-    if result.outcome in (Outcome.STRANDED, Outcome.NOT_APPLIED) or now >= give_up_at:
-        return begin_rollback(change, f"it could not be confirmed: {result.detail}", now)
-    return change
+    if not refused:
+        return change
+    why = f"it could not be confirmed: {result.detail}"
+    if harm := harm_of_undo(change, situation):
+        return _answered(change, State.FAILED, f"{why}; if it is undone, {harm}", result, now, applied=None)
+    return begin_rollback(change, why, situation)
 
 
 def record_undo(change: Change, result: PushResult, now: int, give_up_at: int) -> Change:

@@ -1,7 +1,7 @@
 """What a change takes away: links, capacity, planes and jobs."""
 
 from grayline.assurance.capacity import classify, is_host, jobs_behind, link_carries, lower_end, uplink_capacity
-from grayline.model.changes import DRAIN_NODE, Change, Risk, State
+from grayline.model.changes import DRAIN_NODE, ENABLE_PORT, Capacity, Change, Risk, State
 from grayline.model.clock import MINUTE, to_millis
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyView
@@ -22,13 +22,20 @@ def reserved_links(change: Change, situation: Situation) -> set[Place]:
         lasts = DOUBT if other.state is State.FAILED else 0
         return other.applied is not False and situation.view.tick < to_millis(other.updated_at) + lasts
 
-    return {place for other in situation.beside(change) if holds(other) for place in other.links}
+    def on_trial(other: Change) -> bool:
+        """An enabled port is shut again if its soak fails, and telemetry takes a moment to show that."""
+        just_shut = other.state is State.ROLLED_BACK and situation.view.tick < to_millis(other.updated_at) + MINUTE
+        return other.action.kind == ENABLE_PORT and (other.state.in_flight or just_shut)
+
+    others = situation.beside(change)
+    taken = {place for other in others if holds(other) for place in other.links}
+    return taken.union(*(other.places for other in others if on_trial(other)))
 
 
 def measure(change: Change, situation: Situation, device: DeviceView, port: PortView | None, verdict: Verdict) -> None:
     action, view = ACTIONS[change.action.kind], situation.view
     ports = [] if action.scope == "node" else [port] if port else _data_ports(view, device)
-    ends = [end for each in ports for end in (Place(device.name, each.name), each.peer) if end]
+    ends = _ends(device, ports)
     lowers = _lower_devices(view, device, ports)
     verdict.jobs = jobs_behind(view, lowers[0] if port and lowers else device)
     verdict.links = ends if action.disrupts else []
@@ -42,6 +49,10 @@ def measure(change: Change, situation: Situation, device: DeviceView, port: Port
     cuts_hosts = action.disrupts and any(map(is_host, lowers))
     stops_jobs = verdict.jobs and (cuts_hosts or change.action.kind == DRAIN_NODE)
     verdict.risk = Risk.HIGH if stops_jobs else action.risk
+
+
+def _ends(device: DeviceView, ports: list[PortView]) -> list[Place]:
+    return [end for port in ports for end in (Place(device.name, port.name), port.peer) if end]
 
 
 def _data_ports(view: TopologyView, device: DeviceView) -> list[PortView]:
@@ -77,10 +88,14 @@ def require_capacity(change: Change, situation: Situation, device: DeviceView, v
     for capacity in verdict.capacity:
         if capacity.after >= floor or (capacity.device == device.name and _may_go_dark(action, view, device)):
             continue
-        raise ObjectionError(
-            f"{capacity.device} would be left with {capacity.after:.0%} of its uplink capacity "
-            f"({capacity.uplinks_after} of {capacity.uplinks} links), below the minimum of {floor:.0%}"
-        )
+        raise ObjectionError(_below_minimum(capacity, floor))
+
+
+def _below_minimum(capacity: Capacity, floor: float) -> str:
+    return (
+        f"{capacity.device} would be left with {capacity.after:.0%} of its uplink capacity "
+        f"({capacity.uplinks_after} of {capacity.uplinks} links), below the minimum of {floor:.0%}"
+    )
 
 
 def _may_go_dark(action: ActionType, view: TopologyView, switch: DeviceView) -> bool:
@@ -102,19 +117,41 @@ def require_one_plane(change: Change, situation: Situation, verdict: Verdict) ->
     action, view = ACTIONS[change.action.kind], situation.view
     if action.effect is Effect.RETURNS or action.scope == "node":
         return
-    reserved = reserved_links(change, situation)
-    for name in sorted({place.device for place in verdict.links}):
-        host = view.devices.get(name)
-        for switch, port in _other_planes(view, host, verdict.plane) if host and is_host(host) else ():
-            if Place(switch.name, port.name) in reserved or not (switch.reporting and link_carries(view, port)):
-                raise ObjectionError(
-                    f"{name} would be hit on both planes: its link to {switch.name}:{port.name} "
-                    f"on plane {switch.plane} is out"
-                )
+    if hit := _hit_on_both_planes(view, verdict.links, verdict.plane, reserved_links(change, situation)):
+        raise ObjectionError(hit)
     for other in situation.beside(change) if change.state is State.APPROVED else ():
+        on_fabric = other.state.in_flight and ACTIONS[other.action.kind].scope != "node"
         same_site = verdict.site == other.site or "" in (verdict.site, other.site)
-        if other.state.in_flight and same_site and other.plane != verdict.plane:
+        if on_fabric and same_site and other.plane != verdict.plane:
             raise ObjectionError(f"change {other.id} is in flight on another plane", Course.WAIT)
+
+
+def _hit_on_both_planes(view: TopologyView, links: list[Place], plane: str, reserved: set[Place]) -> str:
+    for name in sorted({place.device for place in links}):
+        host = view.devices.get(name)
+        for switch, port in _other_planes(view, host, plane) if host and is_host(host) else ():
+            if Place(switch.name, port.name) in reserved or not (switch.reporting and link_carries(view, port)):
+                link = f"{switch.name}:{port.name} on plane {switch.plane}"
+                return f"{name} would be hit on both planes: its link to {link} is out"
+    return ""
+
+
+def harm_of_undo(change: Change, situation: Situation) -> str:
+    """Why a port or switch that was returned may not be taken out again, as the fabric has come to depend on it."""
+    action, view = ACTIONS[change.action.kind], situation.view
+    device = view.devices.get(change.action.device)
+    if action.effect is not Effect.RETURNS or action.scope == "node" or device is None:
+        return ""
+    ports = (port for port in device.ports if change.action.component in (None, port.name))
+    ends = _ends(device, [port for port in ports if link_carries(view, port)])
+    reserved = reserved_links(change, situation).difference(ends)
+    floor = (situation.policy.guards if situation.policy else Guards()).min_uplink_share
+    for name in sorted({end.device for end in ends}.intersection(view.devices)):
+        capacity = uplink_capacity(view, view.devices[name], reserved=reserved, removing=ends)
+        may_go_dark = action.scope == "switch" and name == device.name
+        if capacity.after < min(floor, capacity.before) and not may_go_dark:
+            return _below_minimum(capacity, floor)
+    return _hit_on_both_planes(view, ends, device.plane, reserved)
 
 
 def require_nodes_left(change: Change, situation: Situation, guards: Guards) -> None:

@@ -126,6 +126,10 @@ class Conductor:
                 if proposals.recommended(latest) != change.action:
                     await self._desk.advance(change, lambda same, at: proposals.follow_incident(same, latest, at.now))
                     return False
+                if latest.muted and change.approvals[0].automatic:
+                    muted = "its incident is muted, and only a rule has approved it"
+                    await self._desk.advance(change, lambda same, at: wait(same, muted, at.now))
+                    return False
             await self._expect(change, lasting=ACTIONS[change.action.kind].effect is Effect.TAKES_OUT)
         except GraylineError as error:
             log.warning("%s waits for dedup: %s", change.id, self._desk.redact(str(error)))
@@ -199,14 +203,14 @@ class Conductor:
         if found is None or reading is None:
             return
         if found.sign is Sign.WORSE:
-            await self._desk.advance(change, lambda same, at: aftermath.begin_rollback(same, found.text, at.now))
+            await self._desk.advance(change, lambda same, at: aftermath.begin_rollback(same, found.text, at))
             return
         if isinstance(reading, GraylineError):
             result = PushResult(Outcome.PENDING, str(reading))
         else:
             result = await self._call(self._actuator.confirm, change, self._desk.clock() + self._permit_life)
         await self._desk.advance(
-            change, lambda same, at: aftermath.record_confirmation(same, found, result, at.now, give_up_at + _PATIENCE)
+            change, lambda same, at: aftermath.record_confirmation(same, found, result, at, give_up_at + _PATIENCE)
         )
 
     async def _roll_back(self, change: Change) -> None:

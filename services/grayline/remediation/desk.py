@@ -84,9 +84,11 @@ class Desk:
         async with locked(self._pool, self.redact) as ledger:
             if not await ledger.is_news(incident):
                 return
-            for change in await ledger.of_incident(incident.id):
+            earlier = [
                 await ledger.save(change, proposals.follow_incident(change, incident, self.clock()))
-            proposal = proposals.for_incident(incident, self.clock())
+                for change in await ledger.of_incident(incident.id)
+            ]
+            proposal = proposals.for_incident(incident, self.clock(), earlier)
             # Where nobody has written a policy, nobody looks for advice among the changes.
             if proposal is None or (proposal.action.kind == ADVICE and not self._policy_file.configured):
                 return

@@ -3,7 +3,7 @@
 import msgspec
 
 from grayline.assurance.capacity import classify, is_host, is_management
-from grayline.model.changes import Change, State
+from grayline.model.changes import Change, Edit, State
 from grayline.model.clock import SECOND, to_millis
 from grayline.model.edits import ADMIN_STATUS, ECN, EditError
 from grayline.model.errors import GraylineError
@@ -45,7 +45,7 @@ def _examine(change: Change, situation: Situation, verdict: Verdict) -> None:
     verdict.site = device.site
     pacing.require_place_free(change, situation, peer)
     if port and action.setting == ADMIN_STATUS:
-        # Telemetry tells this one, so that a dry run needs no write credentials. The actuator compares it again.
+        # Telemetry tells this one, so that a dry run needs no write credentials.
         verdict.plan = action.plan(change.action, device.os, "up" if port.enabled else "down", peer)
 
     # Adaptive routing on one port still reloads the whole switch.
@@ -71,6 +71,8 @@ def _examine(change: Change, situation: Situation, verdict: Verdict) -> None:
     if verdict.plan is None:
         reading = _require_reading(change, situation)
         verdict.plan = action.plan(change.action, reading.platform, reading.values[0], peer)
+    elif not policy.dry_run:
+        _require_agreement(change, situation, verdict.plan.edits[0])
     if policy.dry_run:
         verdict.dry_run = True
         raise ObjectionError(f"dry run: rule {ruling.rule} would allow this, but the policy is not switched on")
@@ -148,6 +150,18 @@ def _require_reading(change: Change, situation: Situation) -> Reading:
     if isinstance(reading, GraylineError):
         raise ObjectionError(f"{change.action.device} cannot be read: {reading}", Course.WAIT)
     return reading
+
+
+def _require_agreement(change: Change, situation: Situation, edit: Edit) -> None:
+    """Nobody is asked to approve what the actuator would refuse. An outage holds up the push, but not the offer."""
+    passing = isinstance(situation.reading, GraylineError) and not isinstance(situation.reading, NotChangeableError)
+    if passing and change.state is State.PROPOSED:
+        return
+    reading = _require_reading(change, situation)
+    if reading.platform != edit.platform:
+        raise ObjectionError(f"{edit.device} runs {edit.platform}, but the actuator has it as {reading.platform}")
+    if reading.values[0] != edit.before:
+        raise ObjectionError(f"{change.place} is {reading.values[0]} on the device, and no longer {edit.before}")
 
 
 def _device_facts(device: DeviceView | None) -> DeviceFacts:

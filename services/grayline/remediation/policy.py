@@ -1,9 +1,8 @@
 """The policy file: which changes may be offered, and who may approve them."""
 
-import re
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import cel
@@ -12,6 +11,7 @@ import yaml
 
 from grayline.model.changes import ACTION_KINDS, SYSTEM, Risk
 from grayline.model.errors import GraylineError, InputError
+from grayline.remediation.conditions import check_condition
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
@@ -19,8 +19,6 @@ Seconds = Annotated[int, msgspec.Meta(ge=0, le=86_400)]
 TimeOfDay = Annotated[str, msgspec.Meta(pattern=r"\A([01][0-9]|2[0-3]):[0-5][0-9]\Z")]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'""")
-_FIELD = re.compile(r"(?<![\w.])(incident|device|peer|port)\s*\.\s*(\w+)\b(?!\s*\()")
 
 
 class ConditionError(GraylineError):
@@ -190,16 +188,22 @@ def _compiled(condition: str) -> cel.Program:
     return cel.compile(condition)
 
 
-class _UniqueKeys(yaml.SafeLoader):
-    """YAML lets a repeated key win silently, which would hide a second `dry_run` from a reviewer."""
-
+class _PolicyLoader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: dict[object, yaml.Node]) -> yaml.MappingNode:
+        """YAML lets a repeated key win silently, which would hide a second `dry_run` from a reviewer."""
         node = super().compose_mapping_node(anchor)
         keys = [key.value for key, _ in node.value]
         for index, key in enumerate(keys):
             if key in keys[:index]:
                 raise yaml.YAMLError(f"line {node.value[index][0].start_mark.line + 1}: {key} is given twice")
         return node
+
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
+        """YAML 1.1 reads an unquoted 22:00 as a number in base 60."""
+        return node.value if ":" in node.value else super().construct_yaml_int(node)
+
+
+_PolicyLoader.add_constructor("tag:yaml.org,2002:int", _PolicyLoader.construct_yaml_int)
 
 
 def _validate(rule: Rule, policy: Policy) -> None:
@@ -225,9 +229,13 @@ def _validate_condition(rule: Rule) -> None:
         _compiled(rule.when)
     except ValueError as error:
         raise ValueError(f"the condition of rule {rule.name} is not CEL: {error}") from None
-    for name, field in _FIELD.findall(_STRING.sub("", rule.when)):
-        if field not in getattr(Subject(), name).__struct_fields__:
-            raise ValueError(f"the condition of rule {rule.name} reads {name}.{field}, which does not exist")
+    facts = msgspec.to_builtins(Subject())
+    groups = {name: group for name, group in facts.items() if isinstance(group, dict)}
+    facts |= {f"{name}.{field}": value for name, group in groups.items() for field, value in group.items()}
+    try:
+        check_condition(rule.when, facts)
+    except ValueError as error:
+        raise ValueError(f"the condition of rule {rule.name} {error}") from None
     # A trial run finds other misspelt names, unless the condition is decided before it reaches them.
     for action in rule.actions:
         rule.holds(Subject(action=action))
@@ -235,7 +243,7 @@ def _validate_condition(rule: Rule) -> None:
 
 def parse_policy(text: str, source: str) -> Policy:
     try:
-        policy = msgspec.convert(yaml.load(text, _UniqueKeys), Policy)
+        policy = msgspec.convert(yaml.load(text, _PolicyLoader), Policy)
         names = [rule.name for rule in policy.rules]
         for rule in policy.rules:
             if names.count(rule.name) > 1:
@@ -243,6 +251,9 @@ def parse_policy(text: str, source: str) -> Policy:
             _validate(rule, policy)
         if SYSTEM in policy.people():
             raise ValueError(f"{SYSTEM} is not a person: use `automatic`")
-    except (yaml.YAMLError, ValueError, msgspec.ValidationError, ConditionError) as error:
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{source}: line {line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError, msgspec.ValidationError, ConditionError) as error:
         raise InputError(f"{source}: {error}") from None
     return policy

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from grayline.model.changes import ADVICE, SYSTEM, Cause, Change, Rollout, State
 from grayline.model.clock import to_datetime
@@ -56,7 +57,7 @@ def _cause(incident: Incident) -> Cause:
     )
 
 
-def for_incident(incident: Incident, now: int) -> Change | None:
+def for_incident(incident: Incident, now: int, earlier: Sequence[Change] = ()) -> Change | None:
     """Its action, or else its advice. Nothing while it is muted, though an earlier offer stays."""
     if incident.muted is not None or not _asks_for_relief(incident):
         return None
@@ -64,7 +65,12 @@ def for_incident(incident: Incident, now: int) -> Change | None:
     fields = {"cause": _cause(incident), "advice": advice, "owner": incident.team}
     origin = ["incident", incident.id]
     if action := recommended(incident):
-        return _new(_id(origin, action), action, SYSTEM, now, reason=f"recommended by {incident.id}", **fields)
+        alike = [each for each in earlier if replace(each.action, value=action.value) == action]
+        # One that was cancelled was never refused or tried, so a relapse may ask again.
+        if any(each.state is not State.CANCELLED for each in alike):
+            return None
+        change_id = _id([*origin, str(len(alike))] if alike else origin, action)
+        return _new(change_id, action, SYSTEM, now, reason=f"recommended by {incident.id}", **fields)
     if not advice or not incident.root_cause or incident.severity is Severity.INFO:
         return None
     action = Action(ADVICE, incident.root_cause[0].device, incident.root_cause[0].component)
@@ -81,7 +87,7 @@ def for_person(
     devices = list(dict.fromkeys([action.device, *more_devices]))
     made = []
     for position, device in enumerate(devices, start=1):
-        own = msgspec.structs.replace(action, device=device)
+        own = replace(action, device=device)
         rollout = Rollout(id=_id(origin, action), position=position, size=len(devices)) if devices[1:] else None
         made.append(_new(_id(origin, own), own, person, now, note=note, reason=reason, owner=person, rollout=rollout))
     return made

@@ -1,5 +1,6 @@
 """Keeps secrets out of what is stored for good: a person may paste one, and a device may echo one."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,6 +11,8 @@ from grayline.runtime.settings import Secret, Settings
 
 # Replacing anything shorter would garble ordinary words.
 _SHORTEST = 8
+# What other services hold is known by its form: webhook secrets, Slack's tokens, and JWTs such as Slurm's.
+_TOKEN = re.compile(r"whsec_[\w+/=]{24,}|\b(?:xox[a-z]|xapp)-[\w-]{10,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}")
 
 
 def _secrets_in(value: object) -> Iterator[Secret]:
@@ -35,4 +38,4 @@ class Redactor:
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
-        return text
+        return _TOKEN.sub("[secret]", text)

@@ -8,7 +8,7 @@ from grayline.assurance.capacity import is_host
 from grayline.model.changes import DRAIN_NODE, Baseline, Change
 from grayline.model.clock import SECOND, TICK, to_millis
 from grayline.model.edits import ADMIN_STATUS, MTU
-from grayline.model.kinds import Severity
+from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.model.topology import Fault, TopologyView
 from grayline.remediation.actions import ACTIONS, Effect, carries
@@ -17,6 +17,10 @@ from grayline.remediation.situation import Situation
 
 # A finding that is younger may be a blip. It holds up the verdict, but rolls nothing back yet.
 _LASTING = 10 * SECOND
+# For a link to train, its session to return, and a poll to show both.
+_FADING = 90 * SECOND
+# These count only where the change sends traffic, not on a spine's links to every other leaf.
+_CABLE_FAULTS = (Kind.LINK_DEGRADED, Kind.SPEED_DEGRADED)
 
 
 class Sign(Enum):
@@ -25,6 +29,8 @@ class Sign(Enum):
     EARLY = auto()
     UNPROVEN = auto()
     WORSE = auto()
+    # It should be rolled back, but that would do more harm.
+    STRANDED = auto()
 
 
 class Assessment(NamedTuple):
@@ -79,17 +85,18 @@ def _cuts_off_a_host(change: Change, view: TopologyView) -> bool:
 
 def _faults_near(change: Change, view: TopologyView) -> Iterator[Fault]:
     """On a switch's neighbour only the network counts: a GPU does not break because a port was shut."""
-    near = _neighbourhood(change, view)
+    near, rerouted = _neighbourhood(change, view), {capacity.device for capacity in change.capacity}
     # A node that is taken out may go on breaking, and giving it back to the scheduler would mend nothing.
     withdrawn = not _cures(change) and ACTIONS[change.action.kind].disrupts
     for fault in () if withdrawn else view.health.faults:
         devices = {place.device for place in fault.cause}
+        reach = rerouted if fault.kind in _CABLE_FAULTS else near
         if fault.severity is Severity.INFO:
             continue
         if fault.kind.startswith("job_"):
             if not _cuts_off_a_host(change, view) and not set(fault.jobs).isdisjoint(change.jobs):
                 yield fault
-        elif change.action.device in devices or (fault.network and devices & near):
+        elif change.action.device in devices or (fault.network and devices & reach):
             yield fault
 
 
@@ -108,12 +115,18 @@ def _is_expected(fault: Fault, change: Change) -> bool:
     return bool(fault.cause) and set(fault.cause).issubset(expected_places(change))
 
 
+def _still_shows(other: Change, view: TopologyView) -> bool:
+    """Whether telemetry may show another change's own symptoms, which outlast its end and its rollback."""
+    fading = other.push_started_at is not None and view.tick < to_millis(other.updated_at) + _FADING
+    return other.state.in_flight or other.out_of_service or fading
+
+
 def assess(change: Change, situation: Situation) -> Assessment:
     assert change.applied_at is not None
     view, pushed = situation.view, to_millis(change.applied_at)
     if view.tick <= pushed or view.health.omitted:
         return Assessment(Sign.UNPROVEN, "no telemetry came to confirm it")
-    others = [each for each in situation.beside(change) if each.state.in_flight or each.out_of_service]
+    others = [each for each in situation.beside(change) if _still_shows(each, view)]
     harms = list(_harms(change, view, others))
     if harms:
         return max(harms, key=lambda harm: harm.sign is Sign.WORSE)
