@@ -45,8 +45,19 @@ topology:
   record: grayline.model.topology.TopologyEvent
   schemas: {401: topology-event.1.avsc}
   writers: [processor]
-  readers: [remediation]
+  readers: [remediation, gateway]
   config: {cleanup.policy: compact, segment.ms: "3600000"}
+
+vitals:
+  name: vitals.v1
+  description: A few levels of each port, and each job's step time, for the gateway.
+  key: none
+  record: grayline.model.vitals.Vitals
+  schemas: {451: vitals.1.avsc}
+  writers: [processor]
+  readers: [gateway]
+  retention_hours: 1
+  config: {segment.ms: "600000"}
 
 dead_letters:
   name: dead-letters.v1
@@ -54,7 +65,7 @@ dead_letters:
   key: TOPIC/PARTITION/OFFSET
   record: grayline.runtime.topics.DeadLetter
   schemas: {501: dead-letter.1.avsc}
-  writers: [processor, dedup, remediation, chatops]
+  writers: [processor, dedup, remediation, chatops, gateway]
   retention_hours: 336
 
 incidents:
@@ -64,7 +75,7 @@ incidents:
   record: grayline.model.incidents.Incident
   schemas: {601: incident.1.avsc}
   writers: [dedup]
-  readers: [remediation, chatops]
+  readers: [remediation, chatops, gateway]
   retention_hours: 720
   cloud_event: {type: grayline.incident.v1, source: /grayline/dedup}
 
@@ -75,7 +86,7 @@ changes:
   record: grayline.model.changes.Change
   schemas: {701: change.1.avsc}
   writers: [remediation]
-  readers: [chatops]
+  readers: [chatops, gateway]
   retention_hours: 720
   cloud_event: {type: grayline.change.v1, source: /grayline/remediation}
 
@@ -86,5 +97,6 @@ audit:
   record: grayline.model.audit.AuditRecord
   schemas: {801: audit-record.1.avsc}
   writers: [remediation]
+  readers: [gateway]
   retention_hours: 8760
   cloud_event: {type: grayline.audit.v1, source: /grayline/remediation}

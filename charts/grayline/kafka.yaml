@@ -12,6 +12,9 @@ topics:
   topology.v1:
     partitions: 1
     config: {max.message.bytes: '8388608', cleanup.policy: compact, segment.ms: '3600000'}
+  vitals.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', retention.ms: '3600000', segment.ms: '600000'}
   dead-letters.v1:
     partitions: 1
     config: {max.message.bytes: '8388608', retention.ms: '1209600000'}
@@ -76,6 +79,39 @@ services:
     name: dedup
     pattern: prefixed
     operations: [Read]
+  gateway:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: topology.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: vitals.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: incidents.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: changes.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: audit.v1
+    pattern: literal
+    operations: [Read]
+  - resource: group
+    name: gateway
+    pattern: prefixed
+    operations: [Read]
   migrate:
   - resource: topic
     name: ''
@@ -100,6 +136,10 @@ services:
     operations: [Write]
   - resource: topic
     name: topology.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: vitals.v1
     pattern: literal
     operations: [Write]
   - resource: topic

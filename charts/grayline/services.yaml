@@ -32,6 +32,10 @@ chatops:
   reads: [kafka, postgres, tracing, chatops, remediation.service_token, remediation.read_token, dedup.operators]
   calls: [remediation, dedup]
   paths: [/webhooks]
+gateway:
+  reads: [kafka, postgres, tracing, gateway, remediation.service_token, dedup.gateway_token]
+  calls: [remediation, dedup]
+  paths: [/]
 migrate:
   workload: Job
   reads: [kafka, postgres]

@@ -65,6 +65,7 @@ settings:
   dedup:
     read_token: {file: {secretName: grayline, key: dedup-read-token}}
     service_token: {file: {secretName: grayline, key: dedup-service-token}}
+    gateway_token: {file: {secretName: grayline, key: dedup-gateway-token}}
   remediation:
     read_token: {file: {secretName: grayline, key: remediation-read-token}}
     service_token: {file: {secretName: grayline, key: remediation-service-token}}
@@ -106,6 +107,11 @@ services:
     replicas: 1
     ports: {health: 8080, web: 7404}
     resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
+  gateway:
+    enabled: true
+    replicas: 1
+    ports: {health: 8080, web: 7400}
+    resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
   # Without these two, nothing can change a switch.
   remediation:
     enabled: false

@@ -39,7 +39,7 @@ def test_the_chart_is_for_this_version_and_has_every_service(full):
 
 def test_nothing_can_change_a_switch_by_default(tmp_path):
     release = Release(*LEAST)
-    assert set(release.workloads) == {"collector", "processor", "dedup", "chatops", "migrate"}
+    assert set(release.workloads) == {"collector", "processor", "dedup", "chatops", "gateway", "migrate"}
     assert not release.all_of("Role", "ClusterRole")
     for service in release.workloads:
         assert release.settings(service, tmp_path).kafka.bootstrap == "kafka.example:9092"
@@ -73,7 +73,7 @@ def test_values_keep_their_types(full, tmp_path):
         (("slack", "bot-token"), {"chatops"}),
         (("grayline-changes", "signing-key"), {"remediation"}),
         (("grayline-changes", "actuator-service-token"), {"remediation", "actuator"}),
-        (("grayline", "remediation-service-token"), {"remediation", "chatops"}),
+        (("grayline", "remediation-service-token"), {"remediation", "chatops", "gateway"}),
         (("grayline", "dedup-service-token"), {"dedup", "remediation"}),
         (("grayline-postgres", "dsn"), set(PODS) - {"collector", "agent"}),
         (("grayline-agent", "token"), {"collector", "agent"}),

@@ -9,12 +9,12 @@ import aiohttp
 import pytest
 
 from grayline.chatops import service as chatops_service
-from grayline.chatops.operators import scope_of
 from grayline.dedup import service as dedup_service
 from grayline.local.deployment import loopback_address
 from grayline.model.clock import MINUTE, TICK, tick_of
 from grayline.model.findings import FindingBatch
 from grayline.model.names import Place
+from grayline.model.silences import scope_around
 from grayline.protocols.dedup import open_dedup
 from grayline.protocols.webhooks import new_secret, signed_headers
 from grayline.runtime.bus import open_producer
@@ -103,7 +103,7 @@ async def test_buttons_commands_socket_mode_and_the_generic_webhook(running):
 
 def test_a_silence_from_chat_covers_its_own_cause_and_no_other():
     link = incident(0, root_cause=[Place("leaf[1]", "Ethernet*"), Place("spine1", "Ethernet0")])
-    scope = scope_of(link)
+    scope = scope_around(link)
     assert scope.covers(link)
     for other in ("leaf1:Ethernet8", "leaf[1]:Ethernet0", "spine1:Ethernet*"):
         assert not scope.covers(incident(0, other))

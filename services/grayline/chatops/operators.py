@@ -1,6 +1,5 @@
 """Acts on incidents for a person, with that person's own token, so that dedup records who it was."""
 
-import glob
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
@@ -8,24 +7,9 @@ from datetime import UTC, datetime, timedelta
 from grayline.model.changes import NotAllowedError
 from grayline.model.errors import InputError
 from grayline.model.incidents import Incident
-from grayline.model.silences import Scope
+from grayline.model.silences import scope_around
 from grayline.protocols.dedup import DedupClient, open_dedup
 from grayline.runtime.settings import Settings
-
-
-def scope_of(incident: Incident) -> Scope:
-    """This kind of fault at this cause. Names are escaped: a device called `*` must not silence the others."""
-    if not incident.root_cause:
-        raise InputError(f"incident {incident.id} has no located cause; use `grayline silences add`")
-    places = incident.root_cause
-    # The devices and the components of a scope match in any pairing, so one end has to stand for a link.
-    if any(place.component for place in places):
-        places = [next(place for place in places if place.component)]
-    return Scope(
-        kinds=(incident.kind,),
-        devices=tuple(glob.escape(place.device) for place in places),
-        components=tuple(glob.escape(place.component) for place in places if place.component),
-    )
 
 
 class Operators:
@@ -53,5 +37,5 @@ class Operators:
             mute = incident.muted
             if mute and (mute.until is None or mute.until > until - timedelta(minutes=1)):
                 return incident
-            await dedup.add_silence(scope_of(incident), None, until, reason)
+            await dedup.add_silence(scope_around(incident), None, until, reason)
             return await dedup.incident(incident.id)

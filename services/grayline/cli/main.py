@@ -25,6 +25,7 @@ COMMANDS = {
     "reach": "show what a job depends on, or what depends on a component",
     "baselines": "print the baselines of a known-good capture, to pin them",
     "doctor": "try each target, and tell which diagnoses the telemetry supports",
+    "console": "print a link that signs a browser in to the web console",
     "incidents": "list, show, acknowledge, resolve and judge incidents",
     "silences": "keep incidents from paging, now or in a maintenance window",
     "report": "show precision, pages and times to detect and repair",

@@ -7,7 +7,7 @@ from pathlib import Path
 from grayline.runtime.lifetime import run_service
 from grayline.runtime.settings import load_settings
 
-SERVICES = ("collector", "processor", "dedup", "remediation", "actuator", "chatops")
+SERVICES = ("collector", "processor", "dedup", "remediation", "actuator", "chatops", "gateway")
 # No part of the stack: one runs on each GPU host, and the other stands in for the collector, the actuator and a fabric.
 _EXTRAS = {"agent": "collector.agent.service", "simulator": "local.demo.service"}
 

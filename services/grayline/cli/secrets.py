@@ -57,7 +57,8 @@ def _tokens(people: list[str]) -> dict[str, dict[str, str]]:
 
     signing_key, public_key = new_key_pair()
     made = {
-        "grayline": fresh(*(f"{of}-{use}-token" for of in ("dedup", "remediation") for use in ("read", "service"))),
+        "grayline": fresh(*(f"{of}-{use}-token" for of in ("dedup", "remediation") for use in ("read", "service")))
+        | fresh("dedup-gateway-token"),
         "grayline-changes": {"signing-key": signing_key, "public-key": public_key, **fresh("actuator-service-token")},
         "grayline-agent": fresh("token"),
     }

@@ -1,7 +1,7 @@
 """The gRPC service of proto/dedup.proto."""
 # ruff: noqa: N802 (gRPC names the methods)
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from grayline.model.errors import InputError
 from grayline.model.incidents import Incident
 from grayline.model.silences import Silence
 from grayline.model.verdicts import Judgement, Signoff, Verdict
+from grayline.protocols.dedup import PERSON_KEY
 from grayline.protocols.generated import dedup_pb2 as wire
 from grayline.protocols.generated.dedup_pb2_grpc import DedupServicer
 from grayline.runtime.database import Pool
@@ -36,6 +37,9 @@ def tokens_by_method(settings: DedupSettings) -> dict[str, list[Secret]]:
     named = {"dedup.read_token": reader}
     if settings.service_token is not None:
         named["dedup.service_token"] = settings.service_token
+    if settings.gateway_token is not None:
+        named["dedup.gateway_token"] = settings.gateway_token
+        operators.append(settings.gateway_token)
     named |= {f"dedup.operators.{name}": token for name, token in settings.operators.items()}
     holders: dict[str, str] = {}
     for key, token in named.items():
@@ -51,8 +55,8 @@ def tokens_by_method(settings: DedupSettings) -> dict[str, list[Secret]]:
 
 
 class DedupRpc(DedupServicer):
-    def __init__(self, pool: Pool, store: Store, operators: Mapping[str, Secret], clock: Callable[[], int]) -> None:
-        self._pool, self._store, self._operators, self._clock = pool, store, operators, clock
+    def __init__(self, pool: Pool, store: Store, settings: DedupSettings, clock: Callable[[], int]) -> None:
+        self._pool, self._store, self._settings, self._clock = pool, store, settings, clock
 
     async def ListIncidents(self, request: wire.ListIncidentsRequest, context: Context) -> wire.ListIncidentsResponse:
         async with _refusing_bad_requests(context):
@@ -121,8 +125,11 @@ class DedupRpc(DedupServicer):
         return wire.WithdrawExpectationResponse()
 
     async def _signoff(self, note: str, context: Context) -> Signoff:
-        """The token says who is calling, so nobody can act under another's name."""
-        names = [name for name, token in self._operators.items() if presents(context, token)]
+        """The token says who is calling, so nobody can act under another's name. Only the gateway's vouches for one."""
+        names = [name for name, token in self._settings.operators.items() if presents(context, token)]
+        if self._settings.gateway_token is not None and presents(context, self._settings.gateway_token):
+            given = (value for key, value in context.invocation_metadata() or () if key == PERSON_KEY)
+            names = [value.decode(errors="replace") for value in given if value and isinstance(value, bytes)]
         if len(names) != 1:
             await context.abort(StatusCode.UNAUTHENTICATED, "the token is not that of exactly one operator")
         async with _refusing_bad_requests(context):

@@ -47,7 +47,7 @@ async def serve(settings: Settings) -> None:
         async def accept(received: Received[FindingBatch]) -> None:
             await store.accept(received.record, received.offset)
 
-        register = partial(add_DedupServicer_to_server, DedupRpc(pool, store, settings.dedup.operators, _now))
+        register = partial(add_DedupServicer_to_server, DedupRpc(pool, store, settings.dedup, _now))
         async with serve_rpc(settings.rpc, settings.rpc.dedup, register, tokens):
             health.ready = True
             await run_together(

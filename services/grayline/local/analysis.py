@@ -1,12 +1,13 @@
 """The services' own cores chained in one process: telemetry in, incidents out, with no broker or database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from grayline.dedup.lifecycle import Deduplicator
 from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Incident
 from grayline.model.routing import Routing
 from grayline.model.telemetry import TelemetryBatch
+from grayline.model.topology import TopologyEvent
 from grayline.model.tuning import Tuning
 from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
@@ -23,11 +24,20 @@ class Analysis:
 
     def feed(self, batches: Iterable[tuple[int, TelemetryBatch]]) -> None:
         """Takes (partition, batch) pairs."""
+        for _ in self.published(batches):
+            pass
+
+    def published(self, batches: Iterable[tuple[int, TelemetryBatch]]) -> Iterator[Incident | TopologyEvent]:
+        """Feeds them, and yields what the services would publish."""
         for partition, batch in batches:
             for digest in self.detectors[partition].accept(batch, appended_at=batch.tick):
                 for event in self.correlator.accept(digest):
                     if isinstance(event, FindingBatch):
-                        self._incidents |= {incident.id: incident for incident in self.deduplicator.accept(event)}
+                        revised = self.deduplicator.accept(event)
+                        self._incidents |= {incident.id: incident for incident in revised}
+                        yield from revised
+                    else:
+                        yield event
 
     def incidents(self) -> list[Incident]:
         """Every incident that was published, in its latest state, oldest first."""

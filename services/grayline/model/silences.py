@@ -1,11 +1,13 @@
 """Silences and maintenance windows, and the incidents that they cover."""
 
+import glob
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 import msgspec
 
+from grayline.model.errors import InputError
 from grayline.model.findings import Diagnosis
 from grayline.model.kinds import Kind
 from grayline.model.names import Place
@@ -43,7 +45,7 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return not (self.devices or self.components) or any(map(self._holds, fault.root_cause))
 
     def _holds(self, place: Place) -> bool:
-        if self.devices and not any(fnmatchcase(place.device.lower(), glob.lower()) for glob in self.devices):
+        if self.devices and not any(fnmatchcase(place.device.lower(), each.lower()) for each in self.devices):
             return False
         component = place.component
         return not self.components or (
@@ -53,6 +55,21 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __str__(self) -> str:
         given = ((name, getattr(self, name)) for name in self.__struct_fields__)
         return " ".join(f"{name[:-1]}={','.join(values)}" for name, values in given if values)
+
+
+def scope_around(fault: Diagnosis) -> Scope:
+    """This kind of fault at this cause. Names are escaped: a device called `*` must not silence the others."""
+    if not fault.root_cause:
+        raise InputError("the incident has no located cause; use `grayline silences add`")
+    places = fault.root_cause
+    # The devices and the components of a scope match in any pairing, so one end has to stand for a link.
+    if any(place.component for place in places):
+        places = [next(place for place in places if place.component)]
+    return Scope(
+        kinds=(fault.kind,),
+        devices=tuple(glob.escape(place.device) for place in places),
+        components=tuple(glob.escape(place.component) for place in places if place.component),
+    )
 
 
 class Silence(msgspec.Struct, frozen=True, kw_only=True):

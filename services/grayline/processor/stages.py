@@ -7,9 +7,11 @@ from grayline.model import snapshots
 from grayline.model.findings import FindingBatch
 from grayline.processor.baselines_file import read_pins
 from grayline.processor.correlate.correlator import Correlator
+from grayline.processor.correlate.vitals import VitalsReporter
 from grayline.processor.detect.detector import Detector
 from grayline.processor.detect.intake import MalformedError
 from grayline.processor.stage import Stage
+from grayline.protocols.vitals import VITALS
 from grayline.runtime.bus import RejectedError
 from grayline.runtime.settings import Settings
 from grayline.runtime.topics import DIGESTS, FINDINGS, TELEMETRY, TOPOLOGY, Message, Topic
@@ -40,12 +42,15 @@ class Correlate:
 
     def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None:
         self._correlator = Correlator(settings.detection, snapshot)
+        self._vitals = VitalsReporter(self._correlator.fabric)
 
     def accept(self, record: Any, appended_at: int) -> list[Message]:
-        return [
+        messages = [
             FINDINGS.message(output) if isinstance(output, FindingBatch) else TOPOLOGY.message(output, key=output.key)
             for output in self._correlator.accept(record)
         ]
+        vitals = self._vitals.report()
+        return messages if vitals is None else [*messages, VITALS.message(vitals)]
 
     def snapshot(self) -> Iterable[bytes]:
         return snapshots.frames(self._correlator.state())

@@ -1,5 +1,6 @@
 """The client of the dedup service."""
 
+import copy
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -18,6 +19,7 @@ from grayline.runtime.settings import Secret
 from grayline.runtime.settings.rpc import Endpoint, RpcSettings
 
 TIMEOUT_SECONDS = 15
+PERSON_KEY = "grayline-person-bin"
 
 
 class DedupClient:
@@ -27,6 +29,13 @@ class DedupClient:
         self._stub = dedup_pb2_grpc.DedupStub(channel)
         self._endpoint = endpoint
         self._token = token
+        self._vouching: tuple[tuple[str, bytes], ...] = ()
+
+    def speaking_for(self, person: str) -> "DedupClient":
+        """Only the gateway's token can."""
+        client = copy.copy(self)
+        client._vouching = ((PERSON_KEY, person.encode()),)
+        return client
 
     async def incidents(
         self,
@@ -97,7 +106,8 @@ class DedupClient:
 
     async def _call(self, method: Any, request: object) -> Any:
         try:
-            return await method(request, metadata=call_metadata(self._token), timeout=TIMEOUT_SECONDS)
+            metadata = (*call_metadata(self._token), *self._vouching)
+            return await method(request, metadata=metadata, timeout=TIMEOUT_SECONDS)
         except grpc.aio.AioRpcError as error:
             raise explain(error, "dedup", self._endpoint) from None
 

@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class DedupStub:
-    """Every call needs the header `authorization: Bearer TOKEN`.
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
     """
 
     def __init__(self, channel):
@@ -88,7 +89,8 @@ class DedupStub:
 
 
 class DedupServicer:
-    """Every call needs the header `authorization: Bearer TOKEN`.
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
     """
 
     def ListIncidents(self, request, context):
@@ -221,7 +223,8 @@ def add_DedupServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Dedup:
-    """Every call needs the header `authorization: Bearer TOKEN`.
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
     """
 
     @staticmethod

@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class DedupStub:
-    """Every call needs the header `authorization: Bearer TOKEN`."""
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -55,7 +57,9 @@ class DedupStub:
 
 @_typing.type_check_only
 class DedupAsyncStub(DedupStub):
-    """Every call needs the header `authorization: Bearer TOKEN`."""
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListIncidents: _aio.UnaryUnaryMultiCallable[_dedup_pb2.ListIncidentsRequest, _dedup_pb2.ListIncidentsResponse]  # type: ignore[assignment]
@@ -79,7 +83,9 @@ class DedupAsyncStub(DedupStub):
     """Succeeds whether or not the change had an expectation. Needs the service token."""
 
 class DedupServicer(metaclass=_abc_1.ABCMeta):
-    """Every call needs the header `authorization: Bearer TOKEN`."""
+    """Every call needs the header `authorization: Bearer TOKEN`. The gateway's token counts as an operator's, and names the
+    person in the header `grayline-person-bin`.
+    """
 
     @_abc_1.abstractmethod
     def ListIncidents(

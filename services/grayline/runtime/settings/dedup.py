@@ -11,6 +11,8 @@ class DedupSettings(Section, frozen=True, kw_only=True):
     read_token: Secret | None = None
     # Lets remediation announce the symptoms of a change, which keeps them from paging. It also reads.
     service_token: Secret | None = None
+    # Lets the gateway act for the person that it has signed in, as an operator. It also reads.
+    gateway_token: Secret | None = None
     # A token for each person who may acknowledge, resolve, judge and silence. What they do is recorded by this name.
     operators: dict[Name, Secret] = {}
     # Incidents that any of these selects are recorded, but page nobody and propose nothing.

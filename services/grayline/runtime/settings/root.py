@@ -8,6 +8,7 @@ from grayline.runtime.settings.agent import AgentSettings
 from grayline.runtime.settings.chatops import ChatopsSettings
 from grayline.runtime.settings.collector import CollectorSettings
 from grayline.runtime.settings.dedup import DedupSettings
+from grayline.runtime.settings.gateway import GatewaySettings
 from grayline.runtime.settings.health import HealthSettings
 from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.settings.postgres import PostgresSettings
@@ -33,4 +34,5 @@ class Settings(Section, frozen=True, kw_only=True):
     remediation: RemediationSettings = field(default_factory=RemediationSettings)
     actuator: ActuatorSettings = field(default_factory=ActuatorSettings)
     chatops: ChatopsSettings = field(default_factory=ChatopsSettings)
+    gateway: GatewaySettings = field(default_factory=GatewaySettings)
     simulator: SimulatorSettings = field(default_factory=SimulatorSettings)

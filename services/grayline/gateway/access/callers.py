@@ -1,0 +1,35 @@
+"""Who is calling."""
+
+import hashlib
+from dataclasses import dataclass
+
+from grayline.model.changes import NotAllowedError
+from grayline.model.errors import GraylineError
+from grayline.model.roles import Role
+
+
+class UnknownCallerError(GraylineError):
+    """No credentials, or none that hold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    # A person's name, or `token:NAME`, which no person's can be.
+    name: str
+    role: Role
+    person: bool
+    # Who made a program's token through the API.
+    sponsor: str | None = None
+    # Set when the caller came with a cookie.
+    csrf_token: str | None = None
+
+    def require(self, role: Role) -> None:
+        if not self.role.includes(role):
+            raise NotAllowedError(f"this takes the role {role}, and {self.name} is only {self.role}")
+        if role.includes(Role.APPROVER) and not self.person:
+            raise NotAllowedError(f"this takes a person, and {self.name} is a program")
+
+
+def hashed(secret: str) -> bytes:
+    """The secrets are random and long, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).digest()

@@ -1,0 +1,95 @@
+"""Turns a token, a sign-in link or a session into a caller."""
+
+import hmac
+import secrets
+import time
+from dataclasses import replace
+
+from grayline.gateway.access.callers import Caller, UnknownCallerError, hashed
+from grayline.gateway.access.links import LINK_SECONDS, signer_of
+from grayline.gateway.access.tokens import TokenStore
+from grayline.model.errors import InputError
+from grayline.model.roles import Role
+from grayline.runtime.database import Pool
+from grayline.runtime.settings.gateway import GatewaySettings
+
+# Nothing limits how often a token may be tried, so it must be too long to guess.
+MIN_TOKEN_LENGTH = 20
+
+
+def people_by_hash(settings: GatewaySettings) -> dict[bytes, str]:
+    """As the secrets are now. A token that two hold would prove nobody."""
+    holders: dict[bytes, str] = {}
+    for name, member in settings.people.items():
+        if len(token := member.token.reveal()) < MIN_TOKEN_LENGTH:
+            raise InputError(f"gateway.people.{name}.token must have at least {MIN_TOKEN_LENGTH} characters")
+        if (first := holders.setdefault(hashed(token), name)) != name:
+            raise InputError(f"gateway.people.{name} has the same token as {first}; each person needs their own")
+    return holders
+
+
+class Gate:
+    """Raises UnknownCallerError for credentials that do not hold."""
+
+    def __init__(self, settings: GatewaySettings, pool: Pool) -> None:
+        self._settings = settings
+        self._pool = pool
+        self.tokens = TokenStore(pool)
+
+    async def by_header(self, authorization: str) -> Caller:
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() != "bearer":
+            raise UnknownCallerError("sign in, or send the header `Authorization: Bearer TOKEN`")
+        return await self.by_token(secret.strip())
+
+    async def by_token(self, secret: str) -> Caller:
+        if name := people_by_hash(self._settings).get(hashed(secret)):
+            return self._member(name)
+        if (caller := await self.tokens.holder(secret)) is None:
+            raise UnknownCallerError("the token is unknown, expired or revoked")
+        return caller
+
+    async def by_link(self, code: str) -> Caller:
+        name = signer_of(self._settings, code, time.time())
+        sql = (
+            "INSERT INTO gateway_used_links VALUES ($1, now() + make_interval(secs => $2))"
+            " ON CONFLICT DO NOTHING RETURNING true"
+        )
+        if not await self._pool.fetchval(sql, hashed(code), 3 * LINK_SECONDS):
+            raise UnknownCallerError("this sign-in link has been used; `grayline console` prints a new one")
+        return self._member(name)
+
+    async def by_session(self, secret: str) -> Caller:
+        sql = "SELECT * FROM gateway_sessions WHERE hash = $1 AND expires_at > now()"
+        row = await self._pool.fetchrow(sql, hashed(secret))
+        caller = None
+        if row and row["token_hash"] is None and self._settings.oidc:
+            caller = Caller(name=row["name"], role=Role(row["role"]), person=True)
+        elif row and people_by_hash(self._settings).get(row["token_hash"]) == row["name"]:
+            caller = self._member(row["name"])
+        if caller is None:
+            raise UnknownCallerError("the session has ended; sign in again")
+        return replace(caller, csrf_token=hmac.new(secret.encode(), b"csrf", "sha256").hexdigest())
+
+    async def open_session(self, person: Caller, *, by_oidc: bool = False) -> str:
+        """The secret for the cookie. A session that was opened with a token ends when that token is replaced."""
+        secret = secrets.token_urlsafe(32)
+        token_hash = None if by_oidc else hashed(self._settings.people[person.name].token.reveal())
+        await self._pool.execute(
+            "INSERT INTO gateway_sessions VALUES ($1, $2, $3, $4, now() + make_interval(hours => $5))",
+            *(hashed(secret), person.name, person.role, token_hash, self._settings.session_hours),
+        )
+        return secret
+
+    async def end_session(self, secret: str) -> None:
+        await self._pool.execute("DELETE FROM gateway_sessions WHERE hash = $1", hashed(secret))
+
+    async def end_sessions_of(self, name: str) -> int:
+        return len(await self._pool.fetch("DELETE FROM gateway_sessions WHERE name = $1 RETURNING true", name))
+
+    async def forget_expired(self) -> None:
+        for table in ("gateway_sessions", "gateway_used_links"):
+            await self._pool.execute(f"DELETE FROM {table} WHERE expires_at < now()")
+
+    def _member(self, name: str) -> Caller:
+        return Caller(name=name, role=self._settings.people[name].role, person=True)

@@ -1,0 +1,118 @@
+"""The client of the REST API. It is a `Picture`, so whatever reads one can read a running gateway."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from grayline.gateway import queries, views
+from grayline.gateway.access.callers import UnknownCallerError
+from grayline.gateway.operations import OPERATIONS
+from grayline.gateway.picture import NotFoundError
+from grayline.gateway.transport import require_secure
+from grayline.model.changes import DecisionError, NotAllowedError
+from grayline.model.errors import GraylineError, InputError
+from grayline.runtime.rpc import call_metadata
+from grayline.runtime.settings import Secret
+from grayline.runtime.settings.gateway import GatewaySettings
+
+T = TypeVar("T")
+TIMEOUT_SECONDS = 60
+_ERRORS = {400: InputError, 401: UnknownCallerError, 403: NotAllowedError, 404: NotFoundError, 409: DecisionError}
+
+
+class GatewayClient:
+    """A call that fails raises the error that the gateway met; GraylineError if there was no answer."""
+
+    def __init__(self, session: aiohttp.ClientSession, settings: GatewaySettings, token: Secret) -> None:
+        self._session, self._origin, self._token = session, settings.origin, token
+        self._tls = settings.client_tls.context() if settings.client_tls else True
+
+    async def call(self, name: str, request: queries.Query, answer: type[T]) -> T:
+        """`name` is one of `operations.OPERATIONS`."""
+        operation = OPERATIONS[name]
+        try:
+            fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(request))
+        except UnicodeError:
+            raise InputError("the request holds text that is not valid Unicode") from None
+        if empty := [field for field in operation.path_fields if not fields[field]]:
+            raise InputError(f"the {empty[0]} is empty")
+        url = self._origin + operation.template.format_map(
+            {field: quote(fields.pop(field), safe="") for field in operation.path_fields}
+        )
+        if operation.method == "GET":
+            url += "?" + urlencode({key: value for key, value in fields.items() if value is not None}, doseq=True)
+        status, body = await self._send(operation.method, url, None if operation.method == "GET" else fields)
+        try:
+            if status != 200:
+                raise _ERRORS.get(status, GraylineError)(msgspec.json.decode(body, type=views.Problem).error)
+            return msgspec.convert(body.decode(), answer) if answer is str else msgspec.json.decode(body, type=answer)
+        except (msgspec.DecodeError, UnicodeError):
+            raise GraylineError(f"{self._origin} answered {status}, and not as the gateway does") from None
+
+    async def _send(self, method: str, url: str, body: object) -> tuple[int, bytes]:
+        headers = dict(call_metadata(self._token))
+        try:
+            async with self._session.request(
+                method, URL(url, encoded=True), json=body, headers=headers, ssl=self._tls, allow_redirects=False
+            ) as response:
+                return response.status, await response.read()
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise GraylineError(f"cannot reach the gateway at {self._origin}: {str(error) or 'timed out'}") from None
+
+    async def overview(self, query: queries.OverviewQuery) -> views.Overview:
+        return await self.call("overview", query, views.Overview)
+
+    async def incidents(self, query: queries.IncidentQuery) -> views.IncidentPage:
+        return await self.call("incidents", query, views.IncidentPage)
+
+    async def full_incidents(self, query: queries.IncidentQuery) -> views.FullIncidentPage:
+        return await self.call("full_incidents", query, views.FullIncidentPage)
+
+    async def incident(self, query: queries.ById) -> views.IncidentDetail:
+        return await self.call("incident", query, views.IncidentDetail)
+
+    async def changes(self, query: queries.ChangeQuery) -> views.ChangePage:
+        return await self.call("changes", query, views.ChangePage)
+
+    async def change(self, query: queries.ById) -> views.ChangeDetail:
+        return await self.call("change", query, views.ChangeDetail)
+
+    async def audit(self, query: queries.Paged) -> views.AuditPage:
+        return await self.call("audit", query, views.AuditPage)
+
+    async def fabric(self, query: queries.FabricQuery) -> views.FabricLevel:
+        return await self.call("fabric", query, views.FabricLevel)
+
+    async def device(self, query: queries.DeviceQuery) -> views.DeviceDetail:
+        return await self.call("device", query, views.DeviceDetail)
+
+    async def port(self, query: queries.PortQuery) -> views.PortDetail:
+        return await self.call("port", query, views.PortDetail)
+
+    async def failure_domain(self, query: queries.PlaceQuery) -> views.FailureDomain:
+        return await self.call("failure_domain", query, views.FailureDomain)
+
+    async def jobs(self, query: queries.JobsQuery) -> views.JobPage:
+        return await self.call("jobs", query, views.JobPage)
+
+    async def job(self, query: queries.JobQuery) -> views.JobDetail:
+        return await self.call("job", query, views.JobDetail)
+
+    async def history(self, query: queries.HistoryQuery) -> views.History:
+        return await self.call("history", query, views.History)
+
+    async def search(self, query: queries.SearchQuery) -> views.Hits:
+        return await self.call("search", query, views.Hits)
+
+
+@asynccontextmanager
+async def open_gateway(settings: GatewaySettings, token: Secret) -> AsyncIterator[GatewayClient]:
+    if not settings.allow_plaintext:
+        require_secure(settings.origin, "gateway.url", ", or set gateway.allow_plaintext")
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as session:
+        yield GatewayClient(session, settings, token)

@@ -1,0 +1,112 @@
+"""Carries what a caller does to the service that owns the state, under the caller's own name.
+
+The gateway checks roles. Whether a decision counts is for remediation and its policy alone to say.
+"""
+
+import uuid
+from collections.abc import Awaitable
+from datetime import timedelta
+
+from grayline.gateway import queries, views
+from grayline.gateway.access.callers import Caller
+from grayline.gateway.readmodel.model import ReadModel
+from grayline.model.changes import RESET_BREAKER, Change, Decision
+from grayline.model.clock import to_datetime
+from grayline.model.errors import GraylineError, InputError
+from grayline.model.evidence import Action
+from grayline.model.incidents import Incident
+from grayline.model.roles import Role
+from grayline.model.silences import Silence, scope_around
+from grayline.protocols.dedup import DedupClient
+from grayline.protocols.remediation import RemediationClient
+
+
+class Commands:
+    def __init__(self, model: ReadModel, dedup: DedupClient | None, remediation: RemediationClient | None) -> None:
+        self._model, self._dedup, self._remediation = model, dedup, remediation
+
+    async def acknowledge(self, caller: Caller, request: queries.Noted) -> Incident:
+        return await self._kept(self._dedup_as(caller).acknowledge(await self._whole(request), request.note))
+
+    async def resolve(self, caller: Caller, request: queries.Noted) -> Incident:
+        return await self._kept(self._dedup_as(caller).resolve(await self._whole(request), request.note))
+
+    async def judge(self, caller: Caller, request: queries.Judging) -> Incident:
+        dedup = self._dedup_as(caller)
+        return await self._kept(dedup.judge(await self._whole(request), request.judgement, request.note))
+
+    async def mute(self, caller: Caller, request: queries.Muting) -> Silence:
+        dedup, incident = self._dedup_as(caller), await self._model.find_incident(request.id)
+        if not incident.status.live:
+            raise InputError(f"incident {incident.id} is already {incident.status}")
+        until = to_datetime(self._model.now()) + timedelta(minutes=request.minutes)
+        silence = await dedup.add_silence(scope_around(incident), None, until, request.reason)
+        await self._kept(dedup.incident(incident.id))
+        return silence
+
+    async def comment(self, caller: Caller, request: queries.Comment) -> views.Happening:
+        caller.require(Role.OPERATOR)
+        time, whole = to_datetime(self._model.now()), await self._whole(request)
+        comment = views.Happening(time=time, what="comment", text=request.text, by=caller.name, incident_id=whole)
+        await self._model.archive.keep_comment(comment)
+        return comment
+
+    async def silences(self, _: Caller, request: queries.SilencesQuery) -> views.Silences:
+        return views.Silences(silences=await self._dedup_client().silences(with_ended=request.ended))
+
+    async def add_silence(self, caller: Caller, request: queries.NewSilence) -> Silence:
+        dedup = self._dedup_as(caller)
+        return await dedup.add_silence(request.scope, request.starts_at, request.ends_at, request.reason)
+
+    async def end_silence(self, caller: Caller, request: queries.Noted) -> Silence:
+        return await self._dedup_as(caller).end_silence(request.id, request.note)
+
+    async def propose(self, caller: Caller, request: queries.Proposal) -> Change:
+        caller.require(Role.APPROVER if request.action == RESET_BREAKER else Role.OPERATOR)
+        # Otherwise an admin could make a token, propose with it, and approve their own change.
+        person = caller.sponsor or caller.name
+        note = f"through {caller.name}: {request.note}".removesuffix(": ") if caller.sponsor else request.note
+        action = Action(request.action, request.device, request.component, request.value)
+        request_id = f"{caller.name} {request.request_id or uuid.uuid4().hex}"
+        change = await self._remediation_client().propose(person, request_id, action, note, request.more_devices)
+        await self._model.archive.keep_change(change)
+        return change
+
+    async def approve(self, caller: Caller, request: queries.Deciding) -> Change:
+        caller.require(Role.APPROVER)
+        return await self._decide(caller, request, approve=True)
+
+    async def reject(self, caller: Caller, request: queries.Deciding) -> Change:
+        """An operator can only withdraw their own proposal."""
+        own = (await self._model.find_change(request.id)).proposed_by == caller.name
+        caller.require(Role.OPERATOR if own else Role.APPROVER)
+        return await self._decide(caller, request, approve=False)
+
+    async def _decide(self, caller: Caller, request: queries.Deciding, *, approve: bool) -> Change:
+        decision = Decision(person=caller.name, approve=approve, plan_hash=request.plan_hash, note=request.note)
+        change = await self._remediation_client().decide((await self._model.find_change(request.id)).id, decision)
+        await self._model.archive.keep_change(change)
+        return change
+
+    async def _whole(self, request: queries.ById) -> str:
+        return (await self._model.find_incident(request.id)).id
+
+    async def _kept(self, answer: Awaitable[Incident]) -> Incident:
+        """So that the caller's next read shows it, without waiting for the topic."""
+        incident = await answer
+        await self._model.archive.keep_incident(incident)
+        return incident
+
+    def _dedup_as(self, caller: Caller) -> DedupClient:
+        caller.require(Role.OPERATOR)
+        return self._dedup_client().speaking_for(caller.name)
+
+    def _dedup_client(self) -> DedupClient:
+        if self._dedup is None:
+            raise GraylineError("the gateway cannot reach incidents' commands, since dedup.gateway_token is not set")
+        return self._dedup
+
+    def _remediation_client(self) -> RemediationClient:
+        if self._remediation is None:
+            raise GraylineError("the gateway cannot act on changes, since remediation.service_token is not set")
+        return self._remediation

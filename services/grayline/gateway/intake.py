@@ -1,0 +1,59 @@
+"""Feeds the read models from the topics."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+from grayline.gateway.parts import Gateway
+from grayline.gateway.readmodel.postgres import PostgresArchive
+from grayline.protocols.remediation import AUDIT, CHANGES
+from grayline.protocols.vitals import VITALS
+from grayline.runtime.bus import Producer, Received, consume, follow
+from grayline.runtime.health import Health
+from grayline.runtime.topics import INCIDENTS, TOPOLOGY, Topic
+
+T = TypeVar("T")
+_DAY = 86_400_000
+_TIDY_SECONDS = 3600
+
+
+async def intake_loops(
+    gateway: Gateway, archive: PostgresArchive, producer: Producer, health: Health
+) -> list[Coroutine[Any, Any, None]]:
+    """The replicas share the work of archiving. Each follows the fabric by itself, since that is held in memory."""
+    kafka, model = gateway.settings.kafka, gateway.picture
+    devices_until, samples_until = await archive.kept_until()
+
+    async def share(topic: Topic[T], keep: Callable[[T], Awaitable[None]]) -> None:
+        async def handle(received: Received[T]) -> None:
+            await keep(received.record)
+
+        beat = health.watch(topic.name)
+        await consume(kafka, topic, handle, group=f"gateway-{topic.name}", producer=producer, heartbeat=beat)
+
+    async def topology() -> None:
+        beat = health.watch("topology")
+        async for received in follow(kafka, TOPOLOGY, beat):
+            await model.hear_topology(received.record, kept=received.record.tick < devices_until)
+            await _give_way(beat)
+
+    async def vitals() -> None:
+        beat = health.watch("vitals")
+        async for received in follow(kafka, VITALS, beat):
+            await model.hear_vitals(received.record, kept=received.record.tick <= samples_until)
+            await _give_way(beat)
+
+    async def tidy() -> None:
+        while True:
+            await archive.forget(model.now() - gateway.settings.gateway.history_days * _DAY)
+            await gateway.gate.forget_expired()
+            await asyncio.sleep(_TIDY_SECONDS)
+
+    shared = [share(INCIDENTS, archive.keep_incident), share(CHANGES, archive.keep_change)]
+    return [*shared, share(AUDIT, archive.keep_audit), topology(), vitals(), tidy()]
+
+
+async def _give_way(beat: Callable[[], None]) -> None:
+    """Requests are answered while a backlog is read."""
+    beat()
+    await asyncio.sleep(0)

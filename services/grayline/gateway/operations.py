@@ -1,0 +1,131 @@
+"""The REST API as one table, from which its routes, its OpenAPI document and its client are all made."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
+
+from grayline.gateway import queries, views
+from grayline.gateway.access.callers import Caller
+from grayline.gateway.picture import Picture
+from grayline.gateway.report import markdown_report
+from grayline.model.changes import Change
+from grayline.model.incidents import Incident
+from grayline.model.roles import Role
+from grayline.model.silences import Silence
+
+if TYPE_CHECKING:
+    from grayline.gateway.parts import Gateway
+
+PREFIX = "/api/v1"
+Handler: TypeAlias = Callable[["Gateway", Caller, Any], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class Operation:
+    """The fields of `request` come from the path, and else from the query of a GET or the JSON body of a POST."""
+
+    name: str
+    method: Literal["GET", "POST"]
+    # A `{name:path}` may hold slashes.
+    path: str
+    role: Role
+    summary: str
+    request: type[queries.Query]
+    # `str` stands for Markdown.
+    response: type
+    handle: Handler
+
+    @property
+    def template(self) -> str:
+        return PREFIX + self.path.replace(":path}", "}")
+
+    @property
+    def path_fields(self) -> list[str]:
+        return re.findall(r"\{(\w+)", self.path)
+
+
+def _read(name: str, path: str, summary: str) -> Operation:
+    types = get_type_hints(getattr(Picture, name))
+
+    async def handle(gateway: "Gateway", _: Caller, query: object) -> object:
+        return await getattr(gateway.picture, name)(query)
+
+    return Operation(name, "GET", path, Role.VIEWER, summary, types["query"], types["return"], handle)
+
+
+def _command(
+    name: str, path: str, request: type[queries.Query], response: type, summary: str, role: Role = Role.OPERATOR
+) -> Operation:
+    async def handle(gateway: "Gateway", caller: Caller, query: object) -> object:
+        return await getattr(gateway.commands, name)(caller, query)
+
+    return Operation(name, "GET" if role is Role.VIEWER else "POST", path, role, summary, request, response, handle)
+
+
+async def _report(gateway: "Gateway", _: Caller, query: queries.ById) -> str:
+    return markdown_report(await gateway.picture.incident(query))
+
+
+async def _me(_: "Gateway", caller: Caller, __: queries.Nothing) -> views.Identity:
+    return views.Identity(name=caller.name, role=caller.role, person=caller.person, csrf_token=caller.csrf_token)
+
+
+async def _tokens(gateway: "Gateway", _: Caller, __: queries.Nothing) -> views.Tokens:
+    return views.Tokens(tokens=await gateway.gate.tokens.all())
+
+
+async def _create_token(gateway: "Gateway", caller: Caller, order: queries.TokenOrder) -> views.NewToken:
+    return await gateway.gate.tokens.create(order, caller.name)
+
+
+async def _revoke_token(gateway: "Gateway", _: Caller, query: queries.ById) -> views.Token:
+    return await gateway.gate.tokens.revoke(query.id)
+
+
+async def _end_sessions(gateway: "Gateway", _: Caller, person: queries.Person) -> views.Done:
+    return views.Done(count=await gateway.gate.end_sessions_of(person.name))
+
+
+# fmt: off
+_TABLE = (
+    _read("overview", "/overview", "Live incidents by impact, the figures of a window, and blind spots"),
+    _read("search", "/search", "Find a device, port, job, incident or change"),
+    _read("history", "/history", "What changed: ports, devices, jobs, incidents and changes"),
+    _read("incidents", "/incidents", "List incidents, in brief"),
+    _read("full_incidents", "/incident-records", "List incidents, each whole"),
+    _read("incident", "/incidents/{id}", "An incident with its timeline, changes and devices"),
+    Operation("report", "GET", "/incidents/{id}/report", Role.VIEWER, "An incident as a Markdown report",
+              queries.ById, str, _report),
+    _command("acknowledge", "/incidents/{id}/acknowledge", queries.Noted, Incident, "Say that you are working on it"),
+    _command("resolve", "/incidents/{id}/resolve", queries.Noted, Incident, "Resolve an incident by hand"),
+    _command("judge", "/incidents/{id}/verdict", queries.Judging, Incident, "Say whether an incident was right"),
+    _command("comment", "/incidents/{id}/comments", queries.Comment, views.Happening, "Add to an incident's timeline"),
+    _command("mute", "/incidents/{id}/silence", queries.Muting, Silence, "Silence this kind of fault at this cause"),
+    _command("silences", "/silences", queries.SilencesQuery, views.Silences, "List silences", Role.VIEWER),
+    _command("add_silence", "/silences", queries.NewSilence, Silence, "Add a silence or a maintenance window"),
+    _command("end_silence", "/silences/{id}/end", queries.Noted, Silence, "End a silence now"),
+    _read("fabric", "/fabric", "One level of the fabric: sites, planes, rails, racks, roles or devices"),
+    _read("device", "/devices/{device}", "A device with its ports, now or at an earlier time"),
+    _read("port", "/devices/{device}/ports/{port:path}", "A port with its recent levels and those of its peers"),
+    _read("failure_domain", "/devices/{device}/failure-domain", "What depends on a device or a component"),
+    _read("jobs", "/jobs", "List jobs"),
+    _read("job", "/jobs/{id:path}", "A job's step time beside the pauses and marks on its paths"),
+    _read("changes", "/changes", "List changes"),
+    _read("change", "/changes/{id}", "A change with its audit trail"),
+    _read("audit", "/audit", "The audit trail of all changes"),
+    _command("propose", "/changes", queries.Proposal, Change, "Propose a change; the answer holds the verdict"),
+    _command("approve", "/changes/{id}/approve", queries.Deciding, Change, "Approve one exact plan", Role.APPROVER),
+    _command("reject", "/changes/{id}/reject", queries.Deciding, Change,
+             "Withdraw your own change or, as an approver, reject another's"),
+    Operation("me", "GET", "/me", Role.VIEWER, "Who you are", queries.Nothing, views.Identity, _me),
+    Operation("tokens", "GET", "/tokens", Role.ADMIN, "List programs' tokens", queries.Nothing, views.Tokens, _tokens),
+    Operation("create_token", "POST", "/tokens", Role.ADMIN, "Make a token for a program",
+              queries.TokenOrder, views.NewToken, _create_token),
+    Operation("revoke_token", "POST", "/tokens/{id}/revoke", Role.ADMIN, "Revoke a token, by its whole id",
+              queries.ById, views.Token, _revoke_token),
+    Operation("end_sessions", "POST", "/sessions/end", Role.ADMIN, "Sign a person out of every browser",
+              queries.Person, views.Done, _end_sessions),
+)
+# fmt: on
+OPERATIONS = {operation.name: operation for operation in _TABLE}

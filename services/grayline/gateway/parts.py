@@ -1,0 +1,20 @@
+"""What each face of the gateway (REST, gRPC, MCP) is handed."""
+
+from dataclasses import dataclass
+
+from grayline.gateway.access.gate import Gate
+from grayline.gateway.access.oidc import Oidc
+from grayline.gateway.commands import Commands
+from grayline.gateway.readmodel.model import ReadModel
+from grayline.gateway.watch import Watchtower
+from grayline.runtime.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gateway:
+    settings: Settings
+    picture: ReadModel
+    commands: Commands
+    gate: Gate
+    oidc: Oidc | None
+    watchtower: Watchtower

@@ -1,0 +1,81 @@
+"""What is kept over time. `memory` holds it for a capture, and `postgres` for the service."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import msgspec
+
+from grayline.gateway import queries, views
+from grayline.model.audit import AuditRecord
+from grayline.model.changes import Change
+from grayline.model.clock import to_millis
+from grayline.model.facts import Job
+from grayline.model.incidents import Incident
+from grayline.model.topology import DeviceView
+from grayline.model.vitals import JobSample
+
+# The time of what has not ended.
+NEVER = 2**62
+
+
+class JobRun(msgspec.Struct, frozen=True):
+    job: Job
+    started_at: int
+
+    @classmethod
+    def following(cls, old: "JobRun | None", job: Job) -> "JobRun":
+        return cls(job, old.started_at if old else job.time)
+
+
+def over_at(incident: Incident) -> int:
+    return NEVER if incident.status.live else to_millis(incident.resolved_at or incident.updated_at)
+
+
+class Archive(Protocol):
+    """Every `keep_` bears repeats and stale states. A listing returns `limit` + 1 items if there are more."""
+
+    async def keep_incident(self, incident: Incident) -> None: ...
+
+    async def keep_comment(self, comment: views.Happening) -> None: ...
+
+    async def keep_change(self, change: Change) -> None: ...
+
+    async def keep_audit(self, record: AuditRecord) -> None: ...
+
+    async def keep_device(self, device: DeviceView, tick: int) -> None: ...
+
+    async def keep_job(self, job: Job) -> None: ...
+
+    async def keep_samples(self, samples: Sequence[JobSample], tick: int) -> None: ...
+
+    async def position(self) -> int:
+        """That of the latest update."""
+
+    async def updates(self, after: int, limit: int) -> list[views.Update]:
+        """The latest update of each thing that has had one since, in order."""
+
+    async def summaries(self, query: queries.IncidentQuery) -> list[views.IncidentSummary]: ...
+
+    async def incidents(self, ids: Sequence[str]) -> list[Incident]: ...
+
+    async def incident_ids(self, prefix: str, limit: int) -> list[str]: ...
+
+    async def figures(self, since: int) -> views.Figures: ...
+
+    async def timeline(self, incident_id: str) -> list[views.Happening]: ...
+
+    async def history(self, query: queries.HistoryQuery) -> list[views.Happening]: ...
+
+    async def changes(self, query: queries.ChangeQuery) -> list[Change]: ...
+
+    async def changes_starting(self, prefix: str, limit: int) -> list[Change]: ...
+
+    async def audit(self, after: int, limit: int, change_id: str | None = None) -> list[AuditRecord]: ...
+
+    async def device_at(self, name: str, time: int) -> DeviceView | None: ...
+
+    async def runs(self, query: queries.JobsQuery) -> list[JobRun]: ...
+
+    async def runs_of(self, ids: Sequence[str]) -> list[JobRun]: ...
+
+    async def samples(self, job: str, since: int, until: int) -> list[tuple[int, JobSample]]: ...

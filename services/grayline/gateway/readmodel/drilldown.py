@@ -1,0 +1,111 @@
+"""From the whole fabric down to a rack's devices, one step at a time."""
+
+import re
+from collections import defaultdict
+from functools import lru_cache
+
+import numpy as np
+
+from grayline.gateway.queries import FabricQuery
+from grayline.gateway.readmodel.fabric import PARTS, FabricMap
+from grayline.gateway.readmodel.levels import levels_of
+from grayline.gateway.readmodel.troubles import CONDITIONS, Troubles, condition
+from grayline.gateway.views import FabricLevel, Grouping, GroupTile
+from grayline.model.clock import to_datetime
+from grayline.model.vitals import PORT_LEVELS
+
+MAX_DEVICES_WITH_PORTS = 64
+_WAY_DOWN: tuple[Grouping, ...] = ("site", "plane", "rail", "rack")
+
+
+@lru_cache(maxsize=1 << 17)
+def natural(name: str) -> str:
+    """Sorts leaf2 before leaf10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
+class Selection:
+    """The devices that a query's filters leave."""
+
+    def __init__(self, fabric: FabricMap, troubles: Troubles, query: FabricQuery) -> None:
+        self._fabric, self._troubles = fabric, troubles
+        wanted = fabric.rows["known"].copy()
+        for part in PARTS:
+            if (label := getattr(query, part)) is not None:
+                wanted &= fabric.rows[part] == fabric.labels.get(label, -1)
+        self.numbers = np.flatnonzero(wanted)
+        self.rows = fabric.rows[self.numbers]
+        self.ranks = np.where(self.rows["reporting"], 0, CONDITIONS.index("unknown"))
+        # The ids of the live incidents, by position in the selection.
+        self._incidents: dict[int, list[str]] = {}
+        positions = np.cumsum(wanted) - 1
+        for device, incidents in troubles.by_device.items():
+            if (number := fabric.numbers.get(device)) is not None and wanted[number]:
+                position = int(positions[number])
+                self.ranks[position] = max(self.ranks[position], CONDITIONS.index(condition(incidents)))
+                self._incidents[position] = [each.id for each in incidents]
+
+    def total(self) -> GroupTile:
+        return self._tiles(np.zeros(len(self.rows), np.intp), [""], 0, 1)[0]
+
+    def groups(self, part: str, start: int, count: int) -> tuple[list[GroupTile], int]:
+        """A page of them, and how many there are."""
+        codes, groups = np.unique(self.rows[part], return_inverse=True)
+        labels = list(self._fabric.labels)
+        return self._tiles(groups, [labels[code] for code in codes.tolist()], start, count), len(codes)
+
+    def device_names(self) -> list[str]:
+        names = [self._fabric.names[number] for number in self.numbers.tolist()]
+        order = sorted(zip((-self.ranks).tolist(), map(natural, names), names, strict=True))
+        return [name for _, _, name in order]
+
+    def _tiles(self, groups: np.ndarray, names: list[str], start: int, count: int) -> list[GroupTile]:
+        size, rows = len(names), self.rows
+        ranks, highest = np.zeros(size, np.int64), np.full((len(PORT_LEVELS), size), np.nan, np.float32)
+        np.maximum.at(ranks, groups, self.ranks)
+        for column, values in zip(highest, self._fabric.current_levels(rows).T, strict=True):
+            np.fmax.at(column, groups, values)
+        devices, silent, ports, down = (
+            np.bincount(groups, weights, size).astype(int).tolist()
+            for weights in (None, ~rows["reporting"], rows["ports"], rows["down"])
+        )
+        incidents: dict[int, set[str]] = defaultdict(set)
+        for position, ids in self._incidents.items():
+            incidents[int(groups[position])].update(ids)
+        order = sorted(range(size), key=lambda group: (-ranks[group], not names[group], natural(names[group])))
+        return [
+            GroupTile(
+                name=names[group],
+                health=CONDITIONS[ranks[group]] if devices[group] else "unknown",
+                device_count=devices[group],
+                silent_devices=silent[group],
+                port_count=ports[group],
+                ports_down=down[group],
+                incident_count=len(incidents[group]),
+                levels=levels_of(highest[:, group]),
+            )
+            for group in order[start : start + count]
+        ]
+
+
+def drill(fabric: FabricMap, troubles: Troubles, query: FabricQuery) -> FabricLevel:
+    selection = Selection(fabric, troubles, query)
+    telling = (part for part in _WAY_DOWN if query.rack is None and len(np.unique(selection.rows[part])) > 1)
+    by: Grouping = query.by or next(telling, "device")
+    start, count = query.after[0] if query.after else 0, query.limit
+    groups: list[GroupTile] = []
+    devices = []
+    if by == "device":
+        count = min(count, MAX_DEVICES_WITH_PORTS) if query.ports else count
+        names, size = selection.device_names()[start : start + count], len(selection.numbers)
+        devices = [fabric.tile(fabric.devices[name], troubles, ports=query.ports) for name in names]
+    else:
+        groups, size = selection.groups(by, start, count)
+    return FabricLevel(
+        as_of=to_datetime(fabric.tick) if fabric.tick else None,
+        by=by,
+        total=selection.total(),
+        groups=groups,
+        devices=devices,
+        next_cursor=str(start + count) if start + count < size else None,
+    )

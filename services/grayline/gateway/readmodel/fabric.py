@@ -1,0 +1,142 @@
+"""The fabric now: every device with its ports, and a row of numbers for each that makes any roll-up quick."""
+
+import numpy as np
+
+from grayline.gateway.picture import NotFoundError
+from grayline.gateway.readmodel.levels import UNMEASURED, LevelBook, Values, levels_of
+from grayline.gateway.readmodel.troubles import Troubles, condition
+from grayline.gateway.views import DeviceTile, PortLevels, PortTile
+from grayline.model.facts import Job
+from grayline.model.names import Place, device_name
+from grayline.model.topology import DeviceView, PortView, TopologyEvent
+from grayline.model.vitals import PORT_LEVELS, Vitals
+
+PARTS = ("site", "plane", "rail", "rack", "role")
+_ROW = np.dtype(
+    [
+        *((part, "<i4") for part in PARTS),
+        ("known", "?"),
+        ("switch", "?"),
+        ("reporting", "?"),
+        ("ports", "<i4"),
+        ("down", "<i4"),
+        ("measured_at", "<i8"),
+        ("levels", "<f4", len(PORT_LEVELS)),
+    ]
+)
+
+
+class FabricMap:
+    def __init__(self) -> None:
+        self.tick = 0
+        self.devices: dict[str, DeviceView] = {}
+        self.running: dict[str, Job] = {}
+        self.slowdowns: dict[str, float] = {}
+        self.levels = LevelBook()
+        # Rises when a device changes.
+        self.version = 0
+        # Devices by their row, and the values of PARTS by their code.
+        self.names: list[str] = []
+        self.numbers: dict[str, int] = {}
+        self.labels: dict[str, int] = {}
+        self._rows = np.zeros(64, _ROW)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows[: len(self.names)]
+
+    def apply(self, event: TopologyEvent) -> None:
+        if event.device is not None:
+            self._place(event.device)
+        elif event.job is None:
+            self.tick, self.slowdowns = event.tick, event.health.slowdowns if event.health else {}
+        elif event.job.state == "running":
+            self.running[event.job.id] = event.job
+        else:
+            self.running.pop(event.job.id, None)
+
+    def measure(self, vitals: Vitals) -> None:
+        for device, highest in self.levels.add(vitals):
+            number = self._number(device)
+            self._rows["levels"][number], self._rows["measured_at"][number] = highest, vitals.tick
+
+    def current_levels(self, rows: np.ndarray) -> Values:
+        fresh = rows["measured_at"] >= max(1, self.tick - self.levels.shelf_life)
+        return np.where(fresh[:, None], rows["levels"], np.float32(np.nan))
+
+    def device(self, name: str) -> DeviceView:
+        if (found := self.devices.get(name) or self.devices.get(device_name(name))) is None:
+            raise NotFoundError(f"there is no device {name}")
+        return found
+
+    def port(self, device: DeviceView, name: str) -> PortView:
+        alike = [port for port in device.ports if port.name.lower() == name.lower()]
+        if not alike:
+            raise NotFoundError(f"{device.name} has no port {name}")
+        return next((port for port in alike if port.name == name), alike[0])
+
+    def tile(self, device: DeviceView, troubles: Troubles, *, ports: bool = False, past: bool = False) -> DeviceTile:
+        incidents = troubles.at(Place(device.name))
+        number = self.numbers.get(device.name)
+        highest = None if past or number is None else self.current_levels(self._rows[number : number + 1])[0]
+        return DeviceTile(
+            **{name: getattr(device, name) for name in ("name", "tier", "os", "reporting", *PARTS)},
+            health=condition(incidents, reporting=device.reporting),
+            port_count=len(device.ports),
+            ports_down=_down(device),
+            levels=UNMEASURED if highest is None else levels_of(highest),
+            incident_ids=[each.id for each in incidents],
+            ports=self.port_tiles(device, device.ports, troubles, past=past) if ports else None,
+        )
+
+    def port_tiles(
+        self, device: DeviceView, ports: list[PortView], troubles: Troubles, *, past: bool = False
+    ) -> list[PortTile]:
+        levels = {} if past else self.levels.current(device.name, self.tick)
+        tiles = []
+        for port in ports:
+            incidents = troubles.at(Place(device.name, port.name))
+            tiles.append(
+                PortTile(
+                    **{name: getattr(port, name) for name in ("name", "peer", "up", "enabled", "session_up")},
+                    speed=port.speed,
+                    mtu=port.mtu,
+                    health=condition(incidents, reporting=device.reporting),
+                    levels=levels_of(levels[port.name]) if port.name in levels else UNMEASURED,
+                    incident_ids=[each.id for each in incidents],
+                )
+            )
+        return tiles
+
+    def tier_beyond(self, port: PortView) -> int | None:
+        far = self.devices.get(port.peer.device) if port.peer else None
+        return far.tier if far else None
+
+    def peer_levels(self, device: DeviceView, port: PortView) -> PortLevels:
+        levels, tier = self.levels.current(device.name, self.tick), self.tier_beyond(port)
+        peers = [each for each in device.ports if each is not port and each.up and self.tier_beyond(each) == tier]
+        rows = np.array([levels[each.name] for each in peers if each.name in levels]).reshape(-1, len(PORT_LEVELS))
+        known = (column[np.isfinite(column)] for column in rows.T)
+        return levels_of(np.array([np.median(each) if len(each) else np.nan for each in known], np.float32))
+
+    def _place(self, device: DeviceView) -> None:
+        self.devices[device.name] = device
+        self.version += 1
+        number = self._number(device.name)
+        row = self._rows[number]
+        for part in PARTS:
+            row[part] = self.labels.setdefault(getattr(device, part), len(self.labels))
+        row["known"], row["switch"], row["reporting"] = True, bool(device.tier), device.reporting
+        row["ports"], row["down"] = len(device.ports), _down(device)
+
+    def _number(self, name: str) -> int:
+        if name not in self.numbers:
+            self.numbers[name] = len(self.names)
+            self.names.append(name)
+            if len(self.names) > len(self._rows):
+                self._rows = np.concatenate([self._rows, np.zeros_like(self._rows)])
+        return self.numbers[name]
+
+
+def _down(device: DeviceView) -> int:
+    return sum(port.up is False and port.peer is not None for port in device.ports)

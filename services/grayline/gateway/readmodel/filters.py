@@ -1,0 +1,93 @@
+"""An incident query as SQL. Values only ever travel as parameters."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from grayline.gateway.queries import IncidentQuery, Paged
+from grayline.gateway.readmodel.archive import NEVER
+from grayline.model.clock import to_millis
+from grayline.model.incidents import Incident, Status
+from grayline.model.kinds import Severity
+from grayline.model.silences import DOMAIN_PARTS
+
+_GLOB_PIECE = re.compile(r"\*+|\[!?+\]?+[^\]]*\]|.", re.DOTALL)
+_ANY = r"[^\t\n]"
+_PRINTABLE = "".join(map(chr, range(32, 127)))
+
+
+class Where:
+    def __init__(self) -> None:
+        self._conditions = ["true"]
+        self.values: list[object] = []
+
+    def add(self, condition: str, *values: object) -> None:
+        """Each `{}` stands for a value. A condition with a null value is left out."""
+        if None not in values:
+            numbers = range(len(self.values) + 1, len(self.values) + len(values) + 1)
+            self._conditions.append(condition.format(*(f"${number}" for number in numbers)))
+            self.values += values
+
+    def page(self, query: Paged, time_column: str) -> str:
+        if query.after:
+            self.add(f"({time_column}, id) < ({{}}, {{}})", *query.after)
+        return f"{self} ORDER BY {time_column} DESC, id DESC LIMIT {int(query.limit) + 1}"
+
+    def __str__(self) -> str:
+        return f"WHERE {' AND '.join(self._conditions)}"
+
+
+def storable(text: str) -> str:
+    return text.replace("\0", "\ufffd")
+
+
+def labels_of(incident: Incident) -> list[str]:
+    judgeable = incident.severity is not Severity.INFO and incident.status is not Status.MERGED
+    labels = [
+        *(f"{name}={getattr(incident, name)}" for name in ("status", "severity", "kind", "team")),
+        *(f"job={job}" for job in incident.jobs),
+        *(f"device={place.device.lower()}" for place in incident.root_cause),
+        *(f"{part}={value}" for part in DOMAIN_PARTS for value in incident.domain.get(part, ())),
+        f"muted={incident.muted is not None}",
+        f"unjudged={judgeable and incident.verdict is None}",
+    ]
+    return list(map(storable, labels))
+
+
+def causes_of(incident: Incident) -> str:
+    """A line for each place: its device, then a tab and its component if it has one."""
+    places = ([place.device.lower(), *filter(None, [place.component])] for place in incident.root_cause)
+    return storable("".join("\n" + "\t".join(parts) for parts in places) + "\n")
+
+
+def incident_filter(query: IncidentQuery) -> Where:
+    where = Where()
+    for name in ("status", "severity", "kind", "team", "job", *DOMAIN_PARTS):
+        where.add("labels && {}", [f"{name}={value}" for value in getattr(query, name)] or None)
+    where.add("labels && {}", None if query.muted is None else [f"muted={query.muted}"])
+    where.add("labels && {}", ["unjudged=True"] if query.unjudged else None)
+    where.add("over_at = {}", NEVER if query.live else None)
+    where.add("opened_at >= {}", query.since and to_millis(query.since))
+    where.add("started_at <= {}", query.until and to_millis(query.until))
+    where.add("over_at >= {}", query.live_since and to_millis(query.live_since))
+    where.add("strpos(words, {}) > 0", query.q.lower() or None)
+    devices = [glob.lower() for glob in query.device]
+    exact = not any(set(glob) & set("*?[") for glob in devices)
+    if devices and exact:
+        where.add("labels && {}", [f"device={device}" for device in devices])
+    if query.component or not exact:
+        component = rf"\t{_either(query.component)}\n" if query.component else r"[\t\n]"
+        where.add("causes ~ {}", rf"\n{_either(devices) if devices else _ANY + '+'}{component}")
+    return where
+
+
+def _either(globs: Iterable[str]) -> str:
+    return "(?:" + "|".join("".join(map(_piece, _GLOB_PIECE.findall(glob))) for glob in globs) + ")"
+
+
+def _piece(piece: str) -> str:
+    if piece[0] in "*?":
+        return _ANY + "*" * (piece[0] == "*")
+    # A set is spelt out, since its ranges need not be valid in a regular expression.
+    members = piece if len(piece) == 1 else [each for each in _PRINTABLE if fnmatchcase(each, piece)]
+    return "[" + ("".join(f"\\U{ord(each):08x}" for each in members) or r"\U00000001") + "]"

@@ -1,0 +1,269 @@
+"""The picture in this process: the fabric in memory, and what is kept over time in an archive."""
+
+import glob
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from grayline.gateway import queries, views
+from grayline.gateway.picture import NotFoundError
+from grayline.gateway.readmodel import jobs
+from grayline.gateway.readmodel.archive import Archive
+from grayline.gateway.readmodel.blind_spots import blind_spots
+from grayline.gateway.readmodel.drilldown import Selection, drill
+from grayline.gateway.readmodel.fabric import PARTS, FabricMap
+from grayline.gateway.readmodel.reach import Reach
+from grayline.gateway.readmodel.search import devices_like, ports_like
+from grayline.gateway.readmodel.troubles import Troubles
+from grayline.model.changes import Change, State
+from grayline.model.clock import MINUTE, to_datetime, to_millis
+from grayline.model.errors import InputError
+from grayline.model.facts import Job
+from grayline.model.incidents import Incident, Status
+from grayline.model.kinds import Severity
+from grayline.model.names import Place, device_name
+from grayline.model.topology import TopologyEvent
+from grayline.model.vitals import Vitals
+
+T = TypeVar("T")
+HOUR = 60 * MINUTE
+MAX_LIVE = 20_000
+# How many of anything a view lists beside its subject.
+SHOWN = 50
+_NOT_MERGED = tuple(status for status in Status if status is not Status.MERGED)
+
+
+def _paged(found: list[T], query: queries.Paged, cursor: Callable[[T], str]) -> tuple[list[T], str | None]:
+    return found[: query.limit], cursor(found[query.limit - 1]) if len(found) > query.limit else None
+
+
+def _the_one(noun: str, prefix: str, ids: Sequence[str]) -> str:
+    if not ids:
+        raise NotFoundError(f"no {noun}'s id starts with {prefix!r}")
+    if len(ids) > 1 and ids[0] != prefix:
+        raise InputError(f"{prefix!r} matches several {noun}s, among them {', '.join(ids)}")
+    return ids[0]
+
+
+class ReadModel:
+    """Feed it with the `hear_` methods and `archive.keep_`. With no clock, now is the end of what it has heard."""
+
+    def __init__(self, archive: Archive, clock: Callable[[], int] | None = None) -> None:
+        self.archive = archive
+        self.map = FabricMap()
+        self.now = clock or (lambda: self.map.tick)
+        self._reach = Reach(self.map)
+        self._troubles, self._troubles_position = Troubles(), 0
+        # Whether each job's latest sample had a step time.
+        self._stepping: dict[str, bool] = {}
+
+    async def hear_topology(self, event: TopologyEvent, *, kept: bool = False) -> None:
+        """`kept` says that the archive already has it."""
+        if event.job is not None:
+            await self.archive.keep_job(event.job)
+        elif event.device is not None and not kept:
+            await self.archive.keep_device(event.device, event.tick)
+        self.map.apply(event)
+
+    async def hear_vitals(self, vitals: Vitals, *, kept: bool = False) -> None:
+        self.map.measure(vitals)
+        if not vitals.jobs:
+            return
+        self._stepping = {each.job: each.step_seconds is not None for each in vitals.jobs}
+        if not kept:
+            await self.archive.keep_samples(vitals.jobs, vitals.tick)
+            # Where no scheduler is read, a job is known by its steps alone.
+            unplaced = {each.job for each in vitals.jobs} - self.map.running.keys()
+            known = {run.job.id for run in await self.archive.runs_of(sorted(unplaced))} if unplaced else set()
+            for job in sorted(unplaced - known):
+                await self.archive.keep_job(Job(vitals.tick, job, "running"))
+
+    async def overview(self, query: queries.OverviewQuery) -> views.Overview:
+        now, troubles = self.now(), await self._live()
+        since = max(0, now - query.hours * HOUR)
+        counts = Counter(each.severity for each in troubles.by_impact)
+        awaiting = await self.archive.changes(queries.ChangeQuery(state=(State.AWAITING_APPROVAL,), limit=SHOWN))
+        stepless = sorted(job for job, steps in self._stepping.items() if not steps and job in self.map.running)
+        hurt = [job for job, its in troubles.by_job.items() if any(each.severity != Severity.INFO for each in its)]
+        return views.Overview(
+            now=to_datetime(now),
+            as_of=to_datetime(self.map.tick) if self.map.tick else None,
+            since=to_datetime(since),
+            figures=await self.archive.figures(since),
+            live=troubles.by_impact[:SHOWN],
+            live_counts={severity.value: counts[severity] for severity in Severity},
+            jobs_running=len(self.map.running.keys() | self._stepping.keys()),
+            jobs_affected=await self._job_summaries(hurt),
+            awaiting_approval=awaiting[:SHOWN],
+            fabric=Selection(self.map, troubles, queries.FabricQuery()).total(),
+            blind_spots=list(blind_spots(self.map, stepless, now)),
+        )
+
+    async def incidents(self, query: queries.IncidentQuery) -> views.IncidentPage:
+        found = await self.archive.summaries(query)
+        page, cursor = _paged(found, query, lambda each: f"{to_millis(each.opened_at)}:{each.id}")
+        return views.IncidentPage(incidents=page, next_cursor=cursor)
+
+    async def full_incidents(self, query: queries.IncidentQuery) -> views.FullIncidentPage:
+        page = await self.incidents(query)
+        found = await self.archive.incidents([each.id for each in page.incidents])
+        return views.FullIncidentPage(incidents=found, next_cursor=page.next_cursor)
+
+    async def find_incident(self, prefix: str) -> Incident:
+        whole = _the_one("incident", prefix, await self.archive.incident_ids(prefix, 5))
+        return (await self.archive.incidents([whole]))[0]
+
+    async def incident(self, query: queries.ById) -> views.IncidentDetail:
+        incident, troubles = await self.find_incident(query.id), await self._live()
+        places = [*incident.root_cause, *(end for cable in incident.topology for end in (cable.a, cable.b))]
+        devices = filter(None, map(self.map.devices.get, dict.fromkeys(place.device for place in places)))
+        return views.IncidentDetail(
+            incident=incident,
+            timeline=await self.archive.timeline(incident.id),
+            changes=await self.archive.changes(queries.ChangeQuery(incident_id=incident.id, limit=SHOWN)),
+            devices=[self.map.tile(device, troubles) for device in devices],
+        )
+
+    async def changes(self, query: queries.ChangeQuery) -> views.ChangePage:
+        found = await self.archive.changes(query)
+        page, cursor = _paged(found, query, lambda each: f"{to_millis(each.created_at)}:{each.id}")
+        return views.ChangePage(changes=page, next_cursor=cursor)
+
+    async def find_change(self, prefix: str) -> Change:
+        found = await self._changes_like(prefix, 5)
+        _the_one("change", prefix, [each.id for each in found])
+        return found[0]
+
+    async def change(self, query: queries.ById) -> views.ChangeDetail:
+        change = await self.find_change(query.id)
+        return views.ChangeDetail(change=change, audit=await self.archive.audit(0, 1000, change.id))
+
+    async def audit(self, query: queries.Paged) -> views.AuditPage:
+        found = await self.archive.audit(query.after[0] if query.after else 0, query.limit)
+        page, cursor = _paged(found, query, lambda each: str(each.sequence))
+        return views.AuditPage(records=page, next_cursor=cursor)
+
+    async def fabric(self, query: queries.FabricQuery) -> views.FabricLevel:
+        return drill(self.map, await self._live(), query)
+
+    async def device(self, query: queries.DeviceQuery) -> views.DeviceDetail:
+        device = self.map.device(query.device)
+        there = queries.IncidentQuery(device=(glob.escape(device.name),), status=_NOT_MERGED, limit=SHOWN)
+        if query.at is None:
+            return views.DeviceDetail(
+                device=self.map.tile(device, await self._live(), ports=True),
+                jobs=await self._jobs_using(Place(device.name)),
+                incidents=(await self.incidents(there)).incidents,
+            )
+        if (then := await self.archive.device_at(device.name, to_millis(query.at))) is None:
+            raise NotFoundError(f"nothing is kept about {device.name} at {query.at.isoformat()}")
+        incidents = (await self.incidents(replace(there, until=query.at, live_since=query.at))).incidents
+        tile = self.map.tile(then, Troubles(incidents), ports=True, past=True)
+        return views.DeviceDetail(device=tile, jobs=[], incidents=incidents)
+
+    async def port(self, query: queries.PortQuery) -> views.PortDetail:
+        troubles, device = await self._live(), self.map.device(query.device)
+        port = self.map.port(device, query.port)
+        far = self.map.devices.get(port.peer.device) if port.peer else None
+        far_ports = [each for each in far.ports if Place(far.name, each.name) == port.peer] if far else []
+        there = queries.IncidentQuery(
+            device=(glob.escape(device.name),), component=(glob.escape(port.name),), status=_NOT_MERGED, limit=SHOWN
+        )
+        return views.PortDetail(
+            device=self.map.tile(device, troubles),
+            port=self.map.port_tiles(device, [port], troubles)[0],
+            far_end=self.map.port_tiles(far, far_ports, troubles)[0] if far and far_ports else None,
+            series=self.map.levels.series(device.name, port.name),
+            peers=self.map.peer_levels(device, port),
+            jobs=await self._jobs_using(Place(device.name, port.name)),
+            incidents=(await self.incidents(there)).incidents,
+        )
+
+    async def failure_domain(self, query: queries.PlaceQuery) -> views.FailureDomain:
+        device, component = self.map.device(query.device), query.component
+        # A host has GPUs and drives besides its ports.
+        if component and (device.tier != 0 or any(port.name.lower() == component.lower() for port in device.ports)):
+            component = self.map.port(device, component).name
+        place, reach = Place(device.name, component), self._current_reach()
+        return views.FailureDomain(
+            place=place,
+            domain={part: label for part in PARTS if (label := getattr(device, part))},
+            cut_off=reach.cut_off(place),
+            fewer_paths=reach.fewer_paths(place),
+            cables=reach.cables(place),
+            jobs=await self._jobs_using(place),
+        )
+
+    async def jobs(self, query: queries.JobsQuery) -> views.JobPage:
+        runs, cursor = _paged(await self.archive.runs(query), query, lambda run: f"{run.started_at}:{run.job.id}")
+        troubles = await self._live()
+        return views.JobPage(jobs=[jobs.job_summary(run, self.map, troubles) for run in runs], next_cursor=cursor)
+
+    async def job(self, query: queries.JobQuery) -> views.JobDetail:
+        if not (runs := await self.archive.runs_of([query.id])):
+            raise NotFoundError(f"there is no job {query.id}")
+        job, troubles = runs[0].job, await self._live()
+        end = self.now() if job.state == "running" else job.time
+        until = query.until or to_datetime(end)
+        since = query.since or to_datetime(max(0, min(to_millis(until), end) - HOUR))
+        if query.until and since > until:
+            raise InputError("`since` is after `until`")
+        during = queries.IncidentQuery(job=(job.id,), status=_NOT_MERGED, live_since=since, until=until, limit=SHOWN)
+        incidents = (await self.incidents(during)).incidents
+        return views.JobDetail(
+            job=jobs.job_summary(runs[0], self.map, troubles),
+            since=since,
+            until=until,
+            series=jobs.series(await self.archive.samples(job.id, to_millis(since), to_millis(until))),
+            placement=jobs.placement(job, self.map, self._current_reach(), troubles),
+            stragglers=jobs.stragglers(job, incidents),
+            incidents=incidents,
+        )
+
+    async def history(self, query: queries.HistoryQuery) -> views.History:
+        found = await self.archive.history(replace(query, device=query.device and device_name(query.device)))
+        return views.History(happenings=found[: query.limit], truncated=len(found) > query.limit)
+
+    async def search(self, query: queries.SearchQuery) -> views.Hits:
+        text, limit = query.q.strip().lower(), query.limit
+        if not text:
+            return views.Hits(hits=[])
+        runs = await self.archive.runs(queries.JobsQuery(q=text.removeprefix("job "), limit=limit))
+        hits = [
+            *devices_like(self.map, text, limit),
+            *(views.Hit(type="job", id=run.job.id, text=f"{run.job.name} {run.job.state}".strip()) for run in runs),
+        ]
+        # Fewer characters would match ids by chance.
+        if len(text) >= 4:
+            incidents = await self.archive.incidents(await self.archive.incident_ids(text, limit))
+            hits += [views.Hit(type="incident", id=each.id, text=each.summary) for each in incidents]
+            changes = await self._changes_like(text, limit)
+            hits += [views.Hit(type="change", id=each.id, text=each.title) for each in changes]
+        hits.sort(key=lambda hit: hit.id.lower() != text)
+        hits += islice(ports_like(self.map, text), max(0, limit - len(hits)))
+        return views.Hits(hits=hits[:limit])
+
+    async def _changes_like(self, prefix: str, limit: int) -> list[Change]:
+        starting = self.archive.changes_starting
+        return await starting(prefix, limit) or await starting(f"chg-{prefix}", limit)
+
+    async def _live(self) -> Troubles:
+        if (position := await self.archive.position()) != self._troubles_position:
+            live = await self.archive.summaries(queries.IncidentQuery(live=True, limit=MAX_LIVE))
+            self._troubles, self._troubles_position = Troubles(live), position
+        return self._troubles
+
+    def _current_reach(self) -> Reach:
+        if self._reach.version != self.map.version:
+            self._reach = Reach(self.map)
+        return self._reach
+
+    async def _jobs_using(self, place: Place) -> list[views.JobSummary]:
+        return await self._job_summaries(sorted(job.id for job in self._current_reach().jobs(place)))
+
+    async def _job_summaries(self, ids: Iterable[str]) -> list[views.JobSummary]:
+        troubles = await self._live()
+        return [jobs.job_summary(run, self.map, troubles) for run in await self.archive.runs_of(list(ids))]

@@ -1,0 +1,55 @@
+"""Where the live incidents lie."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from grayline.gateway.views import Condition, IncidentSummary
+from grayline.model.incidents import Incident
+from grayline.model.names import Place
+
+# From best to worst.
+CONDITIONS: tuple[Condition, ...] = ("ok", "info", "unknown", "warning", "critical")
+
+
+def summary_of(incident: Incident) -> IncidentSummary:
+    def known(field: str) -> list[float]:
+        return [value for job in incident.job_impact if (value := getattr(job, field)) is not None]
+
+    gpus, lost = known("gpus"), known("gpu_hours_lost")
+    derived: dict[str, Any] = {
+        "muted": incident.muted is not None,
+        "gpus": int(sum(gpus)) if gpus else None,
+        "gpu_hours_lost": round(sum(lost), 3) if lost else None,
+        "slowdown": max(known("slowdown"), default=None),
+    }
+    copied = {name: getattr(incident, name) for name in IncidentSummary.__struct_fields__ if name not in derived}
+    return IncidentSummary(**(copied | derived))
+
+
+def impact(incident: IncidentSummary) -> tuple[object, ...]:
+    """Sorts the worst last: by severity, then by the GPUs' worth of work that it costs while it lasts."""
+    slowdown, gpus = incident.slowdown or 0, incident.gpus or 0
+    idle_gpus = gpus * slowdown / (1 + slowdown) if slowdown > 0 else 0
+    return not incident.muted, incident.severity.rank, idle_gpus, gpus, incident.opened_at, incident.id
+
+
+def condition(incidents: Iterable[IncidentSummary], *, reporting: bool = True) -> Condition:
+    worst = max((CONDITIONS.index(each.severity.value) for each in incidents), default=0)
+    return CONDITIONS[max(worst, 0 if reporting else CONDITIONS.index("unknown"))]
+
+
+class Troubles:
+    def __init__(self, live: Sequence[IncidentSummary] = ()) -> None:
+        self.by_impact = sorted(live, key=impact, reverse=True)
+        self.by_device: dict[str, list[IncidentSummary]] = defaultdict(list)
+        self.by_job: dict[str, list[IncidentSummary]] = defaultdict(list)
+        for incident in self.by_impact:
+            for device in {place.device for place in incident.root_cause}:
+                self.by_device[device].append(incident)
+            for job in incident.jobs:
+                self.by_job[job].append(incident)
+
+    def at(self, place: Place) -> list[IncidentSummary]:
+        on_device = self.by_device.get(place.device, [])
+        return on_device if place.component is None else [each for each in on_device if place in each.root_cause]

@@ -1,0 +1,66 @@
+"""Runs the application inside the service's own event loop."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from grayline.model.errors import GraylineError
+from grayline.runtime.settings.gateway import GatewaySettings
+from grayline.runtime.settings.section import split_address
+
+_GRACE_SECONDS = 3
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The service handles them."""
+        yield
+
+
+def _listening(address: str) -> socket.socket:
+    host, port = split_address(address)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise GraylineError(f"cannot serve the gateway on {address}: {error}") from None
+    # Connections inherit it. Without it, a body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@asynccontextmanager
+async def serve_http(settings: GatewaySettings, app: ASGIApp) -> AsyncIterator[None]:
+    """It runs the application's lifespan."""
+    tls: ssl.SSLContext | None = settings.server_tls.context() if settings.server_tls else None
+    logging.getLogger("uvicorn").setLevel(logging.WARNING)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        lifespan="on",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    config.load()
+    config.ssl = tls
+    server = _Server(config)
+    with _listening(settings.listen) as listener:
+        task = asyncio.create_task(server.serve([listener]))
+        try:
+            while not server.started:
+                if (await asyncio.wait([task], timeout=0.01))[0]:
+                    raise GraylineError("the web server did not start") from task.exception()
+            yield
+        finally:
+            server.should_exit = True
+            await asyncio.wait([task])

@@ -1,0 +1,41 @@
+"""The few levels that people look at, as the correlator passes them on to the gateway."""
+
+import msgspec
+
+from grayline.model.names import Place
+
+PORT_LEVELS = ("load", "rx_load", "paused", "pausing", "pause_frames", "marked", "errors", "drops")
+
+
+class DeviceLevels(msgspec.Struct, frozen=True):
+    device: str
+    # Separated by newlines.
+    ports: str
+    # A row of little-endian float32 for each port, in the order of `Vitals.columns`; NaN where nothing was measured.
+    values: bytes
+
+
+class JobSample(msgspec.Struct, frozen=True, kw_only=True):
+    """Pauses and marks are the worst on any link that the job's traffic can take. A null was not measured."""
+
+    job: str
+    step_seconds: float | None = None
+    usual_step_seconds: float | None = None
+    paused: float | None = None
+    paused_at: Place | None = None
+    pause_frames: float | None = None
+    marked: float | None = None
+    marked_at: Place | None = None
+    traffic: float | None = None
+    gpu_busy: float | None = None
+
+
+class Vitals(msgspec.Struct, frozen=True, kw_only=True):
+    """Some of the devices, which take turns, and every few ticks all the jobs."""
+
+    tick: int
+    columns: tuple[str, ...] = PORT_LEVELS
+    # Each device has a turn this often, in milliseconds.
+    period: int
+    devices: list[DeviceLevels] = []
+    jobs: list[JobSample] = []

@@ -1,0 +1,137 @@
+"""Picks out what the gateway shows: a few levels of each port, and each job's pace beside the state of its paths."""
+
+import numpy as np
+
+from grayline.model.clock import TICK
+from grayline.model.names import Place
+from grayline.model.vitals import PORT_LEVELS, DeviceLevels, JobSample, Vitals
+from grayline.processor.correlate.fabric import Fabric
+from grayline.processor.correlate.levels import LevelStore
+from grayline.processor.correlate.pace import SAMPLE_EVERY, Pace
+from grayline.processor.correlate.peers import PortGroups
+from grayline.processor.series import NO_SLOT, Array
+
+# Bounds a tick's work and message. In a larger fabric each device's turn comes less often.
+COMPONENTS_PER_TICK = 40_000
+_ERRORS = ("crc_errors", "rx_errors", "symbol_errors", "fec_uncorrectable_blocks", "rdma_symbol_errors")
+_DROPS = ("rx_discards", "tx_discards", "queue_drops", "out_of_buffer", "rdma_tx_discards")
+_PAUSE_FRAMES = ("pfc_rx_frames", "pfc_tx_frames")
+
+
+class VitalsReporter:
+    """It holds only caches, so it is no part of a checkpoint."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+        self._tick = 0
+        self._groups: PortGroups | None = None
+        self._uplinks: dict[str, tuple[Array, set[str]]] = {}
+        self._paths: dict[tuple[str, ...], Array] = {}
+
+    def report(self) -> Vitals | None:
+        """None unless the fabric has moved on since the last report."""
+        levels, before = self._fabric.levels, self._tick
+        self._tick = tick = self._fabric.tick
+        if tick == before:
+            return None
+        turns = max(SAMPLE_EVERY // TICK, -(-len(levels.table.row_names) // COMPONENTS_PER_TICK))
+        devices = levels.table.devices[tick // TICK % turns :: turns]
+        jobs = self._jobs() if tick // SAMPLE_EVERY != before // SAMPLE_EVERY else []
+        return Vitals(tick=tick, period=turns * TICK, devices=_device_levels(levels, devices), jobs=jobs)
+
+    def _jobs(self) -> list[JobSample]:
+        fabric, levels = self._fabric, self._fabric.levels
+        if fabric.groups is not self._groups:
+            self._groups, self._uplinks, self._paths = fabric.groups, {}, {}
+        runs = fabric.jobs.runs
+        placed = {job: run.job.nodes for job, run in runs.items() if run.ended_at is None}
+        placed |= {job: () for job in fabric.paces.jobs if job not in runs}
+        if not placed:
+            return []
+        self._paths = {
+            hosts: self._paths[hosts] if hosts in self._paths else self._path_rows(hosts) for hosts in placed.values()
+        }
+        everywhere = np.arange(len(levels.table.row_names))
+        paused = _highest(levels, everywhere, "pfc_rx_seconds", "pfc_tx_seconds")
+        frames, marked = _highest(levels, everywhere, *_PAUSE_FRAMES), levels.values(everywhere, "ecn_share")
+        return [self._job(job, self._paths[hosts], paused, frames, marked) for job, hosts in sorted(placed.items())]
+
+    def _job(self, job: str, rows: Array, paused: Array, frames: Array, marked: Array) -> JobSample:
+        levels, pace = self._fabric.levels, self._fabric.paces.jobs.get(job) or Pace()
+        worst_pause, worst_frames, worst_mark = (_worst(levels, rows, each) for each in (paused, frames, marked))
+        return JobSample(
+            job=job,
+            step_seconds=levels.value(pace.reporter, "step_seconds") if pace.reporter else None,
+            usual_step_seconds=pace.usual_step,
+            paused=worst_pause[0],
+            paused_at=worst_pause[1] or worst_frames[1],
+            pause_frames=worst_frames[0],
+            marked=worst_mark[0],
+            marked_at=worst_mark[1],
+            traffic=pace.samples[-1].traffic if pace.samples else None,
+            gpu_busy=pace.samples[-1].gpu_busy if pace.samples else None,
+        )
+
+    def _path_rows(self, hosts: tuple[str, ...]) -> Array:
+        graph = self._fabric.graph
+        parts = list(self._fabric.groups.host_rows(hosts)[:2])
+        tier = {far.device for host in hosts for _, far in graph.cables(host) if graph.is_above(far.device, host)}
+        while tier:
+            # Traffic climbs only from a switch that does not have the whole job below it.
+            climbs = [self._uplinks_of(each) for each in sorted(tier) if not graph.hosts_below(each).issuperset(hosts)]
+            parts += [rows for rows, _ in climbs]
+            tier = set().union(*(above for _, above in climbs))
+        rows: Array = np.concatenate(parts)
+        known: Array = rows[rows != NO_SLOT]
+        return known
+
+    def _uplinks_of(self, switch: str) -> tuple[Array, set[str]]:
+        """The rows of both ends of its uplinks, and the switches that they lead to."""
+        if switch not in self._uplinks:
+            graph = self._fabric.graph
+            cables = [cable for cable in graph.cables(switch) if graph.is_above(cable[1].device, switch)]
+            rows = self._fabric.levels.rows(end for cable in cables for end in cable)
+            self._uplinks[switch] = rows, {far.device for _, far in cables}
+        return self._uplinks[switch]
+
+
+def _highest(levels: LevelStore, rows: Array, *metrics: str) -> Array:
+    highest: Array = np.fmax.reduce([levels.values(rows, metric) for metric in metrics])
+    return highest
+
+
+def _worst(levels: LevelStore, rows: Array, by_row: Array) -> tuple[float | None, Place | None]:
+    values = by_row[rows]
+    if np.isnan(values).all():
+        return None, None
+    worst = int(np.nanargmax(values))
+    device, _, component = levels.table.row_names[rows[worst]].partition("\t")
+    return float(values[worst]), Place(device, component) if values[worst] > 0 else None
+
+
+def _device_levels(levels: LevelStore, devices: list[str]) -> list[DeviceLevels]:
+    table = levels.table
+    owned = [table.rows_of_device.get(device, []) for device in devices]
+    rows = np.array([row for own in owned for row in own], np.intp)
+    speed = _highest(levels, rows, "link_speed", "rdma_speed")
+    bytes_per_second = np.where(speed > 0, speed / 8, np.nan)
+    columns = {
+        "load": _highest(levels, rows, "tx_bytes", "rdma_tx_bytes") / bytes_per_second,
+        "rx_load": _highest(levels, rows, "rx_bytes", "rdma_rx_bytes") / bytes_per_second,
+        "paused": levels.values(rows, "pfc_rx_seconds"),
+        "pausing": levels.values(rows, "pfc_tx_seconds"),
+        "pause_frames": _highest(levels, rows, *_PAUSE_FRAMES),
+        "marked": levels.values(rows, "ecn_share"),
+        "errors": _highest(levels, rows, *_ERRORS),
+        "drops": _highest(levels, rows, *_DROPS),
+    }
+    values = np.stack([columns[name] for name in PORT_LEVELS], axis=1).astype("<f4")
+    measured = ~np.isnan(values).all(axis=1)
+    ports = [table.row_names[row].partition("\t")[2] for row in rows[measured].tolist()]
+    ends = np.concatenate([[0], np.cumsum(measured)])[np.cumsum([0, *map(len, owned)])].tolist()
+    values = values[measured]
+    return [
+        DeviceLevels(device, "\n".join(ports[start:end]), values[start:end].tobytes())
+        for device, start, end in zip(devices, ends, ends[1:], strict=False)
+        if end > start
+    ]
