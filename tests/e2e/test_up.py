@@ -17,7 +17,7 @@ from grayline.protocols.webhooks import new_secret
 from grayline.runtime.settings import Settings, settings_from
 from tests.support.commands import User
 
-OBSERVERS = {"collector", "processor", "dedup"}
+OBSERVERS = {"collector", "processor", "dedup", "gateway"}
 SWITCH = {"leaf1": {"platform": "sonic", "address": "leaf1.example:8080"}}
 NODES = {"url": "https://slurm.example:6820", "nodes": ["node*"]}
 

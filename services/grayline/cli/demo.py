@@ -11,6 +11,7 @@ from grayline.local.demo.site import Site, running_site
 from grayline.local.demo.steps import step
 from grayline.local.demo.story import Story
 from grayline.local.folders import default_data_dir
+from grayline.local.gateway import console_link
 from grayline.local.stack import running_stack
 from grayline.local.up import keep_running
 from grayline.model.edits import SWITCHES
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
                 view.waiting("Starting the simulator and the services")
                 site = running.enter_context(running_site(stack, folder, shape))
             view.happened("Every service is running, each as its own process")
+            view.link("Watch it in the console:", console_link(site.deployment.settings.gateway))
             story = Story(site, view)
             if args.scenario:
                 story.play_fault(args.scenario)
@@ -62,5 +64,5 @@ def run(args: argparse.Namespace) -> int:
 
 def _worth_trying(site: Site) -> list[str]:
     paging = [each for each in site.incidents() if each.change_id is None]
-    commands = ["incidents list", *(f"incidents show {each.id[:SHORT_ID]}" for each in paging[:1])]
+    commands = ["console", "incidents list", *(f"incidents show {each.id[:SHORT_ID]}" for each in paging[:1])]
     return [*commands, "changes list", *(f"changes show {each.id}" for each in site.changes()[:1])]

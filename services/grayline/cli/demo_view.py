@@ -66,6 +66,10 @@ class DemoView:
     def note(self, text: str) -> None:
         self._line("", Text(" "), Text(plain(text), "dim"))
 
+    def link(self, text: str, url: str) -> None:
+        self.note(text)
+        self._console.print(Text(f"{'':8}{url}", "cyan"), soft_wrap=True)
+
     def commands(self, *commands: str) -> None:
         for command in commands:
             self._console.print(Text(f"  {own_command()} {plain(command)}", "cyan"), soft_wrap=True)

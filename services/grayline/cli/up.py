@@ -9,6 +9,7 @@ from grayline.cli.invocation import own_command
 from grayline.cli.terminal import warn
 from grayline.local.deployment import local_settings, running_deployment
 from grayline.local.folders import default_data_dir
+from grayline.local.gateway import console_link, with_gateway
 from grayline.local.restarts import Restarter
 from grayline.local.stack import running_stack
 from grayline.local.tools import to_stderr
@@ -34,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
         warn(caution)
     with running_stack(folder, to_stderr) as stack:
         to_stderr(f"Starting {', '.join(services)}")
-        with running_deployment(local_settings(with_permit_keys(given), stack), folder, services) as deployment:
+        settings = with_gateway(local_settings(with_permit_keys(given), stack))
+        with running_deployment(settings, folder, services) as deployment:
             restarter = Restarter(deployment, services, to_stderr)
 
             def check() -> None:
@@ -44,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
             found_alone = folder == default_data_dir("up")
             config = "" if found_alone else f" --config {shlex.quote(str(deployment.settings_file))}"
             with suppress(KeyboardInterrupt):
+                to_stderr(f"The console is at {console_link(settings.gateway)}")
                 to_stderr("grayline is up until Ctrl-C. In another terminal:")
                 for subject in ("incidents", "changes") if "remediation" in services else ("incidents",):
                     to_stderr(f"  {own_command()} {subject} list{config}")

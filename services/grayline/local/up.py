@@ -22,6 +22,7 @@ def services_for(settings: Settings) -> list[str]:
         "actuator": bool(targets),
         "remediation": proposes,
         "chatops": bool(settings.chatops.people or settings.chatops.receivers or settings.chatops.slack),
+        "gateway": True,
         "processor": True,
         "collector": True,
     }

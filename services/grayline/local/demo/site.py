@@ -10,6 +10,7 @@ from grayline.local.demo.background import Background, running_background
 from grayline.local.demo.chat import Chat, open_chat
 from grayline.local.demo.settings import demo_settings
 from grayline.local.deployment import Deployment, local_settings, loopback_address, running_deployment
+from grayline.local.gateway import with_gateway
 from grayline.local.stack import Stack
 from grayline.model.changes import Change
 from grayline.model.incidents import Incident
@@ -25,7 +26,7 @@ from grayline.runtime.topics import TOPOLOGY
 from grayline.simulator.live import LiveFabric
 from grayline.simulator.shape import Shape
 
-SERVICES = ("dedup", "actuator", "remediation", "chatops", "processor", "collector")
+SERVICES = ("dedup", "actuator", "remediation", "chatops", "gateway", "processor", "collector")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +69,7 @@ def running_site(stack: Stack, folder: Path, shape: Shape) -> Iterator[Site]:
         exits.enter_context(background.entered(fabric))
         chat = exits.enter_context(background.entered(open_chat()))
         settings = local_settings(demo_settings(folder, shape.platform, fabric.endpoints, chat, syslog), stack)
-        deployment = exits.enter_context(running_deployment(settings, folder, SERVICES))
+        deployment = exits.enter_context(running_deployment(with_gateway(settings), folder, SERVICES))
         dedup = open_dedup(settings.rpc, required(settings.dedup.read_token, "dedup.read_token"))
         changes = open_remediation(settings.rpc, required(settings.remediation.read_token, "remediation.read_token"))
         yield Site(
