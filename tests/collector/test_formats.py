@@ -204,6 +204,14 @@ def test_what_cannot_be_read_is_refused_with_its_cause(save, monkeypatch, conten
     assert errors.count(cause) == 1
 
 
+def test_a_capture_is_not_unpacked_for_ever_in_search_of_a_line_end(save, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1 << 20)
+    shown = Inspected(
+        save(gzip.compress(f"{capture_line(0, 'a')}\n{' ' * (2 << 20)}\n{capture_line(1, 'b')}".encode()))
+    )
+    assert ([row["message"] for row in shown.rows], "no line ends within 1 MiB" in shown.warnings) == (["a"], True)
+
+
 def test_a_captures_keys_and_sources_may_be_in_any_case(save):
     line = capture_line(0, "<3>a: text")
     assert Inspected(save(line.replace('"source": "syslog"', '"Source": " SYSLOG"'))).rows == Inspected(save(line)).rows

@@ -15,6 +15,7 @@ from grayline.collector.sources.otlp import from_json
 from grayline.collector.sources.syslog import MAX_LINE_BYTES, parse_line
 from grayline.model.errors import InputError
 from grayline.protocols.gnmi import gnmi_pb2, parse_path
+from tests.support.inspection import Inspected
 from tests.support.payloads import Bench, decoded, notification, samples_of
 
 STAMP = 1_780_000_000_000_000_000
@@ -96,6 +97,23 @@ def by_device(batch):
 @pytest.mark.parametrize(("source", "document"), EVERY_EXAMPLE)
 def test_each_is_recognised(source, document):
     assert recognise(Content(json.dumps(document, indent=1).encode())) == source
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "kind"),
+    [
+        (notification("", {"/interfaces": TREE}, timestamp=STAMP), (), "sample"),
+        (notification("", {"PORT_TABLE": {"Ethernet0": {"mtu": "9100"}}}, target="APPL_DB"), (), "sample"),
+        (from_json(OTLP).SerializeToString(), (), "sample"),
+        (from_json(OTLP_LOGS).SerializeToString(), (), "log"),
+        (json.dumps(TREE).encode(), ("--source", "gnmi"), "sample"),
+        (b"usb 1-1: new device", ("--source", "dmesg"), "log"),
+    ],
+    ids=range(6),
+)
+def test_a_saved_message_is_read_as_protobuf_or_by_its_tools_name(tmp_path, content, arguments, kind):
+    (tmp_path / "saved").write_bytes(content)
+    assert [row["type"] for row in Inspected(tmp_path / "saved", *arguments).rows] == [kind]
 
 
 def test_both_outputs_of_gnmic_past_a_broken_message():

@@ -8,7 +8,7 @@ import msgspec
 
 from grayline.cli import terminal
 from grayline.cli.saved_input import add_input_arguments, prepared_settings
-from grayline.collector.sources import DECODERS
+from grayline.collector.sources import DECODERS, source_named
 from grayline.local.inspection import Inspection, Row
 from grayline.model.units import counted
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a capture, or what a tool printed; plain, .gz or .xz")
     parser.add_argument(
         "--source",
-        type=str.lower,
+        type=source_named,
         choices=DECODERS,
         metavar="S",
         help=f"the format, if not to be told from the content: {', '.join(DECODERS)}",

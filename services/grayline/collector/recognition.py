@@ -9,17 +9,17 @@ from grayline.collector.sources.alerts import is_alert
 from grayline.collector.sources.base import DecodeError, parse_json
 from grayline.collector.sources.documents import opening_object
 from grayline.collector.sources.gnmi.gnmic import is_gnmic
-from grayline.collector.sources.gnmi.saved import is_openconfig, is_sonic
+from grayline.collector.sources.gnmi.saved import is_openconfig, is_response, is_sonic
 from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
 from grayline.collector.sources.infiniband import ufm
 from grayline.collector.sources.inventory import is_inventory
 from grayline.collector.sources.nvue import is_nvue
-from grayline.collector.sources.otlp import is_otlp
+from grayline.collector.sources.otlp import is_otlp, is_otlp_protobuf
 from grayline.collector.sources.slurm import JOB_STATES
 from grayline.collector.sources.slurm_text import unlabelled_job
 from grayline.collector.sources.storage import storage_health
 from grayline.collector.sources.syslog import parse_line
-from grayline.collector.sources.text import lines_of
+from grayline.collector.sources.text import is_binary, lines_of
 
 # Their files are read a line at a time.
 LOG_SOURCES = ("kernel-log", "nccl", "syslog")
@@ -84,6 +84,8 @@ def with_line(pattern: str) -> Callable[[Content], object]:
 
 # The first that fits wins, so the more particular stand first. Files of log lines need no entry: they come after.
 FORMATS = (
+    Format("otlp", lambda content: is_binary(content.data) and is_otlp_protobuf(content.data)),
+    Format("gnmi", lambda content: is_binary(content.data) and is_response(content.data)),
     Format("gnmic", lambda content: is_gnmic(content.opening)),
     Format("otlp", lambda content: is_otlp(content.opening)),
     Format("alerts", lambda content: is_alert(content.opening)),

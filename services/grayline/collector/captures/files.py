@@ -5,13 +5,12 @@ import gzip
 import io
 import json
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from pathlib import Path
 
-from grayline.collector.sources.text import as_text
+from grayline.collector.sources.text import as_text, is_binary
 from grayline.model.errors import InputError
 
 MAX_LINE_BYTES = 64 << 20
@@ -19,8 +18,6 @@ MAX_FILE_BYTES = 256 << 20
 # Damage costs the chunk in which it is found, so chunks are small.
 _CHUNK_BYTES = 1 << 16
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zlib.error)
-# What a protobuf message has within its first bytes, and text has not.
-_CONTROL_CODE = re.compile(r"[\x01-\x08\x0e-\x19]")
 _UNSUPPORTED = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh": "bzip2"}
 
 
@@ -49,8 +46,7 @@ def read_whole(path: Path, skip: Callable[[int, str], None]) -> bytes:
                     raise InputError(f"{path}: it is larger than {MAX_FILE_BYTES >> 20} MiB, the most for saved output")
         except _DAMAGE as error:
             skip(0, f"the file is cut short or damaged ({error})")
-    start = as_text(bytes(data[:64]))
-    return bytes(data) if _CONTROL_CODE.search(start) else as_text(bytes(data)).encode()
+    return bytes(data) if is_binary(bytes(data[:64])) else as_text(bytes(data)).encode()
 
 
 def _opened(path: Path) -> io.BufferedReader:
@@ -92,6 +88,8 @@ def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
             newline = b"\n" if b"\n" in chunk else b"\r"
         lines = chunk.split(newline or b"\n")
         size += len(lines[0])
+        if size > MAX_FILE_BYTES:
+            raise OSError(f"no line ends within {MAX_FILE_BYTES >> 20} MiB")
         if size <= MAX_LINE_BYTES:
             parts.append(lines[0])
         if len(lines) > 1:

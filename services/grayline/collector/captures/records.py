@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grayline.collector.captures.files import numbered_lines
-from grayline.collector.sources import DECODERS
+from grayline.collector.sources import DECODERS, source_named
 from grayline.collector.sources.text import as_text, headed
 from grayline.model.clock import to_millis
 from grayline.model.errors import InputError
@@ -103,7 +103,7 @@ def read_record(number: int, text: bytes) -> Record:
     except ValueError:
         line = _decode_damaged(text)
     if line.source not in DECODERS:
-        line.source = line.source.strip().lower()
+        line.source = source_named(line.source)
     if line.source not in DECODERS:
         raise ValueError(f"unknown source {line.source[:40]!r}; known are {', '.join(DECODERS)}")
     if len(line.target) > _MAX_TARGET_LENGTH or not device_name(line.target):

@@ -29,6 +29,7 @@ UNNAMED = "unnamed-device"
 
 _NCCL_HOST = re.compile(r"(?<![^\s\]:])([A-Za-z][\w.-]{0,100}):\d{1,8}:\d{1,8} \[")
 _SYSLOG_HEAD = 50
+_GNMI_AS_JSON = ("gnmic", "openconfig", "sonic-db")
 
 
 class Entry(NamedTuple):
@@ -45,6 +46,8 @@ class SavedOutput(CaptureFile):
         super().__init__(path, report)
         self.content = Content(read_whole(path, self.problem))
         self.source = source or recognise(self.content) or ""
+        if source == "gnmi" and (found := recognise(self.content)) in _GNMI_AS_JSON:
+            self.source = found
         self.saved_at = path.stat().st_mtime_ns // 1_000_000
         self.device = device_in(self.content)
         self._messages = timed_messages(self.source, self.content.data)

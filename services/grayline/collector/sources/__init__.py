@@ -63,3 +63,15 @@ DECODERS: Mapping[str, Callable[[str], Decoder]] = {
     "sonic-db": SonicDecoder,
     "syslog": SyslogDecoder,
 }
+
+# Tools whose output is read under another name.
+_TOOLS = {
+    "dmesg": "kernel-log", "journalctl": "kernel-log", "lldpcli": "lldpctl", "nvme": "nvme-cli", "rdma": "rdma-link",
+    "sacct": "slurm", "scontrol": "slurm", "squeue": "slurm",
+}  # fmt: skip
+
+
+def source_named(name: str) -> str:
+    """The key of DECODERS that a person may mean by it."""
+    name = name.strip().lower()
+    return _TOOLS.get(name, name)

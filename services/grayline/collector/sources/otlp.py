@@ -40,6 +40,18 @@ def is_otlp(document: dict[str, Any]) -> bool:
     return bool({"resourceMetrics", "resourceLogs", "resource_metrics", "resource_logs"} & document.keys())
 
 
+def is_otlp_protobuf(data: bytes) -> bool:
+    """Almost any message parses as an empty request."""
+    try:
+        request = from_protobuf(data)
+    except DecodeError:
+        return False
+    if isinstance(request, ExportMetricsServiceRequest):
+        return any(metric.WhichOneof("data") for metric in metrics_of(request.resource_metrics))
+    scopes = (scope for logs in request.resource_logs for scope in logs.scope_logs)
+    return any(_text(record.body) for scope in scopes for record in scope.log_records)
+
+
 def from_json(document: dict[str, Any]) -> Request:
     logs = "resourceLogs" in document or "resource_logs" in document
     request = ExportLogsServiceRequest() if logs else ExportMetricsServiceRequest()

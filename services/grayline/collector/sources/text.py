@@ -12,6 +12,8 @@ MAX_LINES = 2_000_000
 MAX_LINE_LENGTH = 16_384
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+# What a protobuf message has within its first bytes, and text has not.
+_CONTROL_CODE = re.compile(r"[\x01-\x08\x0e-\x19]")
 _HEADING = re.compile(r"^==> (\S{1,200}) <==$\n?", re.MULTILINE)
 
 
@@ -19,6 +21,10 @@ def as_text(payload: bytes) -> str:
     text = payload.decode(json.detect_encoding(payload[:4]), "replace")
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def is_binary(payload: bytes) -> bool:
+    return bool(_CONTROL_CODE.search(as_text(payload[:64])))
 
 
 def lines_of(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from google.protobuf.message import DecodeError as ProtobufError
 
 from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
 from grayline.collector.sources.documents import first_text, object_at, read_documents
@@ -37,6 +38,14 @@ _TELLTALES = {
 # Where a tree may have been cut: the path above each top-level member.
 _ABOVE = {"interface": "interfaces", "component": "components", "network-instance": "network-instances"}
 _ROOTS = {*_ABOVE, *_ABOVE.values(), "qos", "lldp", "bfd", "system", "wjh", "transceiver-dom"}
+
+
+def is_response(data: bytes) -> bool:
+    try:
+        notification = gnmi_pb2.SubscribeResponse.FromString(data).update
+    except ProtobufError:
+        return False
+    return bool(notification.update or notification.delete)
 
 
 def is_sonic(document: object) -> bool:
