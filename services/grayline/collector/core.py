@@ -26,7 +26,6 @@ _FORGET_TARGET_AFTER = 60 * MINUTE
 _MAX_DEVICES_PER_TARGET = 200_000
 # Of one target in one tick. A host with eight GPUs and NICs has about a thousand, a large chassis switch 100,000.
 MAX_SAMPLES = 1_000_000
-_TOO_MANY_SAMPLES = f"more than {MAX_SAMPLES} samples from one target in one tick"
 _SCHEDULERS = ("slurm", "kubernetes")
 
 # What a fact is about: a later fact with the same subject replaces it.
@@ -59,11 +58,15 @@ class _Stream:
         self._sent: dict[Hashable, tuple[Fact, int]] = {}
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
-        if self.sample_count + len(values) > MAX_SAMPLES:
-            self.refusal = _TOO_MANY_SAMPLES
-        else:
-            self.sample_count += len(values)
+        if self.admits(len(values)):
             self.packer.add(shape, values, self.time, stamp)
+
+    def admits(self, samples: int) -> bool:
+        if self.sample_count + samples > MAX_SAMPLES:
+            self.refusal = f"more than {MAX_SAMPLES} samples from one target in one tick"
+            return False
+        self.sample_count += samples
+        return True
 
     def facts(self, facts: Iterable[Fact]) -> None:
         for fact in facts:
@@ -114,10 +117,7 @@ class _OtherDevice:
         self._stream = stream
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
-        if self._stream.sample_count + len(values) > MAX_SAMPLES:
-            self._stream.refusal = _TOO_MANY_SAMPLES
-        else:
-            self._stream.sample_count += len(values)
+        if self._stream.admits(len(values)):
             self.packer.add(shape, values, self.time, stamp)
 
     def facts(self, facts: Iterable[Fact]) -> None:

@@ -98,7 +98,7 @@ class Inspection:
             file = SavedOutput(path, self._report, source)
             if not file.source:
                 raise file.unusable()
-            entries = file.entries(target)
+            entries, source = file.entries(target), file.source
         for record, uptime in entries:
             if source in (None, record.source) and device_name(target) in ("", device_name(record.target)):
                 yield from self._decode(record, uptime, file)
