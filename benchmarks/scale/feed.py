@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.scale.cluster import GPUS, HOSTS_PER_UNIT, Cluster, Device
 from benchmarks.scale.counters import GPU_METRICS, Counters, metrics_of
 from grayline.collector.batches import Batcher
-from grayline.collector.core import REPEAT_FACTS_AFTER
+from grayline.collector.core import REPEAT_AFTER
 from grayline.collector.sources.base import Fact
 from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.model.facts import Attribute, Job, Neighbour, Session
@@ -26,7 +26,7 @@ _LOG_EVERY = 5 * MINUTE
 
 @cache
 def _layout(components: tuple[str, ...], metrics: tuple[str, ...]) -> Layout:
-    return Layout.of((component, metric) for component in components for metric in metrics)
+    return Layout.of((component, metric) for metric in metrics for component in components)
 
 
 class Feed:
@@ -39,7 +39,7 @@ class Feed:
         hosts = self.cluster.hosts
         self._units = [hosts[first : first + HOSTS_PER_UNIT] for first in range(0, len(hosts), HOSTS_PER_UNIT)]
         self._jobs = [self._new_job(unit) for unit in self._units]
-        self._described_at: dict[int, int] = {}
+        self._described_at: dict[int, dict[type, int]] = {}
 
     @property
     def series(self) -> int:
@@ -72,10 +72,10 @@ class Feed:
         received = np.array([time], TIME).tobytes()
         layout = _layout(device.port_names, metrics_of(device))
         stamped = b"" if device.role == "host" else received
-        self._add(Poll(device.name, layout, self.counters.ports(device).tobytes(), received, stamped))
+        self._add(Poll(device.name, layout, self.counters.ports(device).T.tobytes(), received, stamped))
         if device.role == "host":
             layout = _layout(tuple(f"gpu{number}" for number in range(GPUS)), GPU_METRICS)
-            self._add(Poll(device.name, layout, self.counters.gpus(device).tobytes(), received))
+            self._add(Poll(device.name, layout, self.counters.gpus(device).T.tobytes(), received))
 
     def _add(self, poll: Poll) -> None:
         self.samples += len(poll.layout)
@@ -83,19 +83,23 @@ class Feed:
 
     def _describe(self, device: Device, time: int) -> None:
         """Facts are repeated as often as a collector repeats them."""
-        if time >= self._described_at.get(device.first, 0) + REPEAT_FACTS_AFTER:
-            self._described_at[device.first] = time
-            for fact in self._facts(device, time):
-                self._batcher.add(fact)
+        described_at = self._described_at.setdefault(device.first, {})
+        for kind, facts in ((Neighbour, self._standing_facts), (Session, self._sessions)):
+            if time >= described_at.get(kind, 0) + REPEAT_AFTER[kind]:
+                described_at[kind] = time
+                for fact in facts(device, time):
+                    self._batcher.add(fact)
 
-    def _facts(self, device: Device, time: int) -> Iterator[Fact]:
-        cluster = self.cluster
+    def _standing_facts(self, device: Device, time: int) -> Iterator[Fact]:
         yield Attribute(time, device.name, "", "os_version", "6.8.0" if device.role == "host" else "202505")
-        for name, far in zip(device.port_names, cluster.peer[device.ports].tolist(), strict=True):
-            yield Neighbour(time, device.name, name, *cluster.place(far))
+        for name, far in zip(device.port_names, self.cluster.peer[device.ports].tolist(), strict=True):
+            yield Neighbour(time, device.name, name, *self.cluster.place(far))
             if device.role == "host":
                 yield Attribute(time, device.name, name, "firmware", "28.43.1014")
-            elif cluster.device_of(far).role != "host":
+
+    def _sessions(self, device: Device, time: int) -> Iterator[Fact]:
+        for name, far in zip(device.port_names, self.cluster.peer[device.ports].tolist(), strict=True):
+            if "host" not in (device.role, self.cluster.device_of(far).role):
                 yield Session(time, device.name, "bgp", name, True, name)
 
     def _new_job(self, hosts: list[Device]) -> Job:

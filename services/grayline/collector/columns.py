@@ -116,6 +116,8 @@ class ColumnPacker:
         kept = [position for position, column in enumerate(columns) if claims[series[position]] == column.rank]
         if self._ceded:
             kept = [position for position in kept if series[position] not in self._ceded]
+        # The processor works metric by metric, and like values side by side compress better.
+        kept.sort(key=lambda position: series[position][1])
         messages = np.repeat(np.arange(len(shapes)), [len(shape.columns) for shape in shapes])
         scales = np.array([column.scale for column in columns])
         waiting = [kept] if kept else []

@@ -17,8 +17,11 @@ from grayline.model.names import device_name
 from grayline.model.polls import Poll
 from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
 
-# A little under a minute, so that a source polled once a minute is never passed over.
-REPEAT_FACTS_AFTER = 55 * SECOND
+# A little under whole minutes, so that a source polled once a minute is never passed over.
+REPEAT_AFTER: dict[type, int] = {
+    **dict.fromkeys((Session, Job), 55 * SECOND),
+    **dict.fromkeys((Neighbour, Alias, Attribute), 295 * SECOND),
+}
 # How much of a silence is marked tick by tick before time jumps to its end.
 _LONGEST_SILENCE = 10 * MINUTE
 _SWEEP_EVERY = 10 * MINUTE
@@ -72,7 +75,7 @@ class _Stream:
         for fact in facts:
             subject = _SUBJECTS[type(fact)](fact)
             sent = self._sent.get(subject)
-            if sent is None or self.time - sent[1] >= REPEAT_FACTS_AFTER or sent[0] != fact:
+            if sent is None or self.time - sent[1] >= REPEAT_AFTER[type(fact)] or sent[0] != fact:
                 self._sent[subject] = fact, self.time
                 self._add(msgspec.structs.replace(fact, time=self.time))
 

@@ -30,7 +30,7 @@ LEAD_IN = 15 * MINUTE
 LONGEST_LEAD_IN = 60 * MINUTE
 RUN_ON = 10 * MINUTE
 # Every fact is repeated within this time.
-_FACTS_WITHIN = 3 * MINUTE
+_FACTS_WITHIN = 7 * MINUTE
 _JOBS_TARGET = "scheduler"
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 import msgspec
@@ -20,6 +21,11 @@ class Place(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
 
     def __lt__(self, other: "Place") -> bool:
         return (self.device, self.component or "") < (other.device, other.component or "")
+
+
+def in_order(places: Iterable[Place]) -> list[Place]:
+    """As `sorted`, and many times faster."""
+    return sorted(places, key=lambda place: f"{place.device}\0{place.component or ''}")
 
 
 def is_address(text: str) -> bool:

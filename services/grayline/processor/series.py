@@ -1,6 +1,6 @@
 """Flat numpy storage for many series, addressed by (component, metric)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -191,6 +191,10 @@ class SeriesTable:
         slots: Array = self._slot_of[:, rows].ravel()
         found: Array = slots[slots != NO_SLOT]
         return found
+
+    def rows_of(self, places: Iterable[Place]) -> Array:
+        row = self.rows.get
+        return np.array([row(f"{each.device}\t{each.component or ''}", NO_SLOT) for each in places], np.intp)
 
     def find(self, place: Place, metric: str) -> int | None:
         row, column = self.rows.get(f"{place.device}\t{place.component or ''}"), self.columns.get(metric)

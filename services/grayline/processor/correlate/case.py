@@ -34,7 +34,8 @@ def link_subjects(ends: Iterable[Place]) -> list[str]:
 
 
 def flow_subjects(ends: Iterable[Place]) -> list[str]:
-    return [subject("flow", end) for end in ends]
+    """Spelt out for speed: a storm has thousands."""
+    return [f"flow/{end.device}:{end.component}" if end.component else subject("flow", end) for end in ends]
 
 
 def device_subjects(places: Iterable[Place]) -> list[str]:
@@ -238,8 +239,12 @@ class Docket:
     def file(self, case: Case) -> None:
         case.diagnosis = self.diagnosis
         self.cases.append(case)
-        for each in (*case.subjects, *case.explains):
-            self._owners.setdefault(each, case)
+        self._own([*case.subjects, *case.explains], case)
+
+    def _own(self, subjects: Iterable[str], case: Case) -> None:
+        for each in subjects:
+            if each not in self._owners:
+                self._owners[each] = case
 
     def settle(self) -> dict[str, Case]:
         """By job, the one fault that its lost time is put down to; a sum over incidents must not count it twice."""
@@ -251,7 +256,7 @@ class Docket:
         # What is a fault in its own right is not also another's symptom.
         own = {each for case in self.cases for each in case.subjects}
         for case in self.cases:
-            case.explains = sorted(set(case.explains) - own)
+            case.explains = [each for each in case.explains if each not in own]
         return costs
 
     def disrupting(self, jobs: Iterable[Run], kinds: Iterable[Kind]) -> Case | None:
@@ -273,5 +278,4 @@ class Docket:
     def attach(self, case: Case, subjects: Sequence[str], events: int) -> None:
         case.events += events
         case.explains += subjects
-        for each in subjects:
-            self._owners.setdefault(each, case)
+        self._own(subjects, case)

@@ -85,5 +85,5 @@ class Correlator:
         healthy = healthy_subjects(state.recoveries, fabric, docket, elapsed, state.breakdowns.diagnoses)
         for finding in findings:
             # Only a subject that had a finding can have an incident to merge. A storm explains every port there is.
-            finding.explains = [subject for subject in finding.explains if subject in state.recoveries]
+            finding.explains = sorted(state.recoveries.keys() & finding.explains)
         return findings, healthy

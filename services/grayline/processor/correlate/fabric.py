@@ -1,7 +1,7 @@
 """Everything that is known about the site at one tick: what the diagnoses look at."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from grayline.model.clock import MINUTE
 from grayline.model.digests import Digest, LogEvent
 from grayline.model.facts import Facts, Job
-from grayline.model.names import Place
+from grayline.model.names import Place, in_order
 from grayline.model.tuning import Tuning
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.jobs import JobBook, Run
@@ -20,7 +20,7 @@ from grayline.processor.correlate.ports import PortBook
 from grayline.processor.correlate.presence import Presence
 from grayline.processor.correlate.records import Records
 from grayline.processor.correlate.sessions import SessionBook, SessionState
-from grayline.processor.series import SWEEP_EVERY, Array, SavedSeries
+from grayline.processor.series import NO_SLOT, SWEEP_EVERY, Array, SavedSeries
 
 LOG_MEMORY = 10 * MINUTE
 MAX_EVENTS_PER_SIGNATURE = 64
@@ -67,6 +67,8 @@ class Fabric:
         # Collectors that this tick was closed without.
         self.absent_shards: list[int] = []
         self._groups: PortGroups | None = None
+        # The anomalies of each metric that are still being measured, worked out once a tick.
+        self._measured: dict[str, dict[Place, int]] = {}
         self.graph = Graph(self.records)
         state.series = SavedSeries()
 
@@ -115,6 +117,7 @@ class Fabric:
                 active[place] = anomaly.since
             else:
                 active.pop(place, None)
+        self._measured.clear()
         self.ports.age(tick)
         self.sessions.age(tick)
         redrawn = self.graph.update(self.records.touched)
@@ -201,10 +204,17 @@ class Fabric:
         """Where any of `metrics` is out of line and still being measured, and since when; in order of place."""
         found: dict[Place, int] = {}
         for metric in metrics:
-            for place, since in self._state.anomalies.get(metric, {}).items():
-                if self.levels.value(place, metric) is not None:
-                    found[place] = min(since, found.get(place, since))
-        return dict(sorted(found.items()))
+            for place, since in self._measured_anomalies(metric).items():
+                if found.setdefault(place, since) > since:
+                    found[place] = since
+        return {place: found[place] for place in in_order(found)} if len(metrics) > 1 else found
+
+    def _measured_anomalies(self, metric: str) -> dict[Place, int]:
+        if metric not in self._measured:
+            active = self._state.anomalies.get(metric, {})
+            current = (self.levels.slots(self.levels.rows(active), metric) != NO_SLOT).tolist() if active else ()
+            self._measured[metric] = {place: active[place] for place in in_order(compress(active, current))}
+        return self._measured[metric]
 
     def anomalous_since(self, place: Place, metric: str) -> int | None:
         since = self._state.anomalies.get(metric, {}).get(place)
@@ -217,7 +227,7 @@ class Fabric:
         return [event for name in devices for event in by_device.get(name, ()) if event.time >= since]
 
     def jobs_crossing(self, place: Place, since: int) -> list[Run]:
-        return self.jobs.crossing(self.graph, place, since)
+        return self.jobs.crossing(self.graph, [place], since)
 
     def is_switch(self, device: str) -> bool:
         return device not in self.graph.hosts and bool(self.graph.tier(device) or device in self.sessions.devices)

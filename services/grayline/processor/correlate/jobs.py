@@ -69,19 +69,21 @@ class JobBook(msgspec.Struct):
         runs = (self.runs[job] for job in sorted({job for host in hosts for job in self.by_host.get(host, ())}))
         return [run for run in runs if run.ended_at is None or run.ended_at >= since]
 
-    def crossing(self, graph: Graph, place: Place, since: int) -> list[Run]:
-        """The jobs whose traffic can pass a port or a device.
+    def crossing(self, graph: Graph, places: Iterable[Place], since: int) -> list[Run]:
+        """The jobs whose traffic can pass any of these ports or devices.
 
         Traffic climbs no higher than it must, so a job uses a link only if it has hosts both below it and elsewhere.
         """
-        if place.component is None and place.device in graph.hosts:
-            return self.on_hosts([place.device], since)
-        if place.component is None:
-            below = {peer.device for _, peer in graph.cables(place.device) if graph.is_above(place.device, peer.device)}
-        else:
-            peer = graph.peer(place)
-            below = {peer.device if peer and graph.is_above(place.device, peer.device) else place.device}
-        crossing: dict[str, Run] = {}
-        for hosts in {graph.hosts_below(device) for device in below}:
+        whole_hosts, below = set(), set()
+        for place in places:
+            if place.component is not None:
+                peer = graph.peer(place)
+                below.add(peer.device if peer and graph.is_above(place.device, peer.device) else place.device)
+            elif place.device in graph.hosts:
+                whole_hosts.add(place.device)
+            else:
+                below.update(name for name in graph.adjacent(place.device) if graph.is_above(place.device, name))
+        crossing = {run.job.id: run for run in self.on_hosts(whole_hosts, since)}
+        for hosts in set(map(graph.hosts_below, below)):
             crossing |= {run.job.id: run for run in self.on_hosts(hosts, since) if not hosts.issuperset(run.job.nodes)}
         return [crossing[job] for job in sorted(crossing)]

@@ -9,7 +9,7 @@ from grayline.model.clock import MINUTE, SECOND
 from grayline.model.digests import Levels
 from grayline.model.names import Place
 from grayline.model.polls import SEPARATOR
-from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
+from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable
 
 # A power of two.
 DEPTH = 16
@@ -147,8 +147,7 @@ class LevelStore:
 
     def rows(self, places: Iterable[Place]) -> Array:
         """For `values`; NO_SLOT for a place that has reported nothing. Valid until the next sweep."""
-        rows = self.table.rows
-        return np.array([rows.get(row_name(each.device, each.component), NO_SLOT) for each in places], np.intp)
+        return self.table.rows_of(places)
 
     def slots(self, rows: Array, metric: str) -> Array:
         """The slot of each row's current level, or NO_SLOT."""
@@ -165,6 +164,13 @@ class LevelStore:
         if metric not in self.table.columns:
             return np.full(len(rows), np.nan)
         return np.where(slots == NO_SLOT, np.nan, self.table.read("value", slots).astype(np.float64))
+
+    def last_values(self, rows: Array, metric: str) -> Array:
+        """The latest levels, however old; NaN where there is none."""
+        if metric not in self.table.columns:
+            return np.full(len(rows), np.nan)
+        slots = self.table.existing(rows, metric)
+        return np.where((rows == NO_SLOT) | (slots == NO_SLOT), np.nan, self.table.read("value", slots))
 
     def recent(self, slots: Array, samples: int) -> Array:
         """Each slot's last values, oldest first; NaN before it has had that many."""

@@ -15,6 +15,8 @@ _VERSIONS = {"firmware": "firmware", "driver_version": "driver", "os_version": "
 MIN_MAJORITY = 3
 MAJORITY = 0.75
 MAX_CAUSES = 32
+# An audit reads every record, so a large fleet waits longer between two: five minutes for 15,000 devices.
+REST_PER_DEVICE = 20
 
 
 class OddVersion(msgspec.Struct):
@@ -29,12 +31,15 @@ class Drift(msgspec.Struct):
     """Both depend on the records alone, so they are looked for only when those have changed."""
 
     audited: int = -1
+    audited_at: int = 0
     miswired: dict[str, list[Place]] = {}
     versions: list[OddVersion] = []
     since: dict[str, int] = {}
 
     def diagnose(self, fabric: Fabric, docket: Docket) -> None:
-        if audit_due(fabric) and self.audited != fabric.records.version:
+        rested = fabric.tick >= self.audited_at + REST_PER_DEVICE * len(fabric.records.devices)
+        if audit_due(fabric) and rested and self.audited != fabric.records.version:
+            self.audited_at = fabric.tick
             self.audited, self.miswired, self.versions = (
                 fabric.records.version,
                 _miswired(fabric),

@@ -60,13 +60,12 @@ def _file(docket: Docket, pauses: PauseGraph, case: Case | None) -> None:
     if owner is not None and not bystander:
         docket.attach(owner, case.subjects, case.events)
         return
-    spread = pauses.spread_from(case.cause)
-    case.explains += flow_subjects(end for port in spread for end in fabric.graph.ends(port))
+    spread, peer = pauses.spread_from(case.cause), fabric.graph.peer
+    case.explains += flow_subjects([*spread, *(far for port in spread if (far := peer(port)) and far.component)])
     case.events += len(spread)
     if case.kind is Kind.PFC_STORM and spread:
         felt = [port for port in spread if pauses.share(port) >= FELT]
-        runs = {run.job.id: run for port in (*case.cause, *felt) for run in fabric.jobs_crossing(port, case.since)}
-        case.jobs = [runs[job] for job in sorted(runs)]
+        case.jobs = fabric.jobs.crossing(fabric.graph, (*case.cause, *felt), case.since)
         case.state(
             f"the pauses have spread to {counted(len(spread), 'more port')}", case.cause[0], "topology", len(spread)
         )

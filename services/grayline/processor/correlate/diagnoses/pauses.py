@@ -1,9 +1,12 @@
 """Who pauses whom. Pauses are followed to the port that pauses while its device is not itself paused."""
 
 from collections import defaultdict
+from operator import itemgetter
+
+import numpy as np
 
 from grayline.model.clock import MINUTE
-from grayline.model.names import Place
+from grayline.model.names import Place, in_order
 from grayline.processor.correlate.fabric import Fabric
 
 PAUSES_SENT = ("pfc_tx_seconds", "pfc_tx_frames")
@@ -35,25 +38,47 @@ class PauseGraph:
         }
         for port, since in (self._stormed | paused).items():
             sender = facing(fabric, port)
-            self.pausing[sender] = min(since, self.pausing.get(sender, since))
-        self.pausing = {port: since for port, since in sorted(self.pausing.items()) if fabric.link_is_up(port)}
+            if self.pausing.setdefault(sender, since) > since:
+                self.pausing[sender] = since
+        self._shares: dict[Place, float] = {}
+        self._loudest: dict[str, list[tuple[float, Place]]] = {}
         self._on_device: dict[str, list[Place]] = defaultdict(list)
+        ports = in_order(self.pausing)
+        self.pausing = {port: self.pausing[port] for port in self._measure(ports)} if ports else {}
         for port in self.pausing:
             self._on_device[port.device].append(port)
 
     def share(self, port: Place) -> float:
         """The share of time for which `port` holds back its neighbour."""
-        levels, far = self._fabric.levels, facing(self._fabric, port)
-        if far in self._stormed or levels.value(far, "pfc_watchdog_stormed"):
-            return 1.0
-        durations = [levels.value(port, "pfc_tx_seconds"), levels.value(far, "pfc_rx_seconds")]
-        if any(each is not None for each in durations):
-            return max(each or 0 for each in durations)
-        frames = max(levels.value(port, "pfc_tx_frames") or 0, levels.value(far, "pfc_rx_frames") or 0)
-        speed = levels.value(port, "link_speed") or levels.value(far, "link_speed")
-        if frames and speed:
-            return min(frames * _BITS_PER_PAUSE_FRAME / speed, 1)
-        return self._share_by_waiting(far)
+        if port not in self._shares:
+            self._measure([port])
+        return self._shares[port]
+
+    def _measure(self, ports: list[Place]) -> list[Place]:
+        """Works out the shares of many ports at once, since a storm has thousands. Returns those whose link is up."""
+        fabric, levels = self._fabric, self._fabric.levels
+        fars = [fabric.graph.peer(port) or port for port in ports]
+        near, far = levels.rows(ports), levels.rows(fars)
+        shares = np.fmax(levels.values(near, "pfc_tx_seconds"), levels.values(far, "pfc_rx_seconds"))
+        if np.isnan(shares).any():
+            frames = np.fmax(levels.values(near, "pfc_tx_frames"), levels.values(far, "pfc_rx_frames"))
+            speed = np.where((own := levels.values(near, "link_speed")) > 0, own, levels.values(far, "link_speed"))
+            by_frames = np.minimum(np.where(frames > 0, frames, np.nan) * _BITS_PER_PAUSE_FRAME / speed, 1)
+            shares = np.where(np.isnan(shares), by_frames, shares)
+            for each in np.flatnonzero(np.isnan(shares)).tolist():
+                shares[each] = self._share_by_waiting(fars[each])
+        shares[levels.values(far, "pfc_watchdog_stormed") > 0] = 1
+        if self._stormed:
+            shares[[each in self._stormed for each in fars]] = 1
+        self._shares.update(zip(ports, shares.tolist(), strict=True))
+
+        plainly_up = (levels.last_values(near, "oper_up") == 1) & (levels.last_values(far, "oper_up") == 1)
+        changed = fabric.ports.ports
+        return [
+            port
+            for port, far_end, up in zip(ports, fars, plainly_up.tolist(), strict=True)
+            if (up and port not in changed and far_end not in changed) or fabric.link_is_up(port)
+        ]
 
     def _share_by_waiting(self, port: Place) -> float:
         """A tick of transmit wait has no fixed length, so the share is the throughput that was lost."""
@@ -68,16 +93,28 @@ class PauseGraph:
         fabric = self._fabric
         if port.device in fabric.graph.hosts or fabric.graph.peer(port) is None:
             return True
-        exits = (far for near, far in fabric.graph.cables(port.device) if near != port)
-        return all(self.share(far) < _PASSED_ON * self.share(port) for far in exits)
+        threshold = _PASSED_ON * self.share(port)
+        # Nearly always, one of the ports that are known to be pausing settles it.
+        if any(share >= threshold and near != port for share, near in self._loudest_exits(port.device)):
+            return False
+        exits = [far for near, far in fabric.graph.cables(port.device) if near != port]
+        self._measure(exits)
+        return all(self._shares[far] < threshold for far in exits)
+
+    def _loudest_exits(self, device: str) -> list[tuple[float, Place]]:
+        """The two ports of `device` that are paused most, as far as that has been measured."""
+        if device not in self._loudest:
+            exits = [(self._shares.get(far, -1), near) for near, far in self._fabric.graph.cables(device)]
+            self._loudest[device] = sorted(exits, key=itemgetter(0))[-2:]
+        return self._loudest[device]
 
     def spread_from(self, origins: list[Place]) -> list[Place]:
         """The other pausing ports that `origins` account for, nearest first."""
         reached = dict.fromkeys(origins)
-        queue, visited = list(origins), set()
+        graph, queue, visited = self._fabric.graph, list(origins), set()
         for port in queue:
-            device = facing(self._fabric, port).device
-            if device not in visited and device not in self._fabric.graph.hosts:
+            device = (graph.peer(port) or port).device
+            if device not in visited and device not in graph.hosts:
                 visited.add(device)
                 passed_on = [each for each in self._on_device.get(device, ()) if each not in reached]
                 reached |= dict.fromkeys(passed_on)
