@@ -4,6 +4,8 @@ VENV ?= .venv
 WORKERS ?= 4
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+# Many containers set this. The tests start hundreds of processes, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Unpacks the distribution's pip wheel in a temporary folder: it needs no root and installs nothing on the system.
 SEED_PIP_FROM_APT = ( tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \

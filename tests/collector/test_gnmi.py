@@ -89,12 +89,12 @@ def test_sessions_are_assembled_and_a_deleted_one_is_down():
     assert [(s.peer, s.up) for s in bench.tick(notification("", deletes=[BGP])).facts.sessions] == [("swp1", False)]
 
 
-def test_an_unchanged_fact_is_repeated_once_a_minute():
+def test_an_unchanged_cable_is_repeated_every_five_minutes():
     bench = Bench("gnmi")
     prefix = "/lldp/interfaces/interface[name=swp1]/neighbors/neighbor[id=1]/state"
     payload = notification(prefix, {"system-name": "Node7.example", "port-id": "B8-3F-D2-00-00-01"})
-    seen = [fact for _ in range(13) for fact in bench.tick(payload, after=10).facts.neighbours]
-    assert [fact.time - START for fact in seen] == [10_000, 70_000, 130_000]
+    seen = [fact for _ in range(61) for fact in bench.tick(payload, after=10).facts.neighbours]
+    assert [fact.time - START for fact in seen] == [10_000, 310_000, 610_000]
     assert (seen[0].peer_device, seen[0].peer_port_id) == ("node7", "b8:3f:d2:00:00:01")
 
 
