@@ -1,4 +1,4 @@
-"""The chart's generated files: its values schema, from the settings types, and its topics, from the catalogue."""
+"""The chart's generated files: its values schema from the settings types, its topics and its dashboards."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,7 @@ import yaml
 from grayline.runtime.access import kafka_clients, service_grants, subscriber_grants
 from grayline.runtime.catalogue import catalogue
 from grayline.runtime.settings import Secret, Settings
+from tools.dashboards import dashboard_files
 
 Schema = dict[str, Any]
 CHART = Path(__file__).resolve().parent.parent / "charts/grayline"
@@ -182,4 +183,5 @@ def chart_files() -> dict[Path, str]:
     return {
         CHART / "values.schema.json": json.dumps(values_schema(), indent=2) + "\n",
         CHART / "kafka.yaml": kafka_catalogue(),
+        **{CHART / "monitoring" / name: text for name, text in dashboard_files().items()},
     }

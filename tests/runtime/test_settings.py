@@ -128,7 +128,8 @@ def test_a_secret_shows_in_no_output(load):
     "section", ["kafka", "postgres", "rpc", "health", "tracing", "detection", "processor", "dedup"]
 )
 def test_the_manual_lists_every_setting(section):
-    listed = set(re.findall(rf"`{section}\.(\w+)", (DOCS / "configuration.md").read_text()))
+    manual = DOCS / ("monitoring.md" if section in ("health", "tracing") else "configuration.md")
+    listed = set(re.findall(rf"`{section}\.(\w+)", manual.read_text()))
     assert listed == set(getattr(Settings(), section).__struct_fields__)
 
 

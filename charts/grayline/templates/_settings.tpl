@@ -17,7 +17,7 @@ These take a service (see services.yaml in this folder) and fill in its `own`: i
 {{- if eq .name "agent" }}{{ include "grayline.settings.agent" . }}{{ end -}}
 {{- with .ports.health -}}
   {{- $address := ternary "127.0.0.1" $.root.Values.cluster.listenAddress (eq $.name "agent") -}}
-  {{- $_ := set $.own "health" (dict "listen" (printf "%s:%v" $address .)) -}}
+  {{- $_ := set $.own "health" (dict "listen" (printf "%s:%v" $address .) "restart_on_renewal" true) -}}
 {{- end -}}
 {{- end }}
 

@@ -22,6 +22,8 @@ from grayline.protocols.webhooks import (
 )
 from grayline.runtime.database import Pool
 from grayline.runtime.settings.chatops import ChatopsSettings, webhook_key
+from grayline.runtime.subject_traces import in_trace_of
+from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 _MAX_BODY_BYTES = 64 * 1024
@@ -47,6 +49,12 @@ def people_keys(settings: ChatopsSettings) -> dict[str, bytes]:
         if (holder := holders.setdefault(keys[name], setting)) != setting:
             raise InputError(f"{setting} has the same secret as {holder}; each person needs their own")
     return keys
+
+
+async def pass_decision(pool: Pool, remediation: RemediationClient, change_id: str, decision: Decision) -> Change:
+    async with in_trace_of(pool, change_id):
+        with span("approve" if decision.approve else "reject", attributes={"grayline.actor": decision.person}):
+            return await remediation.decide(change_id, decision)
 
 
 def _error(status: HTTPStatus, problem: object) -> web.Response:
@@ -120,4 +128,4 @@ class ApprovalWebhook:
             return await self._remediation.propose(person, message_id, action, message.note, message.more_devices)
         approve = message.decision == "approve"
         decision = Decision(person=person, approve=approve, plan_hash=message.plan_hash, note=message.note)
-        return await self._remediation.decide(message.change_id, decision)
+        return await pass_decision(self._pool, self._remediation, message.change_id, decision)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 
 import asyncpg
@@ -17,7 +17,10 @@ from grayline.chatops.retries import GIVE_UP_AFTER, asked_pause, next_attempt
 from grayline.model.clock import MINUTE, SECOND, to_datetime, to_millis
 from grayline.model.errors import GraylineError
 from grayline.runtime.database import Connection, Pool, transaction
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat
+from grayline.runtime.subject_traces import in_trace_of
+from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.3
@@ -67,7 +70,9 @@ class Courier:
     async def run(self, heartbeat: Heartbeat) -> None:
         try:
             while True:
-                if not await self.deliver_next():
+                async with DRAIN.new_work():
+                    was_due = await self.deliver_next()
+                if not was_due:
                     await asyncio.sleep(_IDLE_SECONDS)
                 heartbeat()
         finally:
@@ -80,6 +85,13 @@ class Courier:
         """Tries one delivery, and says whether any was due."""
         if (row := await self._claim()) is None:
             return False
+        # A notice that is sent again each minute would swamp its incident's trace.
+        async with nullcontext() if row["repeats"] else in_trace_of(self._pool, row["subject"]):
+            with span(f"deliver {row['type']}", attributes={"grayline.receiver": self._receiver}):
+                await self._attempt(row)
+        return True
+
+    async def _attempt(self, row: asyncpg.Record) -> None:
         notice = msgspec.json.decode(row["notice"], type=Notice)
         handle = msgspec.json.decode(row["handle"] or b"{}", type=dict[str, str])
         try:
@@ -92,7 +104,6 @@ class Courier:
             await self._failed(row, DeliveryError(str(error) or "timed out"))
         else:
             await self._delivered(row, sent)
-        return True
 
     async def _claim(self) -> asyncpg.Record | None:
         now = self._clock()

@@ -21,6 +21,7 @@ from grayline.chatops.slack.api import SlackApi
 from grayline.chatops.slack.interactions import Interactions
 from grayline.chatops.slack.signed import slack_route
 from grayline.chatops.slack.socket_mode import SocketMode
+from grayline.chatops.watchdog import Heart, keep_measuring
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.remediation import CHANGES, open_remediation
 from grayline.protocols.webhooks import require_tls
@@ -112,6 +113,7 @@ async def serve(settings: Settings) -> None:
                 application.add_routes([slack_route(slack.signing_secret, interactions)])
             if slack.app_token:
                 sockets.append(SocketMode(slack, api, session, interactions))
+        hearts = [Heart(own, own.heartbeat, pool, session, health.stalled)] if own.heartbeat else []
         await announcer.start()
         await exits.enter_async_context(_listening(own, application))
         health.ready = True
@@ -121,4 +123,6 @@ async def serve(settings: Settings) -> None:
             _keep_time(announcer, pool, health.watch("clock")),
             *(courier.run(health.watch(name)) for name, courier in couriers.items()),
             *(socket.run() for socket in sockets),
+            *(heart.run() for heart in hearts),
+            keep_measuring(pool, own),
         )

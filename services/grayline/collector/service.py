@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from grayline.collector.core import Collector
 from grayline.collector.live.agents import listen_for_agents
 from grayline.collector.live.intake import Intake, wall_clock
+from grayline.collector.live.measures import keep_measuring
 from grayline.collector.live.otlp import listen_for_otlp
 from grayline.collector.live.publisher import Publisher
 from grayline.collector.live.readers import check_files, reading
@@ -40,7 +41,9 @@ async def serve(settings: Settings) -> None:
         if own.status_listen:
             await stack.enter_async_context(serve_status(own.status_listen, targets, spool))
         # Kafka is no part of liveness: a restart during its outage would lose what waits in memory.
-        await run_together(publisher.run(health), intake.keep_time(health.watch("ticks")))
+        await run_together(
+            publisher.run(health), intake.keep_time(health.watch("ticks")), keep_measuring(targets, spool)
+        )
 
 
 @asynccontextmanager

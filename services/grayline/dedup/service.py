@@ -4,6 +4,7 @@ import asyncio
 import time
 from functools import partial
 
+from grayline.dedup.measures import keep_measuring
 from grayline.dedup.rpc import DedupRpc, tokens_by_method
 from grayline.dedup.store import OUTBOX, Store
 from grayline.model.findings import FindingBatch
@@ -61,4 +62,5 @@ async def serve(settings: Settings) -> None:
                 ),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),
                 _keep_time(pool, store),
+                keep_measuring(pool),
             )

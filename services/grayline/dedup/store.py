@@ -1,22 +1,28 @@
 """The deduplicator's state, its incidents, its silences and the outbox, changed in one transaction."""
 
 import asyncio
+import logging
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import msgspec
 
 from grayline.dedup.lifecycle import Deduplicator
+from grayline.model.clock import SECOND
 from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Expectation, Incident
 from grayline.model.routing import Routing
 from grayline.model.silences import Silence
 from grayline.model.tuning import Tuning
 from grayline.model.verdicts import Signoff
+from grayline.runtime import metrics
 from grayline.runtime.database import Connection, Pool, transaction
 from grayline.runtime.outbox import Outbox
+from grayline.runtime.subject_traces import revision_span
 from grayline.runtime.topics import FINDINGS, INCIDENTS
 
+log = logging.getLogger(__name__)
 OUTBOX = Outbox("dedup")
 
 
@@ -41,6 +47,7 @@ class Store:
             await _publish(connection, deduplicator.accept(batch))
             await connection.execute("DELETE FROM finding_parts WHERE tick <= $1", deduplicator.tick)
             await connection.execute("UPDATE dedup_state SET next_offset = $1", offset + 1)
+        metrics.TICK_DELAY.record(max(0.0, time.time() - batch.tick / SECOND))
 
     async def expect(self, expectation: Expectation) -> None:
         async with self._locked() as (_, deduplicator):
@@ -127,10 +134,14 @@ async def _save_silence(connection: Connection, deduplicator: Deduplicator, sile
 async def _publish(connection: Connection, incidents: list[Incident]) -> None:
     if not incidents:
         return
-    messages = [
-        INCIDENTS.event(each, key=each.id, event_id=f"{each.id}/{each.revision}", time=each.updated_at)
-        for each in incidents
-    ]
+    messages = []
+    for each in incidents:
+        about = {"grayline.incident": each.id, "grayline.kind": each.kind.value, "grayline.revision": each.revision}
+        async with revision_span(connection, each.id, f"incident {each.status}", about):
+            event_id = f"{each.id}/{each.revision}"
+            messages.append(INCIDENTS.event(each, key=each.id, event_id=event_id, time=each.updated_at))
+            if each.revision == 1:
+                log.info("opened %s: %s", each.id, each.summary, extra={"incident": each.id})
     await connection.executemany(
         "INSERT INTO incidents (id, revision, kind, severity, status, opened_at, updated_at, record)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE SET"

@@ -11,14 +11,14 @@ from aiokafka import ConsumerRecord
 from grayline.processor.checkpoints import Checkpoints
 from grayline.processor.pacing import CheckpointPace, TimedPieces
 from grayline.processor.stage import Stage
+from grayline.runtime import metrics
 from grayline.runtime.avro import UndecodableError
 from grayline.runtime.bus import Producer, RejectedError
-from grayline.runtime.bus.consumer import headers_of
+from grayline.runtime.bus.measures import handling
 from grayline.runtime.bus.offsets import Offsets
 from grayline.runtime.database import Pool
 from grayline.runtime.health import Heartbeat
 from grayline.runtime.settings import Settings
-from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 GROUP = "processor"
@@ -71,10 +71,13 @@ class OwnedPartition:
         if self._next_offset < end and not self._busy.locked():
             async with self._busy:
                 await self._read_what_faust_committed(end)
+        if self._epoch and not self._released:
+            metrics.LAG.set(max(0, end - self._next_offset), self._stage.name, str(self._number))
         return self._state is not None and self._next_offset >= end
 
     async def release(self) -> None:
         self._released = True
+        metrics.LAG.drop(self._stage.name, str(self._number))
         async with self._busy:
             await self._save()
             self._state = None
@@ -124,7 +127,7 @@ class OwnedPartition:
         if state is None:
             return
         producer = self._connections.producer
-        with span(self._stage.name, headers_of(record)):
+        with handling(record, self._stage.name):
             try:
                 began = time.thread_time()
                 messages = state.accept(self._stage.source.codec.decode(record.value), record.timestamp)

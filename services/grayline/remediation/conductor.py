@@ -19,6 +19,7 @@ from grayline.remediation.desk import Desk, Step
 from grayline.remediation.revisions import wait
 from grayline.remediation.situation import Situation
 from grayline.remediation.verification import Sign, expected_places, watch_time
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat
 from grayline.runtime.settings.remediation import RemediationSettings
 from grayline.runtime.tracing import span
@@ -79,6 +80,10 @@ class Conductor:
         return self._desk.clock() >= self._read_at.get(change.id, 0) + self._read_back_every
 
     async def _attend(self, change: Change, situation: Situation) -> None:
+        async with DRAIN.new_work(), self._desk.in_trace_of(change):
+            await self._move_on(change, situation)
+
+    async def _move_on(self, change: Change, situation: Situation) -> None:
         if change.state in (State.PROPOSED, State.APPROVED):
             situation = await self._desk.read_for_verdict(change, situation)
         match change.state:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from grayline.model.changes import ADVICE, SYSTEM, Change, Decision, DecisionError
 from grayline.model.edits import Target
@@ -18,6 +19,7 @@ from grayline.remediation.ledger import Ledger, LockedLedger, locked
 from grayline.remediation.policy_file import PolicyFile
 from grayline.remediation.situation import DAY, Course, Situation
 from grayline.runtime.database import Pool
+from grayline.runtime.subject_traces import in_trace_of
 
 Step = Callable[[Change, Situation], Change]
 Reader = Callable[[str, Sequence[Target]], Awaitable[Reading]]
@@ -39,6 +41,10 @@ class Desk:
         self._pool = pool
         self._policy_file = policy_file
         self._reader = reader
+
+    def in_trace_of(self, change: Change) -> AbstractAsyncContextManager[None]:
+        """One that has ended is read back for as long as it stands, which is no part of its story."""
+        return nullcontext() if change.state.ended else in_trace_of(self._pool, change.id)
 
     async def situation(self, ledger: Ledger, reading: Reading | GraylineError | None = None) -> Situation:
         changes = await ledger.bearing_on_verdicts(self.clock() - DAY)

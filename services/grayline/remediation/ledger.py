@@ -13,6 +13,7 @@ from grayline.protocols.remediation import AUDIT, CHANGES
 from grayline.remediation.pacing import counts
 from grayline.runtime.database import Connection, Pool, lock, transaction
 from grayline.runtime.outbox import Outbox
+from grayline.runtime.subject_traces import revision_span
 
 OUTBOX = Outbox("remediation")
 
@@ -91,6 +92,12 @@ class LockedLedger(Ledger):
             note=self._redact(change.note),
             replies=list(map(self._redact, change.replies)),
         )
+        about = {"grayline.change": change.id, "grayline.actor": actor}
+        async with revision_span(self._connection, change.id, f"change {change.state}", about):
+            await self._store(before, change, actor, now)
+        return change
+
+    async def _store(self, before: Change | None, change: Change, actor: str, now: int | None) -> None:
         event_id = f"{change.id}/{change.revision}"
         message = CHANGES.event(change, key=change.id, event_id=event_id, time=change.updated_at)
         await self._connection.execute(
@@ -109,7 +116,6 @@ class LockedLedger(Ledger):
         for reply in change.replies[len(before.replies) if before else 0 :]:
             await self.audit(change, change.action.device, "reply", reply, now)
         await self.audit(change, actor, *_entry(before, change), now)
-        return change
 
     async def audit(self, change: Change, actor: str, event: str, detail: str, time: int | None = None) -> None:
         last = await self._records("ORDER BY sequence DESC LIMIT 1")

@@ -14,6 +14,7 @@ from grayline.remediation.api import RemediationApi
 from grayline.remediation.conductor import Conductor
 from grayline.remediation.desk import Desk
 from grayline.remediation.ledger import OUTBOX
+from grayline.remediation.measures import keep_measuring
 from grayline.remediation.policy_file import PolicyFile
 from grayline.remediation.redaction import Redactor
 from grayline.runtime.bus import Received, consume, follow, open_producer
@@ -75,4 +76,5 @@ async def serve(settings: Settings) -> None:
                 consume(settings.kafka, INCIDENTS, hear, group="remediation", producer=producer, heartbeat=beat),
                 Conductor(desk, dedup, actuator, signer, own).run(health.watch("changes")),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),
+                keep_measuring(pool),
             )

@@ -70,7 +70,7 @@ async def _connect(postgres: PostgresSettings) -> Pool:
         # A replica that freezes or loses its network must not keep its locks.
         "idle_in_transaction_session_timeout": "120s",
     }
-    tls = postgres.tls and postgres.tls.context()
+    tls = postgres.tls.context() if postgres.tls else None
     deadline = time.monotonic() + CONNECT_SECONDS
     while True:
         try:

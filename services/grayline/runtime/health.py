@@ -1,16 +1,21 @@
-"""/healthz and /readyz. A service is healthy while each of its loops makes progress."""
+"""/healthz, /readyz and /metrics. A service is healthy while each of its loops makes progress."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from aiohttp import web
 
 from grayline.model.errors import GraylineError
+from grayline.runtime import metrics
+from grayline.runtime.draining import DRAIN
+from grayline.runtime.exposition import CONTENT_TYPE, metrics_page
 from grayline.runtime.settings.health import HealthSettings
 from grayline.runtime.settings.section import split_address
 
 Heartbeat = Callable[[], None]
+_MEASURE_SECONDS = 10
 
 
 def unwatched() -> None:
@@ -37,31 +42,55 @@ class Health:
         now = self._clock()
         return [name for name, deadline in self._deadlines.items() if now > deadline]
 
+    def measure(self) -> None:
+        stalled = self.stalled()
+        metrics.READY.set(int(self.ready))
+        metrics.STALLED.replace({(name,): int(name in stalled) for name in self._deadlines})
+
+
+async def _keep_measuring(health: Health) -> None:
+    while True:
+        health.measure()
+        await asyncio.sleep(_MEASURE_SECONDS)
+
 
 @asynccontextmanager
 async def serve_health(settings: HealthSettings) -> AsyncIterator[Health]:
     health = Health()
-    if settings.listen is None:
-        yield health
-        return
+    # Metrics that go over OTLP are never asked for.
+    measuring = asyncio.create_task(_keep_measuring(health))
+    try:
+        async with _listening(settings.listen, health) if settings.listen else nullcontext():
+            yield health
+    finally:
+        measuring.cancel()
 
+
+@asynccontextmanager
+async def _listening(address: str, health: Health) -> AsyncIterator[None]:
     async def healthz(_: web.Request) -> web.Response:
         if stalled := health.stalled():
             return web.Response(status=503, text=f"no progress: {', '.join(stalled)}\n")
         return web.Response(text="ok\n")
 
     async def readyz(request: web.Request) -> web.Response:
-        return await healthz(request) if health.ready else web.Response(status=503, text="starting\n")
+        if DRAIN.stopping or not health.ready:
+            return web.Response(status=503, text="stopping\n" if DRAIN.stopping else "starting\n")
+        return await healthz(request)
+
+    async def page(_: web.Request) -> web.Response:
+        health.measure()
+        return web.Response(body=metrics_page(), headers={"Content-Type": CONTENT_TYPE})
 
     app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", page)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, *split_address(settings.listen)).start()
+            await web.TCPSite(runner, *split_address(address)).start()
         except (OSError, OverflowError) as error:
-            raise GraylineError(f"cannot serve health checks on {settings.listen}: {error}") from None
-        yield health
+            raise GraylineError(f"cannot serve health checks on {address}: {error}") from None
+        yield
     finally:
         await runner.cleanup()

@@ -9,6 +9,9 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
+from grayline.runtime.certificates import certificate_files, until_renewed
+from grayline.runtime.draining import DRAIN
+from grayline.runtime.exposition import start_metrics
 from grayline.runtime.logs import start_logging
 from grayline.runtime.settings import Settings
 from grayline.runtime.tracing import start_tracing
@@ -16,36 +19,57 @@ from grayline.runtime.tracing import start_tracing
 log = logging.getLogger(__name__)
 # Under the 30 s that Kubernetes allows by default.
 _STOP_SECONDS = 25
+_DRAIN_SECONDS = 12
 
 
 def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
-    """Runs `serve` until it ends. SIGTERM and SIGINT cancel it, so it cleans up in `finally` and `async with`."""
+    """Runs `serve` until it ends.
+
+    SIGTERM and SIGINT let work in flight end, and then cancel it, so it cleans up in `finally` and `async with`.
+    """
     start_logging(name)
-    tracing = start_tracing(name, settings.tracing)
-
-    async def until_signalled() -> None:
-        task = asyncio.ensure_future(serve(settings))
-
-        def stop() -> None:
-            _limit_stopping()
-            task.cancel()
-
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
-        try:
-            with suppress(asyncio.CancelledError):
-                await task
-        except Exception as error:
-            # Logged now, in case the limit cuts the exit short.
-            log.error("failed: %s: %s", type(error).__name__, error)
-            _limit_stopping()
-            raise
-        log.info("stopped")
-
+    tracing, measuring = start_tracing(name, settings.tracing), start_metrics(name, settings.tracing)
     try:
-        asyncio.run(until_signalled())
+        asyncio.run(_until_told_to_stop(serve, settings))
     finally:
         tracing.shutdown()
+        measuring.shutdown()
+
+
+async def _until_told_to_stop(serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
+    service, told = asyncio.ensure_future(serve(settings)), asyncio.Event()
+
+    def on_signal() -> None:
+        # Whoever asks twice does not want to wait.
+        if told.is_set():
+            service.cancel()
+        told.set()
+
+    async def drain_and_cancel() -> None:
+        await told.wait()
+        _limit_stopping()
+        await DRAIN.run(_DRAIN_SECONDS)
+        service.cancel()
+
+    async def watch_certificates() -> None:
+        await until_renewed(set(certificate_files(settings)), ends=settings.health.restart_on_renewal)
+        told.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    helpers = [asyncio.create_task(drain_and_cancel()), asyncio.create_task(watch_certificates())]
+    try:
+        with suppress(asyncio.CancelledError):
+            await service
+    except Exception as error:
+        # Logged now, in case the limit cuts the exit short.
+        log.error("failed: %s: %s", type(error).__name__, error)
+        _limit_stopping()
+        raise
+    finally:
+        for helper in helpers:
+            helper.cancel()
+    log.info("stopped")
 
 
 def _limit_stopping() -> None:

@@ -27,20 +27,21 @@ class JsonFormatter(logging.Formatter):
         context = trace.get_current_span().get_span_context()
         if context.is_valid:
             fields["trace_id"] = trace.format_trace_id(context.trace_id)
+            fields["span_id"] = trace.format_span_id(context.span_id)
         if record.exc_info:
             fields["exception"] = self.formatException(record.exc_info)
         return json.dumps(fields, default=str)
 
 
 class QuietRetries(logging.Filter):
-    """In an outage, aiokafka logs every retry. Each of its lines is let through now and then."""
+    """In an outage, aiokafka and the OTLP exporter log every retry. Each line is let through now and then."""
 
     def __init__(self) -> None:
         super().__init__()
         self._passed_at: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith("aiokafka"):
+        if not record.name.startswith(("aiokafka", "opentelemetry")):
             return True
         origin = (record.pathname, record.lineno)
         if record.created - self._passed_at.get(origin, 0) < _REPEAT_SECONDS:

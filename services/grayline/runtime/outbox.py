@@ -4,8 +4,10 @@ import asyncio
 import json
 from collections.abc import Iterable
 
+from grayline.runtime import metrics
 from grayline.runtime.bus import Producer
 from grayline.runtime.database import Connection, Pool, lock, transaction
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat, unwatched
 from grayline.runtime.topics import Message
 
@@ -27,10 +29,19 @@ class Outbox:
 
     async def relay(self, pool: Pool, producer: Producer, heartbeat: Heartbeat = unwatched) -> None:
         """Publishes for ever, oldest first and at least once. Every replica may run it."""
-        while True:
-            if not await self.pending(pool) or not await self.relay_once(pool, producer):
-                await asyncio.sleep(_IDLE_SECONDS)
-            heartbeat()
+
+        async def flush() -> None:
+            while await self.relay_once(pool, producer):
+                pass
+
+        with DRAIN.finally_doing(flush):
+            while True:
+                async with DRAIN.new_work():
+                    metrics.OUTBOX.set(pending := await self.pending(pool))
+                    sent = pending and await self.relay_once(pool, producer)
+                if not sent:
+                    await asyncio.sleep(_IDLE_SECONDS)
+                heartbeat()
 
     async def pending(self, pool: Pool) -> int:
         return int(await pool.fetchval("SELECT count(*) FROM outbox WHERE service = $1", self._service))

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import grpc
 
 from grayline.model.errors import GraylineError, InputError
+from grayline.runtime import metrics
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.settings import Secret
 from grayline.runtime.settings.rpc import Endpoint, RpcSettings
 from grayline.runtime.settings.section import split_address
@@ -124,11 +126,18 @@ class _Gate(grpc.aio.ServerInterceptor):
         metadata = handler_call_details.invocation_metadata or ()
 
         async def refuse(_: bytes, context: Context) -> None:
+            metrics.CALLS.add(1, {"method": method, "code": grpc.StatusCode.UNAUTHENTICATED.name})
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, f"the token is missing or not valid for {method}")
 
         async def traced(request: Any, context: Context) -> Any:
-            with span(method, {name: value for name, value in metadata if isinstance(value, str)}):
-                return await handler.unary_unary(request, context)
+            code = grpc.StatusCode.UNKNOWN
+            try:
+                with DRAIN.counted(), span(method, {name: text for name, text in metadata if isinstance(text, str)}):
+                    reply = await handler.unary_unary(request, context)
+                code = grpc.StatusCode.OK
+                return reply
+            finally:
+                metrics.CALLS.add(1, {"method": method, "code": getattr(context.code(), "name", code.name)})
 
         if not any(_presents(metadata, token) for token in self._tokens.get(method, ())):
             return grpc.unary_unary_rpc_method_handler(refuse)

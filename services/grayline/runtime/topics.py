@@ -12,7 +12,7 @@ from grayline.model.telemetry import TelemetryBatch
 from grayline.model.topology import TopologyEvent
 from grayline.runtime.avro import Codec
 from grayline.runtime.catalogue import catalogue
-from grayline.runtime.tracing import trace_headers
+from grayline.runtime.tracing import note_headers, trace_headers
 
 T = TypeVar("T")
 
@@ -54,7 +54,8 @@ class Topic(Generic[T]):
         if self.entry.cloud_event is not None:
             raise TypeError(f"{self.name} is public; use event()")
         value = self.codec.encode(record)
-        return Message(topic=self.name, value=value, key=key, partition=partition, headers=trace_headers())
+        headers = trace_headers() | note_headers()
+        return Message(topic=self.name, value=value, key=key, partition=partition, headers=headers)
 
     def event(self, record: T, *, key: str, event_id: str, time: datetime) -> Message:
         """For a public topic: a CloudEvent in binary mode. A repeat must have the same `event_id`."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from grayline.chatops.approvals import pass_decision
 from grayline.chatops.cards import Card, change_card, clip, incident_card, incidents_card, listing, one_line
 from grayline.chatops.http import DeliveryError
 from grayline.chatops.operators import Operators
@@ -135,7 +136,7 @@ class Interactions:
         match action.action_id, action.value.split(" "):
             case ("approve" | "reject") as choice, [change_id, plan_hash]:
                 decision = Decision(person=person, approve=choice == "approve", plan_hash=plan_hash, note="in Slack")
-                change = await self._remediation.decide(change_id, decision)
+                change = await pass_decision(self._pool, self._remediation, change_id, decision)
                 return Card(one_line(f"{change.title} is {change.state}: {change.reason}"))
             case "acknowledge", [incident_id]:
                 return await self._obey(["ack", incident_id], person)

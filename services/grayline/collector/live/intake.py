@@ -10,6 +10,7 @@ from grayline.collector.live.trouble import Trouble
 from grayline.collector.sources.base import DecodeError
 from grayline.model.clock import SECOND, tick_of
 from grayline.model.telemetry import TelemetryBatch
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat
 
 # Hears of each payload: its time, source, target and content.
@@ -72,10 +73,16 @@ class Intake:
             self.tick = tick_of(self._now)
 
     async def keep_time(self, heartbeat: Heartbeat) -> None:
-        while True:
-            await asyncio.sleep(min(self.tick - self._now, SECOND) / SECOND)
-            self.advance()
-            heartbeat()
+        with DRAIN.finally_doing(self._end_tick_early):
+            while True:
+                await asyncio.sleep(min(self.tick - self._now, SECOND) / SECOND)
+                self.advance()
+                heartbeat()
+
+    async def _end_tick_early(self) -> None:
+        """Nobody sends a log line twice, so what the open tick holds must leave before the collector does."""
+        self._now = max(self._now, self.tick)
+        self.advance()
 
 
 def _noted(trouble: Trouble, decode: Callable[[], None]) -> bool:

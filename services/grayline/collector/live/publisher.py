@@ -8,12 +8,14 @@ from aiokafka.errors import KafkaError
 from grayline.collector.live.intake import wall_clock
 from grayline.collector.live.spool import Spool
 from grayline.collector.live.trouble import Trouble
+from grayline.model.clock import TICK
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.telemetry import TelemetryBatch
 from grayline.runtime.bus import Producer, open_producer
 from grayline.runtime.health import Health
 from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.topics import TELEMETRY
+from grayline.runtime.tracing import span
 
 _FLUSH_SECONDS = 3
 # Short, so that replicas come back together: ticks do not wait long for one that stays away.
@@ -29,7 +31,10 @@ class Publisher:
     def add(self, batches: list[tuple[int, TelemetryBatch]]) -> None:
         """One tick."""
         first = batches[0][1]
-        self._spool.add(first.run, first.tick, [TELEMETRY.message(batch, partition=part) for part, batch in batches])
+        began = (first.tick - TICK) * 1_000_000
+        with span("collect", attributes={"grayline.tick": first.tick, "grayline.shard": first.shard}, start=began):
+            messages = [TELEMETRY.message(batch, partition=part) for part, batch in batches]
+        self._spool.add(first.run, first.tick, messages)
         self._arrived.set()
 
     async def run(self, health: Health) -> None:

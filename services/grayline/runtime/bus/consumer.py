@@ -1,21 +1,25 @@
 """Reading topics: as a group that commits after its effects, or from the start to build a view."""
 
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Generic, TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
+from grayline.runtime import metrics
 from grayline.runtime.avro import UndecodableError
 from grayline.runtime.bus.connection import HEARTBEAT_SECONDS, SESSION_SECONDS, connected
+from grayline.runtime.bus.measures import handling
+from grayline.runtime.bus.measures import headers_of as headers_of
 from grayline.runtime.bus.producer import Producer
+from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat, unwatched
 from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.topics import Topic
-from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -36,10 +40,6 @@ class Received(Generic[T]):
     headers: dict[str, str]
 
 
-def headers_of(raw: ConsumerRecord) -> dict[str, str]:
-    return {name: (value or b"").decode(errors="replace") for name, value in raw.headers or ()}
-
-
 def receive(topic: Topic[T], raw: ConsumerRecord) -> Received[T]:
     return Received(topic.codec.decode(raw.value), raw.partition, raw.offset, raw.timestamp, headers_of(raw))
 
@@ -56,7 +56,7 @@ async def consume(
     """Hands each record to `handle`, for ever, and commits it afterwards; `handle` must bear repeats.
 
     An undecodable or rejected record is dead-lettered. Any other exception ends the loop with the record uncommitted.
-    Give each topic a `group` of its own.
+    Give each topic a `group` of its own, whose name starts with the service's: Kafka's ACLs allow no other.
     """
     async with connected(
         kafka,
@@ -67,22 +67,61 @@ async def consume(
         session_timeout_ms=SESSION_SECONDS * 1000,
         heartbeat_interval_ms=HEARTBEAT_SECONDS * 1000,
     ) as consumer:
-        consumer.subscribe([kafka.named(topic.name)])
+        membership = _Membership(group)
+        consumer.subscribe([kafka.named(topic.name)], listener=membership)
+        metrics.DEAD_LETTERS.add(0, {"consumer": group})
+
+        async def work_through(partition: TopicPartition, records: list[ConsumerRecord]) -> None:
+            done = records[0].offset
+            for raw in takewhile(lambda _: not DRAIN.stopping, records):
+                with handling(raw, group):
+                    try:
+                        await handle(receive(topic, raw))
+                    except (UndecodableError, RejectedError) as error:
+                        await producer.dead_letter(raw, group, str(error))
+                done = raw.offset + 1
+                heartbeat()
+            membership.reached(partition, done)
+            try:
+                await consumer.commit({partition: done})
+            except (CommitFailedError, IllegalStateError):
+                log.info("%s has moved to another member, which will repeat its last records", partition)
+
         while True:
             fetched = await consumer.getmany(timeout_ms=POLL_MILLISECONDS, max_records=_POLL_RECORDS)
-            for partition, records in fetched.items():
-                for raw in records:
-                    with span(f"{group} {topic.name}", headers_of(raw)):
-                        try:
-                            await handle(receive(topic, raw))
-                        except (UndecodableError, RejectedError) as error:
-                            await producer.dead_letter(raw, group, str(error))
-                    heartbeat()
-                try:
-                    await consumer.commit({partition: records[-1].offset + 1})
-                except (CommitFailedError, IllegalStateError):
-                    log.info("%s has moved to another member, which will repeat its last records", partition)
-            heartbeat()
+            async with DRAIN.new_work():
+                for partition, records in fetched.items():
+                    await work_through(partition, records)
+            # Outside its group a consumer finds nothing to do, however much there is.
+            if membership.joined:
+                membership.report_lag(consumer)
+                heartbeat()
+
+
+class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, group: str) -> None:
+        self.joined = False
+        self._group = group
+        # None until a record has come: there was then nothing to read.
+        self._reached: dict[TopicPartition, int | None] = {}
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        for partition in self._reached:
+            metrics.LAG.drop(self._group, str(partition.partition))
+        self.joined, self._reached = False, {}
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.joined, self._reached = True, dict.fromkeys(assigned)
+
+    def reached(self, partition: TopicPartition, offset: int) -> None:
+        if partition in self._reached:
+            self._reached[partition] = offset
+
+    def report_lag(self, consumer: AIOKafkaConsumer) -> None:
+        for partition in consumer.assignment() & self._reached.keys():
+            if (end := consumer.highwater(partition)) is not None:
+                reached = self._reached[partition]
+                metrics.LAG.set(0 if reached is None else max(0, end - reached), self._group, str(partition.partition))
 
 
 @asynccontextmanager

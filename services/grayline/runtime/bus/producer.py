@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
+from grayline.runtime import metrics
 from grayline.runtime.bus.admin import ensure_topics
 from grayline.runtime.bus.connection import connected
 from grayline.runtime.catalogue import MAX_MESSAGE_BYTES
@@ -38,10 +40,12 @@ class Producer:
             )
             for message in messages
         ]
-        await asyncio.gather(*deliveries)
+        for topic, count in Counter(each.topic for each in await asyncio.gather(*deliveries)).items():
+            metrics.PUBLISHED.add(count, {"topic": topic})
 
     async def dead_letter(self, record: ConsumerRecord, consumer: str, reason: str) -> None:
         log.error("dead-lettered %s[%d]@%d: %s", record.topic, record.partition, record.offset, reason)
+        metrics.DEAD_LETTERS.add(1, {"consumer": consumer})
         letter = DeadLetter(
             topic=record.topic,
             partition=record.partition,

@@ -86,6 +86,15 @@ class SlackSettings(Section, frozen=True, kw_only=True):
             raise ValueError("set signing_secret or app_token, or no button will work")
 
 
+class DeadMansSwitch(Section, frozen=True, kw_only=True):
+    # Gets an empty POST for as long as a fault would reach somebody. Whoever knows it can fake that.
+    url: Secret
+    tls: ClientTls = ClientTls()
+    interval_seconds: Seconds = 60
+    # How far behind detection, or a page, may be.
+    stale_seconds: Seconds = 180
+
+
 class ChatopsSettings(Section, frozen=True, kw_only=True):
     # Where the approval webhook is served.
     listen: Address = "127.0.0.1:7404"
@@ -109,6 +118,7 @@ class ChatopsSettings(Section, frozen=True, kw_only=True):
     escalate_seconds: Seconds = 300
     # What is found this soon after the very first start arrives as one digest. Zero does without.
     digest_seconds: Annotated[int, msgspec.Meta(ge=0, le=3600)] = 120
+    heartbeat: DeadMansSwitch | None = None
 
     @property
     def receivers(self) -> dict[str, Route]:

@@ -4,5 +4,7 @@ from grayline.runtime.settings.section import Address, Section
 
 
 class HealthSettings(Section, frozen=True, kw_only=True):
-    # Where /healthz and /readyz are served; nowhere when unset.
+    # Where /healthz, /readyz and /metrics are served; nowhere when unset.
     listen: Address | None = None
+    # Stop when a certificate's file changes, for a supervisor that always starts the service again.
+    restart_on_renewal: bool = False

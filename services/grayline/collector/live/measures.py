@@ -1,0 +1,20 @@
+"""The health of the targets and of the spool, as metrics."""
+
+import asyncio
+from collections import Counter
+
+from grayline.collector.live.spool import Spool
+from grayline.collector.live.targets import Targets
+from grayline.runtime import metrics
+
+_EVERY_SECONDS = 15
+
+
+async def keep_measuring(targets: Targets, spool: Spool) -> None:
+    while True:
+        metrics.TARGETS.replace(Counter((report.source, report.state) for report in targets.reports()))
+        waiting = spool.report()
+        metrics.SPOOL_TICKS.set(waiting.waiting_ticks)
+        metrics.SPOOL_BYTES.replace({("memory",): waiting.memory_bytes, ("disk",): waiting.disk_bytes})
+        metrics.SPOOL_DROPPED.set(waiting.dropped_ticks)
+        await asyncio.sleep(_EVERY_SECONDS)
