@@ -135,5 +135,4 @@ def test_the_manual_lists_every_setting(section):
 
 def test_the_manual_lists_every_section():
     table = (DOCS / "configuration.md").read_text().partition("## Sections")[2].partition("\n## ")[0]
-    of_chart = re.findall(r"^\| `(\w+)`", (DOCS / "deploying.md").read_text().partition("## Sections")[2], re.M)
-    assert {*re.findall(r"`(\w+)`", table), *of_chart} == set(Settings.__struct_fields__)
+    assert set(re.findall(r"`(\w+)`", table)) == set(Settings.__struct_fields__)

@@ -10,6 +10,7 @@ from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.correlate.vitals import VitalsReporter
 from grayline.processor.detect.detector import Detector
 from grayline.processor.detect.intake import MalformedError
+from grayline.processor.job_measures import report_jobs
 from grayline.processor.stage import Stage
 from grayline.protocols.vitals import VITALS
 from grayline.runtime.bus import RejectedError
@@ -49,6 +50,8 @@ class Correlate:
             FINDINGS.message(output) if isinstance(output, FindingBatch) else TOPOLOGY.message(output, key=output.key)
             for output in self._correlator.accept(record)
         ]
+        if messages:
+            report_jobs(self._correlator.fabric)
         vitals = self._vitals.report()
         return messages if vitals is None else [*messages, VITALS.message(vitals)]
 
