@@ -12,7 +12,7 @@ SWITCH_PORT = {
     "fec": "rs",
     "dscp_map": DSCP_MAP,
     "queue_map": "01234567",
-    "ecn:3": ECN,
+    "ecn_profiles": "3=ROCE",
     "pfc_priorities": "3",
     "pfc_watchdog": "enabled",
     "adaptive_routing": "enabled",
@@ -55,7 +55,7 @@ class Fabric:
         intent = {"role": role, "network": "compute", "power_domain": f"feed-{plane}"} | (
             {"rail": rail} if rail else {}
         )
-        facts = {"os_version": "5.15.0", "adaptive_routing": "enabled", "asic": "Spectrum-4"}
+        facts = {"os_version": "5.15.0", "adaptive_routing": "enabled", "asic": "Spectrum-4", "ecn_profile:ROCE": ECN}
         self.add(name, role, tier, os="cumulus", plane=plane, rail=rail, rack=f"r-{plane}", intent=intent, facts=facts)
 
     def cable(self, one, other):

@@ -103,7 +103,7 @@ FAULTS = [
     ("roce-marking", facts(FAR, dscp_map=DSCP_MAP.replace("3", "0")), FAR, "DSCP 26 in priority 0"),
     ("roce-marking", facts(FAR, queue_map="01204567"), FAR, "in queue 0"),
     ("roce-marking", facts(NIC, trust="pcp"), NIC, "trusts pcp"),
-    ("ecn", facts(FAR, ecn__3="off"), FAR, "has ECN off"),
+    ("ecn", facts(FAR, ecn_profiles="none"), FAR, "has ECN off"),
     ("ecn", everywhere(roce_ecn_min="1000", roce_ecn_max="2000"), "leaf-a0:swp51", "says min=1000 max=2000"),
     ("pfc", facts(FAR, pfc_priorities="3,4"), FAR, "on priority 3,4"),
     ("pfc", facts(NIC, pfc_priorities="off"), NIC, "has PFC off"),
@@ -115,6 +115,7 @@ FAULTS = [
     ("adaptive-routing", change("leaf-a0", intent={"adaptive_routing": "fabric"}), "leaf-a0:swp1", "the inventory"),
     ("link-state", change(FAR, up=False), UPLINK, "is down"),
     ("link-state", change(FAR, up=False, enabled=False), FAR, "is shut"),
+    ("link-state", change(FAR, beyond={"link_downs": 4}), UPLINK, "dropped 4 times"),
     ("link-state", dead_nic, "node2:eth1", "most hosts have it cabled"),
     ("speed", change(DOWNLINK, speed=200e9), DOWNLINK, "its peers run at 400G"),
     ("speed", change(NIC, intent={"speed": "800G"}), NIC, "the inventory says 800G"),
@@ -163,7 +164,7 @@ def test_a_fault_fails_its_check_at_its_component(check, spoil, component, words
     [
         ("mtu", change(FAR, mtu=9100)),
         ("pfc", lambda fabric: fabric.set_ports(facts={"pfc_priorities": "off"})),
-        ("ecn", lambda fabric: fabric.set_ports("", facts={"ecn:3": "off"})),
+        ("ecn", lambda fabric: fabric.set_ports("", facts={"ecn_profiles": "none"})),
         ("blocking", uncable("node1:eth0", "node2:eth0")),
         ("planes", lambda fabric: fabric.set_all(intent={"power_domain": "feed-a,feed-b"})),
         (

@@ -54,10 +54,18 @@ def queue_for(end: End, priority: int) -> int | None:
     return _mapped(end.fact("queue_map"), priority)
 
 
+def ecn_profile_of(end: End, queue: int) -> str:
+    """The name of the WRED profile that a SONiC port's queue uses."""
+    entries = (entry.partition("=") for entry in end.port.facts.get("ecn_profiles", "").split(","))
+    return next((name for number, _, name in entries if number == str(queue)), "")
+
+
 def ecn_of(end: End, queue: int) -> str:
     """`off`, an `ecn_value`, or empty if unknown."""
-    if whole := end.fact(f"ecn:{queue}"):
-        return whole
+    if end.port.facts.get("ecn_profiles"):
+        return end.fact(f"ecn_profile:{name}") if (name := ecn_profile_of(end, queue)) else OFF
+    if end.fact(f"ecn_marking:{queue}") == "disabled":
+        return OFF
     parts = [end.fact(f"ecn_{part}:{queue}") for part in _ECN_PARTS]
     return ecn_value(*parts) if all(parts) else ""
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "record": "write what collectors receive, or one incident, to a capture",
     "replay": "feed a capture through Kafka and show its incidents",
     "reach": "show what a job depends on, or what depends on a component",
+    "check": "run the acceptance checks on saved input or the live stack",
+    "whatif": "show what losing a link, switch, rail, rack or plane would leave",
     "baselines": "print the baselines of a known-good capture, to pin them",
     "doctor": "try each target, and tell which diagnoses the telemetry supports",
     "console": "print a link that signs a browser in to the web console",

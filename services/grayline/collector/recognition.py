@@ -5,6 +5,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from grayline.collector.sources.acceptance.nccl_tests import is_nccl_tests
+from grayline.collector.sources.acceptance.perftest import TITLE as WRITE_TEST
+from grayline.collector.sources.acceptance.sonic_config import is_sonic_config
 from grayline.collector.sources.alerts import is_alert
 from grayline.collector.sources.base import DecodeError, parse_json
 from grayline.collector.sources.documents import opening_object
@@ -12,7 +15,7 @@ from grayline.collector.sources.gnmi.gnmic import is_gnmic
 from grayline.collector.sources.gnmi.saved import is_openconfig, is_response, is_sonic
 from grayline.collector.sources.hosts.kernel_log import parse_kernel_line
 from grayline.collector.sources.infiniband import ufm
-from grayline.collector.sources.inventory import is_inventory
+from grayline.collector.sources.inventory import SECTIONS, is_inventory
 from grayline.collector.sources.nvue import is_nvue
 from grayline.collector.sources.otlp import is_otlp, is_otlp_protobuf
 from grayline.collector.sources.slurm import JOB_STATES
@@ -91,12 +94,13 @@ FORMATS = (
     Format("alerts", lambda content: is_alert(content.opening)),
     Format("openconfig", lambda content: is_openconfig(content.json)),
     Format("nvue", lambda content: is_nvue(content.json)),
+    Format("sonic-config", lambda content: is_sonic_config(content.json)),
     Format("sonic-db", lambda content: is_sonic(content.json)),
     Format("lldpctl", with_keys("lldp")),
     Format("rdma-link", lambda content: "ifname" in content.keys and content.keys & {"state", "netdev"}),
     Format("rdma-statistic", with_keys("ifname", "port")),
     Format("kubernetes", lambda content: content.keys & {"items", "spec"} and re.search(_POD, content.head)),
-    Format("inventory", lambda content: content.keys and {key.lower() for key in content.keys} <= {"devices", "links"}),
+    Format("inventory", lambda content: content.keys and {key.lower() for key in content.keys} <= {*SECTIONS}),
     Format("slurm", with_keys("jobs")),
     Format("slurm", lambda content: "nodes" in content.keys and content.keys & {"meta", "last_update", "errors"}),
     Format("smartctl", lambda content: content.keys & {"smartctl", "nvme_smart_health_information_log"}),
@@ -115,6 +119,10 @@ FORMATS = (
     Format("rdma-sysfs", with_line(r"[^\s:]{1,200}/ports/\d+/[\w/]+:")),
     Format("rdma-link", with_line(r"(?:link|\d+/\d+:) \S+/\d+:? .{0,100}\bstate ")),
     Format("rdma-statistic", with_line(r"link \S+/\d+\s+\w+ \d")),
+    Format("nccl-tests", lambda content: content.json is None and is_nccl_tests(content.data)),
+    Format("ib_write_bw", with_line(rf"[ \t]*{WRITE_TEST}")),
+    Format("mlnx_qos", with_line(r"Priority trust state: |PFC configuration:")),
+    Format("sminfo", with_line(r"sminfo: sm lid |IsSM ports")),
     Format("mlxlink", with_line(r"Operational Info[ \t]*$")),
     Format("ethtool", with_line(r"NIC statistics:|Settings for \S+:$|bus-info: |[ \t]*Identifier[ \t]+: 0x")),
     Format("nvidia-smi", with_line(r"GPU \d+: .*\(UUID: ")),

@@ -18,7 +18,9 @@ def _live(links: list[Link]) -> list[Link]:
 
 def state(site: Site, tally: Tally) -> None:
     for link in site.links:
-        if link.up:
+        if drops := max(end.port.beyond.get("link_downs", 0) for end in link.ends):
+            tally.fail([link], f"{link} has dropped {drops:g} times in ten minutes", _RESEAT)
+        elif link.up:
             tally.ok(link)
         elif link.up is None:
             tally.unknown("neither end reports its state", link)
@@ -107,7 +109,7 @@ def _signal(what: str, missing: str, describe: Callable[[str, float], str | None
 
 
 def _errors(metric: str, value: float) -> str | None:
-    if metric == "rx_power" or (known := catalogue().get(metric)) is None:
+    if metric in ("rx_power", "link_downs") or (known := catalogue().get(metric)) is None:
         return None
     return f"has a {known.text} of {value:g}" if known.unit == "ratio" else f"counts {value:g} {known.text} a second"
 

@@ -1,5 +1,7 @@
 """Whether an InfiniBand subnet would outlast its manager."""
 
+from collections import defaultdict
+
 from grayline.assurance.checks.tally import Site, Tally, listed
 from grayline.model.names import Place
 
@@ -8,7 +10,7 @@ _START = "Start a second subnet manager on another host, with a lower priority."
 
 def subnet_manager(site: Site, tally: Tally) -> None:
     asked = {
-        device.name: {name: facts for name, facts in device.parts.items() if "sm_state" in facts}
+        device.name: {name: facts for name, facts in device.parts.items() if "sm_lid" in facts}
         for device in site.devices
     }
     asked = {name: managers for name, managers in asked.items() if managers}
@@ -16,9 +18,11 @@ def subnet_manager(site: Site, tally: Tally) -> None:
         if any(link.infiniband for link in site.links):
             tally.unknown("no output of sminfo was given")
         return
-    everything = {name: facts for managers in asked.values() for name, facts in managers.items()}
+    everything: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, facts in (each for managers in asked.values() for each in managers.items()):
+        everything[name] |= facts
     # With several masters there are several subnets, and each host that asked speaks for its own.
-    if sum(facts["sm_state"] == "master" for facts in everything.values()) <= 1:
+    if sum(facts.get("sm_state") == "master" for facts in everything.values()) <= 1:
         asked = {min(asked): everything}
     hosts = {lid: device.name for device in site.hosts for port in device.ports if (lid := port.facts.get("lid"))}
     for device, managers in asked.items():
@@ -27,7 +31,7 @@ def subnet_manager(site: Site, tally: Tally) -> None:
 
 def _judge(tally: Tally, device: str, managers: dict[str, dict[str, str]], hosts: dict[str, str]) -> None:
     def lids(state: str) -> list[str]:
-        return [facts["sm_lid"] for facts in managers.values() if facts["sm_state"] == state]
+        return [facts["sm_lid"] for facts in managers.values() if facts.get("sm_state", "listed") == state]
 
     def place(lid: str) -> Place:
         return Place(hosts[lid]) if lid in hosts else Place(device, f"sm-lid-{lid}")

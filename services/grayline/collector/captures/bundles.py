@@ -68,8 +68,8 @@ class Bundle:
         self._captures.append(CaptureFile(path, self._report))
         return self._captures[-1]
 
-    def batches(self, tuning: Tuning) -> Iterator[tuple[int, TelemetryBatch]]:
-        """As one collector would have published them, on one partition."""
+    def batches(self, tuning: Tuning, *, hold: bool = True) -> Iterator[tuple[int, TelemetryBatch]]:
+        """As one collector would have published them, on one partition. Without `hold`, a snapshot is played once."""
         snapshots = [
             # Each file is a stream of its own, as each exporter of a host is.
             (record._replace(target=_endpoint(record.target, number)), output)
@@ -77,9 +77,10 @@ class Bundle:
             if output.is_snapshot
             for record, _ in output.entries(self._target)
         ]
-        timeline = self._timeline(snapshots, tuning.lateness_seconds * SECOND)
+        timeline = self._timeline(snapshots, tuning.lateness_seconds * SECOND, _HELD_FOR if hold else 1)
+        nothing_earlier = not self._captures and all(output.is_snapshot for output in self._outputs)
         for number, (partition, batch) in enumerate(play(timeline, tuning)):
-            if number == 0:
+            if number == 0 and (hold or not nothing_earlier):
                 # An old log line needs the names and cables that only a later snapshot tells.
                 batch.facts.extend(_lasting_facts([record for record, _ in snapshots], batch.tick - 1))
             yield partition, batch
@@ -93,7 +94,7 @@ class Bundle:
             else:
                 self._report(f"skipped {file.unusable()}")
 
-    def _timeline(self, snapshots: list[tuple[Record, SavedOutput]], lateness: int) -> Iterator[Placed]:
+    def _timeline(self, snapshots: list[tuple[Record, SavedOutput]], lateness: int, held_for: int) -> Iterator[Placed]:
         """What has a time of its own, then the logs that have none, then the snapshots."""
         timed: list[Placed] = []
         untimed: list[Placed] = []
@@ -112,7 +113,7 @@ class Bundle:
         end = max(end, span + 1)
         for offset, record, file in sorted(untimed, key=order):
             yield end + offset, record._replace(time=end + offset), file
-        for time in range(end, end + _HELD_FOR, _POLL_EVERY):
+        for time in range(end, end + held_for, _POLL_EVERY):
             for record, output in snapshots:
                 yield time, record._replace(time=time), output
 

@@ -10,6 +10,7 @@ _TOOL = (
     r"(?:amd|dcgm|node|smartctl|idrac|rdma|infiniband)[-_]?exporter|dcgm|metrics|prometheus|dmesg|kmsg|kern(?:el)?"
     r"|journal(?:ctl)?|syslog|messages|logs?|var|ethtool|rdma|sysfs|lldp(?:ctl|cli)?|smart(?:ctl)?|nvme\d*(?:n\d+)?"
     r"|nvidia|nvlink|mlxlink|nccl|ibstat(?:us)?|perfquery|ibnetdiscover|redfish|thermal|power|sel|slurm|squeue"
+    r"|ib_write_bw|perftest|mlnx_qos|sminfo|saquery|config_db|nvue"
     r"|scontrol|sacct|outputs?|health|status|counters"
 )
 _TOOL_WORD = re.compile(rf"(?:^|[-_. ])(?:{_TOOL})(?=$|[-_. ])", re.IGNORECASE)
@@ -19,8 +20,10 @@ _DEVICE = (
     re.compile(rb"\A\s{0,9}\[?\w{1,32}@([\w.-]{1,253})[: ].{0,200}[$#] \w"),
 )
 _LID = re.compile(r"# ?Port.{0,60}?: Lid (\d{1,5}) ")
+_NETDEV = r"(?:^|[-_. ])((?:eth|swp|ib|rdma|benic|bond)\d+|(?:en|ib)[opsP]\d[A-Za-z\d]*)(?=$|[-_. ])"
 _COMPONENTS = {
-    "ethtool": r"(?:^|[-_. ])((?:eth|swp|ib|rdma|benic|bond)\d+|(?:en|ib)[opsP]\d[A-Za-z\d]*)(?=$|[-_. ])",
+    "ethtool": _NETDEV,
+    "mlnx_qos": _NETDEV,
     "mlxlink": r"(mlx\d_(?:bond_)?\d+)",
     "nvme-cli": r"(nvme\d+)",
     "smartctl": r"(nvme\d+)",

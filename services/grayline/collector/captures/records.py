@@ -21,7 +21,7 @@ ONE_A_LINE = "a capture has one object on each line; `jq -c` writes it so, and `
 _MAX_REPORTS = 10
 _MAX_TARGET_LENGTH = 300
 _LINES_TO_TELL = 100
-_NAMELESS = ("ethtool", "mlxlink", "nccl", "nvme-cli", "perfquery", "smartctl")
+_NAMELESS = ("ethtool", "mlnx_qos", "mlxlink", "nccl", "nvme-cli", "perfquery", "smartctl")
 _LATEST = to_millis(datetime(9000, 1, 1, tzinfo=UTC))
 
 

@@ -12,6 +12,7 @@ from grayline.collector.live.intake import Intake
 from grayline.collector.live.nvue import poll_nvue
 from grayline.collector.live.profiles import Stream, profile_of
 from grayline.collector.live.repeats import Repeats
+from grayline.collector.live.sonic_config import poll_sonic_config
 from grayline.collector.live.trouble import Trouble
 from grayline.collector.sources.gnmi.decoder import DIALECT_MARK, dialect_payload
 from grayline.collector.sources.gnmi.paths import Dialect
@@ -57,7 +58,9 @@ class GnmiReader:
         streams = [stream for stream in self._streams if faster or not (stream.fast and stream.optional)]
         nvue = [poll_nvue(self._device, self._target, self._intake)] if self._target.nvue_port else []
         async with open_channel(self._endpoint()) as channel:
-            await run_together(*(self._keep(channel, stream) for stream in streams), *nvue)
+            sonic = self._target.profile == "sonic"
+            config = [poll_sonic_config(self._device, channel, self._endpoint, self._intake)] if sonic else []
+            await run_together(*(self._keep(channel, stream) for stream in streams), *nvue, *config)
 
     def _endpoint(self) -> Endpoint:
         target, tls = self._target, self._target.tls

@@ -14,6 +14,7 @@ from grayline.collector.live.trouble import Trouble
 from grayline.collector.sources.inventory import MAX_BYTES, read_inventory
 from grayline.model.errors import InputError
 from grayline.model.facts import Attribute, Neighbour
+from grayline.model.intent import FABRIC
 from grayline.runtime.settings.collector import PLACEHOLDER, InventoryRule
 
 INVENTORY_TARGET = "inventory"
@@ -45,7 +46,7 @@ class InventoryFile:
             raise InputError("\n".join(f"{self._path}:{each.line}: {each.cause}" for each in errors[:_MAX_ERRORS]))
         devices: dict[str, dict[str, str]] = defaultdict(dict)
         for fact in facts:
-            if isinstance(fact, Attribute):
+            if isinstance(fact, Attribute) and fact.device != FABRIC and not fact.component:
                 devices[fact.device][fact.name] = fact.value
             elif isinstance(fact, Neighbour):
                 devices.setdefault(fact.device, {})

@@ -7,6 +7,7 @@ import msgspec
 from grayline.collector.live.http import turns
 from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble
+from grayline.collector.sources.documents import object_at
 from grayline.model.errors import GraylineError
 from grayline.protocols.nvue import APPLIED, OPERATIONAL, NvueClient, open_nvue
 from grayline.protocols.rest import RestError
@@ -21,6 +22,10 @@ _PARTS = {
     ("qos", "roce"): APPLIED,
     ("qos", "congestion-control"): APPLIED,
     ("router", "adaptive-routing"): APPLIED,
+    ("router", "bgp"): APPLIED,
+    ("system", "wjh"): APPLIED,
+    ("qos", "pfc"): APPLIED,
+    ("qos", "mapping"): APPLIED,
     ("interface",): APPLIED,
 }
 
@@ -54,7 +59,9 @@ async def _read(client: NvueClient) -> dict[str, Any]:
         else:
             (tree.setdefault(path[0], {}) if path[1:] else tree)[path[-1]] = part
     tree["interface"] = {
-        name: {key: port[key] for key in ("link", "qos") if key in port}
+        name: {key: port[key] for key in ("link", "qos", "description") if key in port}
+        # An interface's routing may hold OSPF keys.
+        | {"router": {"adaptive-routing": object_at(port, "router", "adaptive-routing")}}
         for name, port in tree.get("interface", {}).items()
         if isinstance(port, dict)
     }

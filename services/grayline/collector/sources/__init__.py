@@ -2,6 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
+from grayline.collector.sources.acceptance.mlnx_qos import MlnxQosDecoder
+from grayline.collector.sources.acceptance.nccl_tests import NcclTestsDecoder
+from grayline.collector.sources.acceptance.perftest import PerftestDecoder
+from grayline.collector.sources.acceptance.sonic_config import SonicConfigDecoder
+from grayline.collector.sources.acceptance.subnet_managers import SubnetManagerDecoder
 from grayline.collector.sources.alerts import AlertDecoder
 from grayline.collector.sources.base import Decoder
 from grayline.collector.sources.gnmi.decoder import GnmiDecoder
@@ -62,12 +67,17 @@ DECODERS: Mapping[str, Callable[[str], Decoder]] = {
     "slurm": SlurmDecoder,
     "sonic-db": SonicDecoder,
     "syslog": SyslogDecoder,
+    "ib_write_bw": PerftestDecoder,
+    "mlnx_qos": MlnxQosDecoder,
+    "nccl-tests": NcclTestsDecoder,
+    "sminfo": SubnetManagerDecoder,
+    "sonic-config": SonicConfigDecoder,
 }
 
 # Tools whose output is read under another name.
 _TOOLS = {
     "dmesg": "kernel-log", "journalctl": "kernel-log", "lldpcli": "lldpctl", "nvme": "nvme-cli", "rdma": "rdma-link",
-    "sacct": "slurm", "scontrol": "slurm", "squeue": "slurm",
+    "sacct": "slurm", "scontrol": "slurm", "squeue": "slurm", "saquery": "sminfo",
 }  # fmt: skip
 
 

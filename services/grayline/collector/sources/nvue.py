@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from grayline.collector.sources.acceptance.nvue_config import PORT, is_setting, settings
 from grayline.collector.sources.base import UNTIMED, Column, DecodeError, Sink
 from grayline.collector.sources.documents import first_text, object_at, read_documents
 from grayline.collector.sources.gnmi.openconfig import shape_of
@@ -11,11 +12,8 @@ from grayline.collector.sources.rules import number
 from grayline.collector.sources.spelling import neighbour
 from grayline.model.facts import Attribute
 
-_PORT = re.compile(r"swp\d+(s\d+)?")
 _SPEED = re.compile(r"(\d{1,6}(?:\.\d)?)([MG])")
 _STATES = {"up": 1, "down": 0}
-# Before 5.15 features had `enable: on` where they now have `state: enabled`.
-_SWITCHES = {"on": "enabled", "enable": "enabled", "off": "disabled", "disable": "disabled"}
 
 
 def is_nvue(document: object) -> bool:
@@ -27,7 +25,7 @@ def _tree(document: object) -> dict[str, Any]:
     top = object_at(document)
     if "set" in top:
         top = object_at(top, "set")
-    if any(_PORT.fullmatch(name) and object_at(port, "link") for name, port in top.items()):
+    if any(PORT.fullmatch(name) and object_at(port, "link") for name, port in top.items()):
         return {"interface": top}
     if first_text(top, "product-release") or "Cumulus" in first_text(top, "build"):
         return {"system": top}
@@ -38,11 +36,6 @@ def _tree(document: object) -> dict[str, Any]:
 def _os_version(system: dict[str, Any]) -> str:
     told = system | object_at(system, "version")
     return first_text(told, "product-release", "image", "build").removeprefix("Cumulus Linux ")
-
-
-def _switch(feature: dict[str, Any]) -> str:
-    word = first_text(feature, "state", "enable")
-    return _SWITCHES.get(word, word)
 
 
 class NvueDecoder:
@@ -56,10 +49,10 @@ class NvueDecoder:
         tree = _tree(document)
         if not tree and "header" not in document:
             raise DecodeError("it holds nothing that grayline reads of NVUE")
-        sink.facts(Attribute(UNTIMED, self._device, *each) for each in _attributes(tree) if each[2])
+        sink.facts(Attribute(UNTIMED, self._device, *each) for each in _attributes(tree, "set" in document) if each[2])
         numbers: dict[Column, float] = {}
         for port, interface in object_at(tree, "interface").items():
-            if _PORT.fullmatch(port):
+            if PORT.fullmatch(port):
                 numbers |= _levels(port, interface)
                 for system, seen in object_at(interface, "lldp", "neighbor").items():
                     far = object_at(seen, "port")
@@ -71,31 +64,18 @@ class NvueDecoder:
             sink.samples(shape_of(tuple(numbers)), list(numbers.values()))
 
 
-def _attributes(tree: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+def _attributes(tree: dict[str, Any], whole: bool) -> Iterator[tuple[str, str, str]]:
     yield "", "os_version", _os_version(object_at(tree, "system"))
     yield "", "model", first_text(object_at(tree, "platform"), "product-name")
     for part, firmware in object_at(tree, "platform", "firmware").items():
         if part.startswith("Spectrum"):
+            yield "", "asic", part
             yield "", "firmware", first_text(object_at(firmware), "actual-firmware")
-    roce = object_at(tree, "qos", "roce")
-    yield "", "roce_mode", "disabled" if _switch(roce) == "disabled" else first_text(roce, "mode")
-    yield "", "adaptive_routing", _switch(object_at(tree, "router", "adaptive-routing"))
-    for index, queue in object_at(tree, "qos", "congestion-control", "default-global", "traffic-class").items():
-        for leaf in ("min-threshold", "max-threshold", "probability"):
-            yield "", f"ecn_{leaf.replace('-', '_')}:{index}", first_text(object_at(queue), leaf)
-    for port, interface in object_at(tree, "interface").items():
-        if _PORT.fullmatch(port):
-            yield port, "configured_mtu", first_text(object_at(interface, "link"), "mtu") * _is_setting(interface)
-            yield port, "pfc_watchdog", _switch(object_at(interface, "qos", "pfc-watchdog"))
-
-
-def _is_setting(interface: object) -> bool:
-    """Whether this is configuration, as opposed to a port's state."""
-    return not {"oper-status", "stats"} & object_at(interface, "link").keys()
+    yield from settings(tree, whole=whole)
 
 
 def _levels(port: str, interface: object) -> dict[Column, float]:
-    if _is_setting(interface):
+    if is_setting(interface):
         return {}
     link = object_at(interface, "link")
     speed = _SPEED.fullmatch(first_text(link, "speed"))

@@ -4,7 +4,8 @@ from sys import intern
 
 import msgspec
 
-from grayline.model.facts import Facts, Neighbour
+from grayline.model.facts import Attribute, Facts, Neighbour
+from grayline.model.intent import FABRIC
 
 
 class DeviceRecord(msgspec.Struct):
@@ -21,6 +22,8 @@ class DeviceRecord(msgspec.Struct):
 
 class Records(msgspec.Struct):
     devices: dict[str, DeviceRecord] = {}
+    # What the inventory says of many devices at once, by scope.
+    intent: dict[str, dict[str, str]] = {}
     # Rises with every change, so that what is derived from the records knows when it is out of date.
     version: int = 0
     # The devices whose records have changed since the graph last took them in.
@@ -63,6 +66,9 @@ class Records(msgspec.Struct):
         for alias in facts.aliases:
             self._set(alias.device, self.of(alias.device).aliases, alias.alias, alias.component)
         for attribute in facts.attributes:
+            if attribute.device == FABRIC:
+                self._set_intent(attribute)
+                continue
             attributes = self.of(attribute.device).attributes
             component = intern(self.resolve(attribute.device, attribute.component))
             self._set(attribute.device, attributes.setdefault(component, {}), attribute.name, attribute.value)
@@ -70,10 +76,20 @@ class Records(msgspec.Struct):
             record = self.of(neighbour.device)
             cables = record.planned if neighbour.planned else record.seen
             known = cables.get(neighbour.port)
-            if known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
+            if not neighbour.peer_device:
+                # The inventory no longer plans this cable.
+                if cables.pop(neighbour.port, None):
+                    self._touch(neighbour.device)
+            elif known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
                 cables[intern(neighbour.port)] = _with_shared_names(neighbour)
                 self.of(neighbour.peer_device)
                 self._touch(neighbour.device)
+
+    def _set_intent(self, attribute: Attribute) -> None:
+        values = self.intent.setdefault(attribute.component, {})
+        if values.get(attribute.name) != attribute.value:
+            values[attribute.name] = attribute.value
+            self.touched.update(self.devices)
 
     def _set(self, device: str, values: dict[str, str], name: str, value: str) -> None:
         if values.get(name) != value:

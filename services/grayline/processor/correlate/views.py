@@ -12,6 +12,8 @@ from grayline.model.topology import DeviceView, Fault, Health, PortView, Topolog
 from grayline.processor.correlate.fabric import Changes, Fabric
 from grayline.processor.correlate.playbook import playbook
 from grayline.processor.correlate.presence import STALE_POLLS
+from grayline.processor.correlate.signals import Signals
+from grayline.processor.correlate.survey import Survey
 
 # Keeps a tick's record well under the size of a Kafka message.
 MAX_FAULTS = 2000
@@ -22,16 +24,17 @@ RECENT_STEPS = 3
 class Publisher(msgspec.Struct):
     fingerprints: dict[str, bytes] = {}
     reporting: set[str] = set()
+    signals: Signals = msgspec.field(default_factory=Signals)
 
     def events(self, fabric: Fabric, changes: Changes, findings: list[Finding]) -> Iterator[TopologyEvent]:
         tick = fabric.tick
         reporting = fabric.presence.devices.keys() - fabric.presence.overdue(tick, STALE_POLLS)
         # A diagnosis may have worked out which port a lost session runs over.
         unrouted = {each.device for each in fabric.sessions.recent_drops() if each.changed_at > tick - MINUTE}
-        stale = changes.devices | unrouted | (reporting ^ self.reporting)
+        stale = changes.devices | unrouted | (reporting ^ self.reporting) | self.signals.audit(fabric)
         self.reporting = reporting
         for device in sorted(stale):
-            view = _device_view(fabric, device, device in reporting)
+            view = device_view(fabric, self.signals, device, device in reporting)
             fingerprint = hashlib.blake2b(msgspec.msgpack.encode(view), digest_size=8).digest()
             if self.fingerprints.get(device) != fingerprint:
                 self.fingerprints[device] = fingerprint
@@ -62,25 +65,26 @@ def _health(fabric: Fabric, findings: list[Finding]) -> Health:
     return Health(faults=faults, omitted=len(findings) - len(faults), slowdowns=slowdowns)
 
 
-def _device_view(fabric: Fabric, device: str, reporting: bool) -> DeviceView:
+def device_view(fabric: Fabric, signals: Signals, device: str, reporting: bool) -> DeviceView:
     sessions: dict[Place | None, bool] = {}
     for session in fabric.sessions.of(device):
         port = fabric.session_port(session)
         sessions[port] = session.up and sessions.get(port, True)
     cabled = (port for port, _ in fabric.graph.cables(device) if port.component)
-    ports = sorted({*fabric.levels.places(device, "oper_up"), *cabled})
+    survey = Survey(fabric, signals, device)
+    ports = sorted({*fabric.levels.places(device, "oper_up"), *cabled, *survey.ports()})
     return DeviceView(
         name=device,
         role=fabric.graph.role(device),
         tier=fabric.graph.tier(device),
         reporting=reporting,
         rail=fabric.graph.rail_at(Place(device)),
-        ports=[_port_view(fabric, port, sessions.get(port)) for port in ports],
-        **{name: fabric.records.attribute(device, name) for name in ("os", "site", "plane", "rack")},
+        ports=[_port_view(fabric, port, sessions.get(port), survey) for port in ports],
+        **survey.of_device(ports),
     )
 
 
-def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView:
+def _port_view(fabric: Fabric, port: Place, session_up: bool | None, survey: Survey) -> PortView:
     enabled, speed = (
         fabric.levels.last(port, "admin_up"),
         fabric.levels.last(port, "link_speed") or fabric.levels.last(port, "speed"),
@@ -95,4 +99,5 @@ def _port_view(fabric: Fabric, port: Place, session_up: bool | None) -> PortView
         # Levels are float32, which cannot hold 400e9 exactly.
         speed=None if speed is None else float(f"{speed.value:.6g}"),
         mtu=None if mtu is None else int(mtu.value),
+        **survey.of_port(port),
     )

@@ -20,6 +20,7 @@ _NUMBERS = {
 _LANES = {"rx power current [dbm]": "rx_power", "tx power current [dbm]": "tx_power"}
 _ATTRIBUTES = {
     "fec": "fec",
+    "width": "width",
     "recommendation": "link_advice",
     "vendor name": "optic_vendor",
     "vendor part number": "optic_model",

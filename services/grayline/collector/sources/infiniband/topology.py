@@ -18,6 +18,7 @@ _CABLE = re.compile(
 )
 _END = r"(?:CA|SW|RT)\s+\d+\s+(\d{1,4})\s+0x([0-9a-fA-F]{1,16})"
 _LISTED = re.compile(rf"{_END}\s+(\S+(?:\s+[\w?]+)?)\s+(?:-\s+{_END}\s+\(\s*'(.{{0,200}}?)' - )?'(.*)'")
+_WIDTH = re.compile(r"\b(\d{1,2}x) ?[A-Z]")
 
 
 class _End(NamedTuple):
@@ -31,20 +32,30 @@ class _Cable(NamedTuple):
     # None for a port with nothing on it.
     far: _End | None
     rate: float | None
+    # Such as `4x`.
+    width: str
+    # Whether the near end is a host's adapter.
+    adapter: bool
+
+
+def _width(text: str) -> str:
+    return found[1] if (found := _WIDTH.search(text)) else ""
 
 
 def _cables(lines: list[str], bad: list[str]) -> Iterator[_Cable]:
-    node = None
+    node, adapter = None, False
     for line in lines:
         if found := _LISTED.match(line):
             port, guid, rate, far_port, far_guid, first, last = found.groups()
             far = _End(last, guid_name(far_guid), far_port) if far_guid else None
-            yield _Cable(_End(first if far else last, guid_name(guid), port), far, link_rate(" ".join(rate.split())))
+            near, rate = _End(first if far else last, guid_name(guid), port), " ".join(rate.split())
+            yield _Cable(near, far, link_rate(rate), _width(rate), line.startswith("CA"))
         elif found := _NODE.match(line):
-            node = found["description"] or "", guid_name(found["guid"])
+            node, adapter = (found["description"] or "", guid_name(found["guid"])), line.startswith(("Ca", "Hca"))
         elif node and (found := _CABLE.match(line)):
             far = _End(found["description"] or "", guid_name(found["guid"]), found["peer"])
-            yield _Cable(_End(*node, found["port"]), far, link_rate(found["rest"] or ""))
+            rest = found["rest"] or ""
+            yield _Cable(_End(*node, found["port"]), far, link_rate(rest), _width(rest), adapter)
         elif line.startswith(("[", "CA ", "SW ")):
             bad.append(line)
         elif not line.startswith("#"):
@@ -69,7 +80,7 @@ class IbnetdiscoverDecoder:
         cables = list(_cables(lines_of(as_text(payload)), bad))
         places = _places({end for cable in cables for end in cable[:2] if isinstance(end, _End)})
         fabric = FabricReadings()
-        for near, far, rate in cables:
+        for near, far, rate, width, adapter in cables:
             ends = [near, far] if far else [near]
             # These are a switch's own reduction engines, not hosts.
             if any(AGGREGATION_NODE in end.description for end in ends):
@@ -79,6 +90,9 @@ class IbnetdiscoverDecoder:
                 fabric[place.device].add(place.component or "", "rdma_speed", rate if far else None)
             if far:
                 add_link(fabric, places[near], places[far])
+                fabric[places[near].device].attribute(places[near].component or "", "width", width)
+            if adapter:
+                fabric[places[near].device].attribute("", "node_type", "host")
         fabric.send(sink)
         report_bad("line", bad, partial=bool(cables))
         if not cables:

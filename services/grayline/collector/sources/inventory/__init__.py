@@ -2,14 +2,20 @@
 
 import re
 
+from msgspec.structs import replace
+
 from grayline.collector.sources.base import DecodeError, Fact, Sink
-from grayline.collector.sources.inventory.document import read_document
+from grayline.collector.sources.inventory.document import SECTIONS, read_document
 from grayline.collector.sources.inventory.plan import Plan
 from grayline.collector.sources.inventory.schedule import is_schedule, read_schedule
 from grayline.collector.sources.typed_text import TextError, compose_yaml, to_text
+from grayline.model.facts import Neighbour
+
+__all__ = ["MAX_BYTES", "SECTIONS", "InventoryDecoder", "is_inventory", "read_inventory"]
 
 MAX_BYTES = 32 << 20
-_SECTION = re.compile(r"""^[ \t{]*["']?(?:devices|links)["']?[ \t]*:(?![,;\t]*[,;])""", re.IGNORECASE | re.MULTILINE)
+_NAMES = "|".join(SECTIONS)
+_SECTION = re.compile(rf"""^[ \t{{]*["']?(?:{_NAMES})["']?[ \t]*:(?![,;\t]*[,;])""", re.IGNORECASE | re.MULTILINE)
 
 
 class InventoryDecoder:
@@ -17,20 +23,37 @@ class InventoryDecoder:
         """An inventory speaks of other devices than its target."""
         self._payload: bytes | None = None
         self._read: tuple[list[Fact], list[TextError]] = ([], [])
+        # The empty counterpart of all that was ever stated, and those that the present content no longer states.
+        self._stated: dict[Fact, None] = {}
+        self._withdrawn: list[Fact] = []
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         if payload != self._payload:
             self._payload, self._read = payload, read_inventory(payload)
+            self._note_withdrawals()
         facts, errors = self._read
-        sink.facts(facts)
+        sink.facts([*self._withdrawn, *facts])
         if errors:
             more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
             raise DecodeError(f"inventory {errors[0]}{more}", partial=bool(facts))
 
+    def _note_withdrawals(self) -> None:
+        facts, errors = self._read
+        present = dict.fromkeys(map(_emptied, facts))
+        self._stated |= present
+        # A file with errors may only have lost a part of itself.
+        self._withdrawn = [] if errors else [fact for fact in self._stated if fact not in present]
+
+
+def _emptied(fact: Fact) -> Fact:
+    if isinstance(fact, Neighbour):
+        return Neighbour(fact.time, fact.device, fact.port, "", "", planned=True)
+    return replace(fact, value="")
+
 
 def is_inventory(head: str) -> bool:
     """From the top of a file that is not JSON."""
-    return bool(re.search(r"(?im)^(?:devices|links) *:", head)) or is_schedule(head)
+    return bool(re.search(rf"(?im)^(?:{_NAMES}) *:", head)) or is_schedule(head)
 
 
 def read_inventory(content: bytes) -> tuple[list[Fact], list[TextError]]:

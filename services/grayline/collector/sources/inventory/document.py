@@ -1,21 +1,32 @@
 """The inventory as YAML or JSON."""
 
-from collections.abc import Iterator
+import difflib
+from collections.abc import Collection, Iterator
 
 import yaml
 
-from grayline.collector.sources.inventory.plan import PROPERTIES, Plan
+from grayline.collector.sources.inventory.plan import Plan, Subject
+from grayline.collector.sources.inventory.properties import LISTS, OF_DEVICE, OF_LINK, OF_PORT, SHARED
 from grayline.collector.sources.typed_text import TextError
+from grayline.model.intent import FABRIC, NETWORKS, scope
+
+_SCOPES = {"roles": "role", "racks": "rack", "networks": "network"}
+SECTIONS = ("devices", "links", "defaults", *_SCOPES)
+_EXPECTED = "expected `devices` or `links`, or intent under `defaults`, `roles`, `racks` or `networks`"
 
 
 def read_document(root: yaml.Node | None, plan: Plan) -> None:
     if root is None:
-        raise TextError(1, "it is empty; expected `devices` or `links`")
+        raise TextError(1, f"it is empty; {_EXPECTED}")
     for name, key, value in _pairs(root, "the inventory", plan):
         if name == "devices":
             _devices(value, plan)
+        elif name == "defaults":
+            _properties(value, Subject(FABRIC, scope(), "`defaults`"), SHARED, plan)
+        elif name in _SCOPES:
+            _scopes(value, _SCOPES[name], plan)
         elif name != "links":
-            plan.refuse(_line(key), f"unknown key {key.value!r}; expected `devices` or `links`")
+            plan.refuse(_line(key), f"unknown key {key.value!r}; {_EXPECTED}")
         elif isinstance(value, yaml.SequenceNode):
             for link in value.value:
                 _link(link, plan)
@@ -64,18 +75,50 @@ def _devices(node: yaml.Node, plan: Plan) -> None:
             plan.refuse(_line(label), f"{label.value!r} names an earlier device; case and domain do not count")
             continue
         seen.add(device)
-        for name, key, value in _pairs(properties, f"device {device!r}", plan):
-            if name not in PROPERTIES:
-                known = ", ".join(PROPERTIES)
-                plan.refuse(_line(key), f"unknown key {key.value!r} in device {device!r}; expected {known}")
-            elif not isinstance(value, yaml.ScalarNode):
-                plan.refuse(_line(value), f"`{name}` of device {device!r} must be one value")
-            elif not _is_null(value):
-                plan.state(_line(value), device, name, value.value)
+        for port, own in _properties(properties, Subject.of(device), (*OF_DEVICE, "ports"), plan):
+            _properties(own, Subject.of(device, port), OF_PORT, plan)
+
+
+def _scopes(node: yaml.Node, kind: str, plan: Plan) -> None:
+    known = [name for name in SHARED if name != kind] + ["ports"] * (kind == "role")
+    for name, key, properties in _pairs(node, f"`{kind}s`", plan):
+        if kind == "network" and (name := name.replace("_", "-")) not in NETWORKS:
+            plan.refuse(_line(key), f"unknown network {key.value!r}; expected {', '.join(NETWORKS)}")
+            continue
+        for port, own in _properties(properties, Subject(FABRIC, scope(kind, name), f"{kind} {name!r}"), known, plan):
+            _properties(own, Subject(FABRIC, scope(kind, name, port), f"port {port!r} of role {name!r}"), OF_PORT, plan)
+
+
+def _properties(
+    node: yaml.Node, subject: Subject, known: Collection[str], plan: Plan, prefix: str = ""
+) -> list[tuple[str, yaml.Node]]:
+    """States them, `roce: {dscp: 26}` as `roce_dscp`, and returns the entries under `ports`."""
+    ports = []
+    for word, key, value in _pairs(node, subject.label, plan):
+        name = prefix + word.replace("-", "_").replace(" ", "_")
+        if name == "ports" and name in known:
+            ports += [(port.value.strip(), own) for _, port, own in _pairs(value, f"`ports` of {subject.label}", plan)]
+        elif isinstance(value, yaml.MappingNode) and any(each.startswith(f"{name}_") for each in known):
+            _properties(value, subject, known, plan, f"{name}_")
+        elif (name := "roce_mode" if name == "roce" else name) not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean {close[0]}?" if close else f"expected {', '.join(known)}"
+            plan.refuse(_line(key), f"unknown key {key.value!r} in {subject.label}; {hint}")
+        elif (text := _text(value, many=name in LISTS)) is None:
+            plan.refuse(_line(value), f"`{name}` of {subject.label} must be one value")
+        elif text and not _is_null(value):
+            plan.state(_line(value), subject, name, text)
+    return ports
+
+
+def _text(node: yaml.Node, *, many: bool) -> str | None:
+    items = node.value if many and isinstance(node, yaml.SequenceNode) else [node]
+    return ",".join(item.value for item in items) if all(isinstance(item, yaml.ScalarNode) for item in items) else None
 
 
 def _link(node: yaml.Node, plan: Plan) -> None:
-    items = node.value if isinstance(node, yaml.SequenceNode) else []
+    items = list(node.value) if isinstance(node, yaml.SequenceNode) else []
+    properties = items.pop() if len(items) == 3 and isinstance(items[2], yaml.MappingNode) else None
     ends = [item.value.partition(":") for item in items if isinstance(item, yaml.ScalarNode)]
     if len(items) != 2 or len(ends) != 2 or not all(port.strip() for _, _, port in ends):
         plan.refuse(_line(node), 'a link must be two ends, as in ["leaf1:Ethernet0", "node07:enp26s0np0"]')
@@ -83,3 +126,6 @@ def _link(node: yaml.Node, plan: Plan) -> None:
     a, b = (plan.device(_line(node), device) for device, _, _ in ends)
     if a and b:
         plan.cable(_line(node), (a, ends[0][2].strip()), (b, ends[1][2].strip()))
+        # What is said of one end holds for the link.
+        if properties:
+            _properties(properties, Subject.of(a, ends[0][2].strip()), OF_LINK, plan)

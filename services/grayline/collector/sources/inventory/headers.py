@@ -15,6 +15,8 @@ _SIDES = {
 # In `Switch, Switch port, Host, Host port` the kind of device tells the ends apart.
 _KINDS = ("switch", "leaf", "spine", "host", "server", "node")
 _FILLERS = frozenset({"side", "end", "name", "number", "no", "id", "mgmt", "management", "primary"})
+# In a cable schedule these are about the cable, whichever end their heading names.
+OF_CABLE = ("network", "speed", "mtu")
 _FIELDS = {
     **dict.fromkeys(["device", "hostname", "system", "equipment", "sysname", *_KINDS], "device"),
     **dict.fromkeys(["port", "interface", "intf", "iface", "if", "ifname", "nic", "netdev", "termination"], "port"),
@@ -22,7 +24,10 @@ _FIELDS = {
     **dict.fromkeys(["asn", "as", "bgpasn", "bgpas"], "asn"),
     **dict.fromkeys(["address", "ip", "ipaddress", "ipv4"], "address"),
     **dict.fromkeys(["bmc", "bmcip", "bmcaddress", "ipmi", "idrac", "ilo"], "bmc"),
-    **{name: name for name in ("role", "site", "plane", "rack", "rail")},
+    **{name: name for name in ("role", "site", "plane", "rack", "rail", "loopback")},
+    **dict.fromkeys(["powerdomain", "powerfeed"], "power_domain"),
+    "rolloutgroup": "group",
+    **{name: name for name in OF_CABLE},
 }
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _GLUED = re.compile(rf"(src|dst|dest|source|local|remote|peer|[abz])?({'|'.join(_FIELDS)})(name)?([abz])?")
@@ -41,6 +46,8 @@ class _Heading(NamedTuple):
 def _heading(text: str) -> _Heading | None:
     text = re.sub(r"\((?![abzABZ12]\)).*?\)", "", text[:80])
     words = [word.lower() for word in _WORD.findall(text)]
+    if words[1:] and words[0] in ("link", "port", "cable") and words[-1] in OF_CABLE:
+        words = words[1:]
     if len(words) == 1 and words[0] not in _FIELDS and (glued := _GLUED.fullmatch(words[0])):
         words = [word for word in glued.groups() if word]
     if words == ["name"]:
@@ -76,7 +83,7 @@ def ends_of(row: list[str], line: int) -> Ends | None:
         return [shared] if "device" in shared and "port" not in shared and not ends[0] else None
     # In `Device, Port, Peer device, Peer port` the first end goes unnamed.
     # Otherwise a column that names no end is left out: the rail of a cable is not that of its host.
-    ends[0] = ends[0] or shared
+    ends[0] = {name: shared[name] for name in OF_CABLE if name in shared} | (ends[0] or shared)
     for end in ends:
         # `From, From port`: the bare heading is the device.
         if "" in end and "device" not in end:

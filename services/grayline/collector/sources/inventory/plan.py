@@ -1,24 +1,31 @@
 """Gathers an inventory's statements, whatever its format, and refuses those that contradict earlier ones."""
 
-import ipaddress
-import re
-import unicodedata
-from contextlib import suppress
+from typing import NamedTuple
 
 from grayline.collector.sources.base import UNTIMED, Fact
+from grayline.collector.sources.inventory.properties import HOST_NAME, OF_DEVICE, OF_PORT
 from grayline.collector.sources.typed_text import TextError
 from grayline.model.facts import Attribute, Neighbour
+from grayline.model.intent import FABRIC, IDENTITY, PREFIX
 from grayline.model.names import device_name, is_address
 
-PROPERTIES = ("role", "os", "asn", "site", "plane", "rack", "rail", "address", "bmc")
 MAX_ERRORS = 1000
-_KEYWORDS = ("role", "os")
-_HOST = re.compile(r"\w[\w.-]{0,252}")
-# The other ways in which a spreadsheet shows a whole number: 65021.0, and 65,021 in several countries' styles.
-_NEEDLESS_FRACTION = re.compile(r"(\d+)[.,]0{1,2}")
-_GROUPED = re.compile(r"\d{1,3}(?:[,' ]\d{3})+|\d{1,3}(?:\.\d{3}){2,}")
+_READERS = OF_DEVICE | OF_PORT
 
 End = tuple[str, str]
+
+
+class Subject(NamedTuple):
+    """What a statement is about: a device, a port, or a scope of the whole fabric."""
+
+    device: str
+    component: str
+    # For messages.
+    label: str
+
+    @classmethod
+    def of(cls, device: str, port: str = "") -> "Subject":
+        return cls(device, port, f"port '{device}:{port}'" if port else f"device {device!r}")
 
 
 class Plan:
@@ -26,7 +33,7 @@ class Plan:
         self.facts: list[Fact] = []
         self.errors: list[TextError] = []
         self._cables: dict[End, tuple[End, int]] = {}
-        self._values: dict[tuple[str, str], tuple[str, int]] = {}
+        self._values: dict[tuple[str, str, str], tuple[str, int]] = {}
 
     def refuse(self, line: int, cause: str) -> None:
         if len(self.errors) >= MAX_ERRORS:
@@ -35,24 +42,31 @@ class Plan:
 
     def device(self, line: int, text: str) -> str | None:
         name = device_name(text)
-        if _HOST.fullmatch(name) or is_address(name):
+        if HOST_NAME.fullmatch(name) or is_address(name):
             return name
         self.refuse(line, f"{text[:80]!r} is not a host name")
         return None
 
-    def state(self, line: int, device: str, name: str, text: str) -> None:
+    def state(self, line: int, subject: Subject, name: str, text: str) -> None:
         try:
-            value = _value(name, text.strip())
+            value = _READERS[name](text.strip())
         except ValueError as error:
-            self.refuse(line, f"`{name}` of device {device!r} {error}, not {text[:80]!r}")
+            self.refuse(line, f"`{name}` of {subject.label} {error}, not {text[:80]!r}")
             return
-        if (device, name) not in self._values:
-            self._values[device, name] = value, line
-            self.facts.append(Attribute(UNTIMED, device, "", name, value))
-        elif (earlier := self._values[device, name])[0].lower() != value.lower():
-            self.refuse(
-                line, f"`{name}` of device {device!r} is {value!r} here and {earlier[0]!r} on line {earlier[1]}"
-            )
+        device, component, _ = subject
+        if (earlier := self._values.get((device, component, name))) is None:
+            self._values[device, component, name] = value, line
+            bare = name in IDENTITY and device != FABRIC and not component
+            self.facts.append(Attribute(UNTIMED, device, component, name if bare else PREFIX + name, value))
+            self._compare_thresholds(line, subject, name)
+        elif earlier[0].lower() != value.lower():
+            self.refuse(line, f"`{name}` of {subject.label} is {value!r} here and {earlier[0]!r} on line {earlier[1]}")
+
+    def _compare_thresholds(self, line: int, subject: Subject, name: str) -> None:
+        if name in ("roce_ecn_min", "roce_ecn_max"):
+            low, high = (self._values.get((*subject[:2], each)) for each in ("roce_ecn_min", "roce_ecn_max"))
+            if low and high and int(low[0]) > int(high[0]):
+                self.refuse(line, f"`roce_ecn_max` of {subject.label} is below its `roce_ecn_min`")
 
     def cable(self, line: int, a: End, b: End) -> None:
         """One that is listed again, from either end, is the same cable."""
@@ -67,20 +81,3 @@ class Plan:
         if a not in self._cables:
             self._cables |= {a: (b, line), b: (a, line)}
             self.facts += [Neighbour(UNTIMED, *a, *b, planned=True), Neighbour(UNTIMED, *b, *a, planned=True)]
-
-
-def _value(name: str, text: str) -> str:
-    if name in ("asn", "rail") and (whole := _NEEDLESS_FRACTION.fullmatch(text)):
-        text = whole[1]
-    if name == "asn":
-        text = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text.upper().removeprefix("AS")
-        if not re.fullmatch("[0-9]{1,10}", text):
-            # 65.021 could be asdot, or thousands as some countries write them.
-            raise ValueError("must be a whole number, in plain digits")
-        return str(int(text))
-    if name in ("address", "bmc"):
-        with suppress(ValueError):
-            return str(ipaddress.ip_interface(text.strip("[]")).ip)
-        if not _HOST.fullmatch(text):
-            raise ValueError("must be a host name or an IP address, without a port")
-    return unicodedata.normalize("NFKC", text).lower().rstrip(".") if name in _KEYWORDS else text

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from grayline.collector.sources.inventory.headers import Ends, ends_of
-from grayline.collector.sources.inventory.plan import End, Plan
+from grayline.collector.sources.inventory.headers import OF_CABLE, Ends, ends_of
+from grayline.collector.sources.inventory.plan import End, Plan, Subject
 from grayline.collector.sources.typed_text import TextError
 
 _DELIMITERS = ",;\t|"
@@ -64,7 +64,7 @@ def read_schedule(text: str, plan: Plan) -> None:
 def _delimiter(text: str) -> str | None:
     """The one under which some early row is a header."""
     head = text[:_HEAD_CHARACTERS]
-    if re.search(r"(?im)^[^\w\n]*(devices|links)[^\w\n]{0,8}:[ \t]*($|[{\[#])", head):
+    if re.search(r"(?im)^[^\w\n]*(devices|links|defaults|roles|racks|networks)[^\w\n]{0,8}:[ \t]*($|[{\[#])", head):
         return None
     for delimiter in _DELIMITERS:
         rows = []
@@ -134,7 +134,7 @@ def _read_row(line: int, row: list[str], columns: Ends, plan: Plan) -> None:
         ends.append((device, port.strip()))
         for name, column in fields.items():
             if name not in ("device", "port") and row[column]:
-                plan.state(line, device, name, row[column])
+                plan.state(line, Subject.of(device, port.strip() if name in OF_CABLE else ""), name, row[column])
     if len(ends) == 2:
         _read_cable(line, ends, plan)
 

@@ -1,0 +1,49 @@
+"""The fabric as the processor would publish it: from saved input, or as it has on a live stack."""
+
+from collections.abc import Iterable
+
+from grayline.model.digests import Digest
+from grayline.model.errors import GraylineError
+from grayline.model.telemetry import TelemetryBatch
+from grayline.model.topology import TopologyView
+from grayline.model.tuning import Tuning
+from grayline.processor.correlate.fabric import Fabric, FabricState
+from grayline.processor.correlate.signals import Signals
+from grayline.processor.correlate.views import device_view
+from grayline.processor.detect.detector import Detector
+from grayline.runtime.avro import UndecodableError
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.topics import TOPOLOGY
+
+
+def view_at_end(batches: Iterable[tuple[int, TelemetryBatch]], tuning: Tuning) -> TopologyView:
+    """Of one partition's batches. Nothing is diagnosed."""
+    detector, fabric, signals = Detector(0, 1, tuning), Fabric(tuning, FabricState()), Signals()
+    parts: list[Digest] = []
+    for _, batch in batches:
+        for digest in detector.accept(batch, appended_at=batch.tick):
+            parts.append(digest)
+            if digest.last:
+                fabric.advance(digest.tick, parts)
+                signals.audit(fabric)
+                parts = []
+    signals.audited_at = 0
+    signals.audit(fabric)
+    view = TopologyView()
+    view.tick = fabric.tick
+    for name in fabric.records.devices:
+        view.devices[name] = device_view(fabric, signals, name, fabric.presence.reporting(name, fabric.tick))
+    view.jobs = {job: run.job for job, run in fabric.jobs.runs.items() if run.ended_at is None}
+    return view
+
+
+async def live_view(kafka: KafkaSettings) -> TopologyView:
+    view = TopologyView()
+    async with open_offsets(kafka) as offsets:
+        async for record in offsets.read(TOPOLOGY.name, 0, 0, await offsets.end(TOPOLOGY.name, 0)):
+            try:
+                view.apply(TOPOLOGY.codec.decode(record.value))
+            except UndecodableError as error:
+                raise GraylineError(f"record {record.offset} of the topology topic is unreadable: {error}") from None
+    return view
