@@ -99,6 +99,8 @@ class Changes(RuleBasedStateMachine):
     def other_automation_enables_a_port(self, place):
         self.world.config[*place.split(":"), "admin_status"] = "up"
 
+    # No guard can see a cut that comes between its last check and the write.
+    @precondition(lambda self: not {State.APPLYING, State.ROLLING_BACK} & {each.state for each in self.open_changes()})
     @rule()
     def a_cable_is_cut_or_mended(self):
         self.world.cut ^= {3}

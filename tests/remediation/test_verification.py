@@ -130,15 +130,15 @@ def test_a_port_leaves_the_list_only_after_a_clean_soak():
     assert (world[shut].state, world[shut].out_of_service) == ("done", False)
 
 
-@pytest.mark.parametrize("timer", [None, 60 * SECOND])
-def test_a_returned_port_is_not_shut_again_once_its_leaf_depends_on_it(timer):
+@pytest.mark.parametrize(("timer", "telemetry"), [(None, True), (60 * SECOND, True), (None, False)])
+def test_a_returned_port_is_not_shut_again_once_its_leaf_depends_on_it(timer, telemetry):
     world = World()
     shut = world.carry_out(world.ask("shut_port", "leaf1:Ethernet8"))
     world.confirm_timer = timer
     change = world.push(world.ask("enable_port", "leaf1:Ethernet8"))
     for name in ("Ethernet12", "Ethernet16", "Ethernet20"):
         set_port(world.view, f"leaf1:{name}", up=False)
-    world.run(200)
+    world.run(200, telemetry=telemetry)
     failed = world[change]
     assert (failed.state, failed.needs_a_person, world.config[UPLINK]) == ("failed", True, "up")
     assert "not rolled back, as leaf1 would be left with 0%" in failed.reason

@@ -1,8 +1,16 @@
 """What a change takes away: links, capacity, planes and jobs."""
 
-from grayline.assurance.capacity import classify, is_host, jobs_behind, link_carries, lower_end, uplink_capacity
+from grayline.assurance.capacity import (
+    classify,
+    is_host,
+    jobs_behind,
+    link_carries,
+    lower_end,
+    uplink_capacity,
+    uplinks,
+)
 from grayline.model.changes import DRAIN_NODE, ENABLE_PORT, Capacity, Change, Risk, State
-from grayline.model.clock import MINUTE, to_millis
+from grayline.model.clock import MINUTE, SECOND, to_millis
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyView
 from grayline.remediation.actions import ACTIONS, ActionType, Effect
@@ -142,14 +150,17 @@ def harm_of_undo(change: Change, situation: Situation) -> str:
     device = view.devices.get(change.action.device)
     if action.effect is not Effect.RETURNS or action.scope == "node" or device is None:
         return ""
+    guards = situation.policy.guards if situation.policy else Guards()
+    # Then a link that was last seen down may be carrying traffic by now.
+    blind = not device.reporting or situation.now - view.tick > guards.max_topology_age_seconds * SECOND
     ports = (port for port in device.ports if change.action.component in (None, port.name))
-    ends = _ends(device, [port for port in ports if link_carries(view, port)])
-    reserved = reserved_links(change, situation).difference(ends)
-    floor = (situation.policy.guards if situation.policy else Guards()).min_uplink_share
+    ends = _ends(device, [port for port in ports if blind or link_carries(view, port)])
+    reserved, floor = reserved_links(change, situation), guards.min_uplink_share
     for name in sorted({end.device for end in ends}.intersection(view.devices)):
         capacity = uplink_capacity(view, view.devices[name], reserved=reserved, removing=ends)
+        loses = any(Place(name, port.name) in ends for port in uplinks(view, view.devices[name]))
         may_go_dark = action.scope == "switch" and name == device.name
-        if capacity.after < min(floor, capacity.before) and not may_go_dark:
+        if loses and capacity.after < floor and not may_go_dark:
             return _below_minimum(capacity, floor)
     return _hit_on_both_planes(view, ends, device.plane, reserved)
 
