@@ -10,7 +10,7 @@ from grayline.model.names import Place
 from grayline.model.pushes import Outcome
 from grayline.remediation import proposals
 from tests.support.change_world import OPEN_POLICY, World
-from tests.support.changes import incident, port, set_device, set_port
+from tests.support.changes import end_tick, incident, port, set_device, set_port
 
 APPROVERS = "approvers: [oncall, netops, sre]"
 
@@ -139,12 +139,34 @@ def test_a_drained_spine_counts_as_gone_although_its_links_are_up():
     assert "left with 0%" in world.ask("drain_switch", "spine2").reason
 
 
-def test_never_both_planes():
+def two_planes():
     world = World()
     view = world.view
     view.devices["leaf2"] = replace(view.devices["leaf1"], name="leaf2", plane="B", ports=[port("e0", "node1:ens2")])
     set_device(view, "node1", ports=[*view.devices["node1"].ports, port("ens2", "leaf2:e0")])
     set_device(view, "leaf1", plane="A")
+    return world
+
+
+def test_a_leaf_is_drained_only_if_its_hosts_have_another_plane():
+    single, dual = World(), two_planes()
+    for world in (single, dual):
+        set_port(world.view, "leaf1:Ethernet24", up=False)
+    assert "leaf1 would be left with 0%" in single.ask("drain_switch", "leaf1").reason
+    assert dual.ask("drain_switch", "leaf1").state == "awaiting_approval"
+
+
+def test_no_rollback_cuts_a_host_off_its_last_plane():
+    world = two_planes()
+    world.carry_out(world.ask("shut_port", "leaf1:Ethernet0"))
+    change = world.push(world.ask("enable_port", "leaf1:Ethernet0"))
+    set_port(world.view, "leaf2:e0", up=False)
+    world.run(200, telemetry=False)
+    assert (world[change].state, "hit on both planes" in world[change].reason) == ("failed", True)
+
+
+def test_never_both_planes():
+    world = two_planes()
     first, second = world.ask("shut_port", "leaf1:Ethernet0"), world.ask("shut_port", "leaf2:e0")
     tuning = world.ask("set_ecn", "leaf2:LOSSLESS", "min=5 max=9 probability=1")
     world.push(world.ask("cordon_node", "node1"))
@@ -160,6 +182,54 @@ def test_only_so_many_nodes_go_out():
     world.view.devices["node2"] = replace(world.view.devices["node1"], name="node2", ports=[])
     world.carry_out(world.ask("cordon_node", "node1"))
     assert "2 of 2 nodes" in world.ask("cordon_node", "node2").reason
+
+
+@pytest.mark.parametrize(
+    ("limit", "place", "reason"),
+    [(4, "leaf1:Ethernet16", "on the same device"), (1, "spine2:Ethernet0", "in flight, 1")],
+)
+def test_a_push_waits_for_those_in_flight(limit, place, reason):
+    world = World(OPEN_POLICY + f"limits: {{in_flight: {limit}}}")
+    first = world.push(world.ask("set_mtu", "leaf1:Ethernet8", "9100"))
+    second = world.attend(world.approve(world.ask("set_mtu", place, "9100")))
+    assert (second.state, reason in second.reason) == ("approved", True), second.reason
+    world.run(60)
+    assert world.pushes == [first.id, second.id]
+
+
+def test_a_rule_s_approval_ends_with_the_rule():
+    world = World(OPEN_POLICY + "    automatic: true")
+    change = world.ask("shut_port", "leaf1:Ethernet8")
+    world.policy = World().policy
+    assert "no longer approves this by itself" in world.attend(change).reason
+
+
+def test_a_management_switch_is_never_changed():
+    world = World()
+    set_device(world.view, "oob1", role="oob")
+    assert "management switch" in world.ask("set_ecn", "oob1:LOSSLESS", "min=5 max=9 probability=1").reason
+
+
+def test_nothing_is_offered_while_faults_go_unlisted():
+    world = World()
+    end_tick(world.view, world.now, omitted=1)
+    assert "too many faults" in world.ask("shut_port", "leaf1:Ethernet8").reason
+
+
+def test_a_device_of_no_known_site_is_frozen_with_any():
+    freeze = "freezes: [{name: f, start: 2027-01-01T00:00:00Z, end: 2027-02-01T00:00:00Z, sites: [a]}]"
+    world = World(OPEN_POLICY + freeze)
+    set_device(world.view, "spine1", site="b")
+    assert "freeze f" in world.ask("shut_port", "leaf1:Ethernet16").reason
+    assert world.ask("shut_port", "spine1:Ethernet0").state == "awaiting_approval"
+
+
+def test_a_rollout_does_not_go_on_once_its_canary_is_forgotten():
+    world = World()
+    canary = world.ask("set_ecn", "leaf1:LOSSLESS", "min=5 max=9 probability=1", more=["spine1"])
+    del world.changes[canary.id]
+    world.run(5)
+    assert [change.state for change in world.changes.values()] == ["cancelled"]
 
 
 def test_rates_and_attempts_are_capped():

@@ -198,3 +198,27 @@ def test_the_device_s_timer_is_answered_during_a_long_soak():
     change = world.push(world.ask("enable_port", "leaf1:Ethernet8"))
     world.run(55)
     assert (world[change].state, world[change].confirm_by) == ("verifying", None)
+
+
+def test_what_is_unproven_is_rolled_back_before_the_device_s_timer_runs_out():
+    world = World()
+    world.confirm_timer = 40 * SECOND
+    change = world.push(world.ail())
+    world.run(35, telemetry=False)
+    assert (world[change].state, world.confirmed) == ("rolled_back", [])
+
+
+def test_the_device_s_own_rollback_is_not_blamed_on_someone_else():
+    world = World()
+    world.confirm_timer = 40 * SECOND
+    change = world.push(world.ail())
+    world.now += 50 * SECOND
+    world.config[UPLINK] = "up"
+    assert world.attend(change).state == "rolled_back"
+
+
+def test_a_bounce_that_does_not_come_back_needs_a_person():
+    world = World()
+    change = world.push(world.ask("bounce_link", "leaf1:Ethernet8"))
+    world.run(200, telemetry=False)
+    assert (world[change].needs_a_person, "cannot be undone" in world[change].reason) == (True, True)
