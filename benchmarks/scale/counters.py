@@ -46,7 +46,7 @@ class Counters:
 
     def advance(self, seconds: float) -> None:
         random, peer, size = self._random, self._cluster.peer, self._cluster.size
-        sent = np.floor(seconds * _LINE_RATE / 8 * random.normal(0.4, 0.01, size) * (1 - self.pausing[peer]))
+        sent = np.floor(seconds * _LINE_RATE / 8 * np.minimum(random.normal(0.4, 0.01, size), 1 - self.pausing[peer]))
         packets = sent // _PACKET_BYTES
         marks = np.floor(packets * random.uniform(0, 0.002, size))
         pauses = np.floor(seconds * (random.exponential(3, size) + self.pausing / _SECONDS_PER_PAUSE))

@@ -11,6 +11,8 @@ from grayline.model.incidents import Incident
 from grayline.model.kinds import Kind
 from grayline.model.names import Place
 
+CRC_ERRORS_PER_SECOND = 4
+
 
 class Planted(NamedTuple):
     kind: Kind
@@ -22,10 +24,10 @@ class MissedError(Exception):
     """A run that misses its fault, or pages for anything else, does not count."""
 
 
-def degrade_link(cluster: Cluster, counters: Counters, now: int) -> Planted:
-    """An uplink of the last leaf starts to corrupt a few frames a second."""
-    port = [device for device in cluster.devices if device.role == "leaf"][-1].ports[HALF + 5]
-    counters.corrupting[port] = 4
+def degrade_link(cluster: Cluster, counters: Counters, now: int, leaf: int = -1) -> Planted:
+    """An uplink of a leaf starts to corrupt a few frames a second."""
+    port = [device for device in cluster.devices if device.role == "leaf"][leaf].ports[HALF + 5]
+    counters.corrupting[port] = CRC_ERRORS_PER_SECOND
     return Planted(Kind.LINK_DEGRADED, Place(*cluster.place(port)), now)
 
 

@@ -1,0 +1,149 @@
+"""The services on the wall clock, reading switches over a real protocol."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from benchmarks.scale import wire
+from benchmarks.scale.cluster import HALF, Cluster
+from benchmarks.scale.faults import MissedError, Planted, delays
+from benchmarks.scale.rival import Rival
+from benchmarks.scale.switches import Plan, Protocol
+from benchmarks.scale.usage import Stopwatch
+from grayline.local.deployment import local_settings, running_deployment
+from grayline.local.processes import LOOPBACK, Supervisor, free_port, port_is_open
+from grayline.local.replay import isolated
+from grayline.local.stack import Stack
+from grayline.model.clock import SECOND, TICK, to_millis
+from grayline.model.incidents import Incident
+from grayline.model.kinds import Kind
+from grayline.model.names import Place
+from grayline.runtime.bus.admin import delete_topics
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.settings import Settings, settings_from, values_of
+from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.topics import INCIDENTS, TELEMETRY, Topic
+from grayline.simulator.live.certificates import Authority
+
+_WARM_UP_SECONDS = 70
+_FAULTS = 100
+# Faults stop being planted this long before the end.
+_TIME_TO_FIND = 55
+
+
+class LiveRun(NamedTuple):
+    samples: int
+    cpu_seconds: dict[str, float]
+    # Prometheus's, in a run on pages.
+    rival_samples: int
+    # For each incident, the seconds from the end of the tick that decided it to its arrival on the topic.
+    latencies: list[float]
+
+
+def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, seconds: int) -> LiveRun:
+    folder.mkdir()
+    cluster, authority = Cluster(interfaces), Authority()
+    listen = {device.name: free_port() for device in cluster.devices if device.role != "host"}
+    faults_file = _write(folder / "faults.json", [])
+    plan = Plan(protocol, interfaces, listen, *authority.issue("switch"), str(faults_file))
+    (folder / "ca.pem").write_bytes(authority.certificate)
+    settings = local_settings(_settings(plan, cluster, folder), stack)
+    with Supervisor(folder / "peers") as peers, running_deployment(settings, folder) as deployment:
+        command = [sys.executable, "-m", "benchmarks.scale.switches", str(_write(folder / "plan.json", plan))]
+        pids = {"generator": peers.start("generator", command, env={"PYTHONPATH": str(Path.cwd())}).pid}
+        peers.wait_until_ready("generator", lambda: port_is_open(list(listen.values())[-1]))
+        rival = Rival(peers, folder, listen) if protocol == "pages" else None
+        pids |= {service: deployment.start(service).pid for service in ("dedup", "processor", "collector")}
+        pids |= {server: stack.processes[server].pid for server in ("kafka", "postgres")} | (
+            rival.pids if rival else {}
+        )
+        deployment.wait_until_ready()
+
+        start = _wait(_WARM_UP_SECONDS, deployment.check)
+        stopwatch, stored = Stopwatch(pids), rival.samples() if rival else 0
+        planted = _plant(cluster, faults_file, start, (seconds - _TIME_TO_FIND) * SECOND)
+        end = _wait(seconds - 1, deployment.check)
+        used, stored = stopwatch.read(), rival.samples() - stored if rival else 0
+        _wait(10, peers.check)
+        if rival and not rival.alerted().issuperset((each.place.device, each.place.component) for each in planted):
+            raise MissedError("Prometheus did not alert on every planted fault")
+    samples, incidents = asyncio.run(_results(settings.kafka, start, end))
+    delays(planted, [incident for incident, _ in incidents.values()])
+    return LiveRun(samples, used, stored, [latency for _, latency in incidents.values()])
+
+
+def _write(path: Path, content: object) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(msgspec.json.encode(content))
+    return draft.replace(path)
+
+
+def _settings(plan: Plan, cluster: Cluster, folder: Path) -> Settings:
+    links = [
+        [":".join(cluster.place(end)) for end in ends] for ends in enumerate(cluster.peer.tolist()) if ends[0] < ends[1]
+    ]
+    roles = {each.name: {"role": each.role.replace("core", "superspine")} for each in cluster.devices}
+    collector: dict[str, Any] = {
+        "inventory_file": str(_write(folder / "site.json", {"devices": roles, "links": links}))
+    }
+    if plan.protocol == "pages":
+        _write(folder / "mappings/prometheus/switches.yaml", wire.page_mapping())
+        collector["mappings_dir"] = str(folder / "mappings")
+        collector["prometheus"] = [
+            {"device": name, "url": f"http://{LOOPBACK}:{port}/{name}"} for name, port in plan.listen.items()
+        ]
+    else:
+        shared = {
+            "profile": "sonic" if plan.protocol == "sonic" else "cumulus",
+            "fast_interval_seconds": 10,
+            "tls": {"ca_file": str(folder / "ca.pem")},
+        }
+        collector["gnmi"] = {
+            name: {"address": f"{LOOPBACK}:{port}", "username": name, **shared} for name, port in plan.listen.items()
+        }
+    return settings_from(values_of(isolated(Settings())) | {"collector": collector, "processor": {}})
+
+
+def _wait(seconds: int, check: Callable[[], None]) -> int:
+    """Until the end of a tick, which it returns."""
+    until = (int(time.time() + seconds) * SECOND // TICK + 1) * TICK
+    while (left := until / SECOND - time.time()) > 0:
+        check()
+        time.sleep(min(left, 1))
+    return until
+
+
+def _plant(cluster: Cluster, file: Path, start: int, over: int) -> list[Planted]:
+    """One uplink of each of many leaves, spread over time so that they are decided in many ticks."""
+    leaves = [device for device in cluster.devices if device.role == "leaf"][:_FAULTS]
+    faults = [(leaf.ports[HALF + n % (HALF - 1)], start + over * n // len(leaves)) for n, leaf in enumerate(leaves)]
+    _write(file, faults)
+    return [Planted(Kind.LINK_DEGRADED, Place(*cluster.place(port)), at) for port, at in faults]
+
+
+async def _results(kafka: KafkaSettings, start: int, end: int) -> tuple[int, dict[str, tuple[Incident, float]]]:
+    """The samples published between two ticks, and each incident's first revision with its latency."""
+    samples, incidents = 0, {}
+    async with open_offsets(kafka) as offsets:
+        reads: list[tuple[Topic[Any], int]] = [(INCIDENTS, 0), *((TELEMETRY, n) for n in range(kafka.partitions))]
+        for topic, partition in reads:
+            async with aclosing(
+                offsets.read(topic.name, partition, 0, await offsets.end(topic.name, partition))
+            ) as raws:
+                async for raw in raws:
+                    record = topic.codec.decode(raw.value)
+                    if isinstance(record, Incident):
+                        incidents.setdefault(
+                            record.id, (record, (raw.timestamp - to_millis(record.opened_at)) / SECOND)
+                        )
+                    elif start < record.tick <= end:
+                        samples += sum(len(poll.layout) for poll in record.polls)
+    await delete_topics(kafka)
+    return samples, incidents
