@@ -1,8 +1,11 @@
 """The few levels that people look at, as the correlator passes them on to the gateway."""
 
+from typing import Annotated
+
 import msgspec
 
 from grayline.model.names import Place
+from grayline.model.packed import PACKED
 
 PORT_LEVELS = ("load", "rx_load", "paused", "pausing", "pause_frames", "marked", "errors", "drops")
 
@@ -30,12 +33,12 @@ class JobSample(msgspec.Struct, frozen=True, kw_only=True):
     gpu_busy: float | None = None
 
 
-class Vitals(msgspec.Struct, frozen=True, kw_only=True):
+class Vitals(msgspec.Struct, kw_only=True):
     """Some of the devices, which take turns, and every few ticks all the jobs."""
 
     tick: int
     columns: tuple[str, ...] = PORT_LEVELS
     # Each device has a turn this often, in milliseconds.
     period: int
-    devices: list[DeviceLevels] = []
+    devices: Annotated[list[DeviceLevels], PACKED] = []
     jobs: list[JobSample] = []

@@ -35,6 +35,7 @@ class PortGroups:
         self._graph, self._levels, self._known_rows = graph, levels, len(levels.table.row_names)
         self._of_switch = {switch: self._groups_of(switch) for switch in graph.switch_names()}
         self._host_rows: dict[str, tuple[Array, Array, Array]] = {}
+        self._climbs: dict[str, tuple[Array, set[str]]] = {}
         self._line_up()
 
     def update(self, changed: set[str]) -> None:
@@ -46,6 +47,7 @@ class PortGroups:
         stale, regrouped = changed | facing | {place.device for place in grown}, False
         for device in stale:
             self._host_rows.pop(device, None)
+            self._climbs.pop(device, None)
             if graph.tier(device):
                 self._of_switch[device], regrouped = self._groups_of(device), True
             elif self._of_switch.pop(device, None):
@@ -61,6 +63,7 @@ class PortGroups:
         return [_Group(ports, self._levels.rows(ports)) for ports in groups]
 
     def _line_up(self) -> None:
+        """The arrays are replaced, not changed, so whoever keeps one can tell that it is out of date."""
         groups = [group for switch in sorted(self._of_switch) for group in self._of_switch[switch]]
         self.ports = list(chain.from_iterable(group.ports for group in groups))
         self.rows = np.concatenate([np.empty(0, np.intp), *(group.rows for group in groups)])
@@ -88,6 +91,14 @@ class PortGroups:
         measured = np.bincount(self.groups, np.isfinite(values))[self.groups]
         odd = np.flatnonzero(np.isfinite(usual) & (values != usual) & (agreeing >= MAJORITY * measured))
         return sorted(Odd(self.ports[each], float(values[each]), float(usual[each])) for each in odd.tolist())
+
+    def climb_from(self, switch: str) -> tuple[Array, set[str]]:
+        """The rows of both ends of its uplinks, and the switches that they lead to."""
+        if switch not in self._climbs:
+            cables = [cable for cable in self._graph.cables(switch) if self._graph.is_above(cable[1].device, switch)]
+            rows = self._levels.rows(end for cable in cables for end in cable)
+            self._climbs[switch] = rows, {far.device for _, far in cables}
+        return self._climbs[switch]
 
     def host_rows(self, hosts: Iterable[str]) -> tuple[Array, Array, Array]:
         """The rows of these hosts' NICs, of the switch ports facing them, and of their GPUs."""

@@ -8,7 +8,6 @@ from grayline.model.vitals import PORT_LEVELS, DeviceLevels, JobSample, Vitals
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.levels import LevelStore
 from grayline.processor.correlate.pace import SAMPLE_EVERY, Pace
-from grayline.processor.correlate.peers import PortGroups
 from grayline.processor.series import NO_SLOT, Array
 
 # Bounds a tick's work and message. In a larger fabric each device's turn comes less often.
@@ -24,8 +23,7 @@ class VitalsReporter:
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
         self._tick = 0
-        self._groups: PortGroups | None = None
-        self._uplinks: dict[str, tuple[Array, set[str]]] = {}
+        self._grouped_rows: Array | None = None
         self._paths: dict[tuple[str, ...], Array] = {}
 
     def report(self) -> Vitals | None:
@@ -41,8 +39,8 @@ class VitalsReporter:
 
     def _jobs(self) -> list[JobSample]:
         fabric, levels = self._fabric, self._fabric.levels
-        if fabric.groups is not self._groups:
-            self._groups, self._uplinks, self._paths = fabric.groups, {}, {}
+        if fabric.groups.rows is not self._grouped_rows:
+            self._grouped_rows, self._paths = fabric.groups.rows, {}
         runs = fabric.jobs.runs
         placed = {job: run.job.nodes for job, run in runs.items() if run.ended_at is None}
         placed |= {job: () for job in fabric.paces.jobs if job not in runs}
@@ -73,26 +71,17 @@ class VitalsReporter:
         )
 
     def _path_rows(self, hosts: tuple[str, ...]) -> Array:
-        graph = self._fabric.graph
-        parts = list(self._fabric.groups.host_rows(hosts)[:2])
-        tier = {far.device for host in hosts for _, far in graph.cables(host) if graph.is_above(far.device, host)}
+        graph, groups = self._fabric.graph, self._fabric.groups
+        parts = list(groups.host_rows(hosts)[:2])
+        tier = {above for host in hosts for above in graph.adjacent(host) if graph.is_above(above, host)}
         while tier:
             # Traffic climbs only from a switch that does not have the whole job below it.
-            climbs = [self._uplinks_of(each) for each in sorted(tier) if not graph.hosts_below(each).issuperset(hosts)]
+            climbs = [groups.climb_from(each) for each in sorted(tier) if not graph.hosts_below(each).issuperset(hosts)]
             parts += [rows for rows, _ in climbs]
             tier = set().union(*(above for _, above in climbs))
         rows: Array = np.concatenate(parts)
         known: Array = rows[rows != NO_SLOT]
         return known
-
-    def _uplinks_of(self, switch: str) -> tuple[Array, set[str]]:
-        """The rows of both ends of its uplinks, and the switches that they lead to."""
-        if switch not in self._uplinks:
-            graph = self._fabric.graph
-            cables = [cable for cable in graph.cables(switch) if graph.is_above(cable[1].device, switch)]
-            rows = self._fabric.levels.rows(end for cable in cables for end in cable)
-            self._uplinks[switch] = rows, {far.device for _, far in cables}
-        return self._uplinks[switch]
 
 
 def _highest(levels: LevelStore, rows: Array, *metrics: str) -> Array:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink
 from grayline.collector.sources.infiniband import exporters
@@ -10,6 +14,7 @@ from grayline.collector.sources.prometheus.series import Reading, meanings
 from grayline.collector.sources.rules import EXACT_BELOW, number
 
 MAX_LINES = 1_000_000
+_ARRAY = msgspec.json.Decoder(list[float])
 
 # A series and its value; a timestamp or an exemplar may follow.
 _SAMPLE = re.compile(rb'\s*([A-Za-z_:][\w:]*(?:\s*\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?)(?:\s+|(?<=\}))(\S+)')
@@ -30,24 +35,24 @@ class _Plan(NamedTuple):
 class PrometheusDecoder:
     def __init__(self, device: str) -> None:
         self._device = device
-        # Each line of the last page up to its last space, if the value was what followed.
-        self._heads: tuple[bytes, ...] | None = None
+        # What stood before the value on each line of the last page, if every line was that plain.
+        self._heads: list[bytes] = []
+        self._head_bytes = 0
+        self._blank_lines: list[int] = []
         self._series: list[bytes] = []
         self._plan = self._make_plan([])
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
-        if payload.count(b"\n") > MAX_LINES:
+        payload = payload.removeprefix(b"\xef\xbb\xbf")
+        lines = payload.split(b"\n", MAX_LINES + 1)
+        if len(lines) > MAX_LINES + 1:
             raise DecodeError(f"the page has more than {MAX_LINES} lines")
-        lines = payload.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-        heads, _, texts = zip(*[line.rpartition(b" ") for line in lines], strict=True)
         malformed: list[int] = []
-        if heads != self._heads:
-            texts, malformed = self._learn(lines, heads)
+        texts = self._values_as_before(lines, len(payload))
+        if texts is None or (values := _floats(texts, self._plan.lines)) is None:
+            texts, malformed = self._learn(lines)
+            values = _floats(texts, self._plan.lines) or [float(number(texts[line])) for line in self._plan.lines]
         plan = self._plan
-        try:
-            values = [float(texts[line]) for line in plan.lines]
-        except ValueError:
-            values = [float(number(texts[line])) for line in plan.lines]
         for position, codes in plan.coded:
             if values[position] in codes:
                 values[position] = codes[values[position]]
@@ -66,7 +71,15 @@ class PrometheusDecoder:
             cause = f"{len(malformed)} line(s) of the page are not samples, first its line {malformed[0] + 1}"
             raise DecodeError(cause, partial=bool(plan.shape.columns or plan.fabric))
 
-    def _learn(self, lines: list[bytes], heads: tuple[bytes, ...]) -> tuple[tuple[bytes, ...], list[int]]:
+    def _values_as_before(self, lines: list[bytes], size: int) -> list[bytes] | None:
+        """What follows each line's head, or None unless every line has the head that it had."""
+        if len(lines) != len(self._heads) or any(lines[blank].strip() for blank in self._blank_lines):
+            return None
+        texts = list(map(bytes.removeprefix, lines, self._heads))
+        # A line that lacks its head keeps its length.
+        return texts if len(b"\n".join(texts)) == size - self._head_bytes else None
+
+    def _learn(self, lines: list[bytes]) -> tuple[list[bytes], list[int]]:
         """Each line's value, and the lines that are neither sample nor comment."""
         samples = [_SAMPLE.match(line) for line in lines]
         malformed = [
@@ -77,9 +90,12 @@ class PrometheusDecoder:
         series = [sample[1] if sample else b"" for sample in samples]
         if series != self._series:
             self._series, self._plan = series, self._make_plan(series)
-        plain = not malformed and all(not name or name == head for name, head in zip(series, heads, strict=True))
-        self._heads = heads if plain else None
-        return tuple(sample[2] if sample else b"" for sample in samples), malformed
+        heads = [line[: sample.start(2)] if sample else line for line, sample in zip(lines, samples, strict=True)]
+        plain = not malformed and all(sample is None or sample.end() == len(sample.string) for sample in samples)
+        self._heads = list(map(_shared, heads)) if plain else []
+        self._head_bytes = sum(map(len, heads))
+        self._blank_lines = [place for place, head in enumerate(heads) if not head.strip()]
+        return [sample[2] if sample else b"" for sample in samples], malformed
 
     def _make_plan(self, series: list[bytes]) -> _Plan:
         read: list[tuple[int, Reading]] = []
@@ -101,6 +117,24 @@ class PrometheusDecoder:
             list(facts),
             [line for line, text in enumerate(series) if text.startswith(exporters.PREFIX)],
         )
+
+
+@lru_cache(maxsize=1 << 16)
+def _shared(head: bytes) -> bytes:
+    """Pages of one kind have the same lines. One copy of each saves memory, and stays in the processor's cache."""
+    return head
+
+
+def _floats(texts: list[bytes], lines: list[int]) -> list[float] | None:
+    """None if any is no number. Most pages read as one JSON array, which is the quickest way."""
+    wanted = [texts[line] for line in lines]
+    with suppress(msgspec.MsgspecError):
+        if len(values := _ARRAY.decode(b"[%b]" % b",".join(wanted))) == len(wanted):
+            return values
+    try:
+        return list(map(float, wanted))
+    except ValueError:
+        return None
 
 
 def _is_sample(sample: re.Match[bytes] | None) -> bool:
