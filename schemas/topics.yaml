@@ -45,7 +45,7 @@ topology:
   record: grayline.model.topology.TopologyEvent
   schemas: {401: topology-event.1.avsc}
   writers: [processor]
-  readers: [remediation, gateway]
+  readers: [processor, remediation, gateway]
   config: {cleanup.policy: compact, segment.ms: "3600000"}
 
 vitals:
@@ -58,6 +58,16 @@ vitals:
   readers: [gateway]
   retention_hours: 1
   config: {segment.ms: "600000"}
+
+acceptance:
+  name: acceptance.v1
+  description: The latest results of the acceptance checks.
+  key: report
+  record: grayline.model.acceptance.Report
+  schemas: {471: acceptance-report.1.avsc}
+  writers: [processor]
+  readers: [gateway]
+  config: {cleanup.policy: compact, segment.ms: "3600000"}
 
 dead_letters:
   name: dead-letters.v1

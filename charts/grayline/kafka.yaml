@@ -15,6 +15,9 @@ topics:
   vitals.v1:
     partitions: 1
     config: {max.message.bytes: '8388608', retention.ms: '3600000', segment.ms: '600000'}
+  acceptance.v1:
+    partitions: 1
+    config: {max.message.bytes: '8388608', cleanup.policy: compact, segment.ms: '3600000'}
   dead-letters.v1:
     partitions: 1
     config: {max.message.bytes: '8388608', retention.ms: '1209600000'}
@@ -93,6 +96,10 @@ services:
     pattern: literal
     operations: [Read]
   - resource: topic
+    name: acceptance.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
     name: dead-letters.v1
     pattern: literal
     operations: [Write]
@@ -137,9 +144,13 @@ services:
   - resource: topic
     name: topology.v1
     pattern: literal
-    operations: [Write]
+    operations: [Read, Write]
   - resource: topic
     name: vitals.v1
+    pattern: literal
+    operations: [Write]
+  - resource: topic
+    name: acceptance.v1
     pattern: literal
     operations: [Write]
   - resource: topic

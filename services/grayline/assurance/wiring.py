@@ -78,6 +78,11 @@ class Link:
         said = lower.port.intent.get(name) or upper.port.intent.get(name)
         return said or first.device.intent.get(name) or second.device.intent.get(name, "")
 
+    def mtu_at(self, end: End) -> str:
+        """As intended for a switch's port. Two switches may count differently, so each has its own."""
+        said = (each.intent.get("mtu") for each in (end.port, self.lower.port, self.upper.port, end.device))
+        return next(filter(None, said), "")
+
 
 class Groups:
     """Names that are joined, directly or through others."""

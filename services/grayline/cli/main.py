@@ -25,6 +25,7 @@ COMMANDS = {
     "reach": "show what a job depends on, or what depends on a component",
     "check": "run the acceptance checks on saved input or the live stack",
     "whatif": "show what losing a link, switch, rail, rack or plane would leave",
+    "plan": "derive configuration and cable labels from the inventory, and mend drift",
     "baselines": "print the baselines of a known-good capture, to pin them",
     "doctor": "try each target, and tell which diagnoses the telemetry supports",
     "console": "print a link that signs a browser in to the web console",

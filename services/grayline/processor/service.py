@@ -1,5 +1,6 @@
 """The processor service: telemetry in; digests, findings and topology out."""
 
+from grayline.processor.acceptance import keep_checking
 from grayline.processor.baselines_file import read_pins
 from grayline.processor.stages import STAGES
 from grayline.processor.worker import run_worker
@@ -9,4 +10,4 @@ from grayline.runtime.settings import Settings
 async def serve(settings: Settings) -> None:
     # A bad file should stop the start, not the first rebalance.
     read_pins(settings.detection)
-    await run_worker(settings, STAGES)
+    await run_worker(settings, STAGES, keep_checking)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -24,9 +24,11 @@ log = logging.getLogger(__name__)
 _TEND_SECONDS = 0.25
 _WATCH_SECONDS = 5
 _STOP_SECONDS = 10
+# Work that runs beside the stages, and is told whether its worker leads.
+Companion = Callable[[Connections, Callable[[], bool]], Coroutine[Any, Any, None]]
 
 
-async def run_worker(settings: Settings, stages: Sequence[type[Stage]]) -> None:
+async def run_worker(settings: Settings, stages: Sequence[type[Stage]], *companions: Companion) -> None:
     tune_memory()
     async with (
         serve_health(settings.health) as health,
@@ -34,7 +36,7 @@ async def run_worker(settings: Settings, stages: Sequence[type[Stage]]) -> None:
         open_producer(settings.kafka) as producer,
         open_offsets(settings.kafka) as offsets,
     ):
-        await Worker(Connections(settings, pool, producer, offsets), stages, health).run()
+        await Worker(Connections(settings, pool, producer, offsets), stages, health).run(*companions)
 
 
 class Worker:
@@ -51,9 +53,14 @@ class Worker:
         for topic, stage in self._stages.items():
             self._app.agent(self._app.topic(topic), name=stage.name)(self._agent)
 
-    async def run(self) -> None:
+    def leads(self) -> bool:
+        """Whether this worker has the first partition of the last stage, as exactly one does."""
+        return (list(self._stages)[-1], 0) in self._owned
+
+    async def run(self, *companions: Companion) -> None:
+        beside = [companion(self._connections, self.leads) for companion in companions]
         try:
-            await run_together(self._run_faust(), self._tend(), self._watch(), self._raise_failure())
+            await run_together(self._run_faust(), self._tend(), self._watch(), self._raise_failure(), *beside)
         finally:
             self._health.ready = False
             # The checkpoints first, so that whoever takes over finds them.

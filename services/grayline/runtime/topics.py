@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from grayline.model.acceptance import Report
 from grayline.model.digests import Digest
 from grayline.model.findings import FindingBatch
 from grayline.model.incidents import Incident
@@ -77,5 +78,6 @@ TELEMETRY = Topic("telemetry", TelemetryBatch)
 DIGESTS = Topic("digests", Digest)
 FINDINGS = Topic("findings", FindingBatch)
 TOPOLOGY = Topic("topology", TopologyEvent)
+ACCEPTANCE = Topic("acceptance", Report)
 INCIDENTS = Topic("incidents", Incident)
 DEAD_LETTERS = Topic("dead_letters", DeadLetter)

@@ -36,10 +36,15 @@ def against_plan(site: Site, tally: Tally) -> None:
     if not any(planned.values()):
         tally.unknown("the inventory lists no links")
         return
+    order = {device.name: (device.tier or 0, device.name) for device in site.devices}
     for device in site.devices:
         for port in device.ports:
-            if port.planned and (here := Place(device.name, port.name)) < port.planned:
-                _judge_cable(site, tally, here, port.planned)
+            # Each cable once, from its lower end.
+            if (far := port.planned) and (order[device.name], port.name) < (
+                order.get(far.device, (0, "")),
+                far.component,
+            ):
+                _judge_cable(site, tally, Place(device.name, port.name), far)
     # An inventory may list only the few cables that discovery cannot see.
     complete = {name for name, count in planned.items() if 2 * count > len(site.above[name]) + len(site.below[name])}
     for link in site.links:

@@ -164,7 +164,7 @@ def _judge_host_mtu(tally: Tally, link: Link, normal: int) -> None:
 
 
 def _judge_switch_mtu(tally: Tally, link: Link, end: End, sent: int, ceiling: int) -> None:
-    size, stated = mtu_of(end), end.port.intent.get("mtu") or link.intended("mtu")
+    size, stated = mtu_of(end), link.mtu_at(end)
     needed = sent and sent + int(end.intended("mtu_overhead") or 0)
     if size is None:
         tally.unknown("the port does not report its MTU", end)

@@ -1,0 +1,1 @@
+"""The configuration that the inventory calls for, and how far the fabric is from it."""

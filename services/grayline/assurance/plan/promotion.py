@@ -1,0 +1,116 @@
+"""Which drift to propose next: the lab's, then the pilot's, then production's.
+
+It keeps no state. The changes that it proposed earlier, known by their note, tell how far it has come.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from grayline.assurance.plan.drift import Drift
+from grayline.model import changes, edits
+from grayline.model.changes import Change, State
+from grayline.model.clock import MINUTE, SECOND, to_millis
+from grayline.model.evidence import Action
+from grayline.model.intent import GROUPS
+from grayline.model.kinds import Severity
+from grayline.model.topology import TopologyView
+from grayline.model.units import counted, duration
+
+NOTE = "plan promote"
+# The running configuration is read every five minutes, so it may still show what a change has mended.
+_READ_BACK = 11 * MINUTE
+_HALTING = (State.FAILED, State.ROLLED_BACK, State.REVERTED, State.REJECTED)
+
+
+class Pace(NamedTuple):
+    # Milliseconds between a group's last change and the next group's first.
+    soak: int
+    batch: int
+    retry: bool = False
+
+
+class Step(msgspec.Struct, frozen=True):
+    state: Literal["propose", "waiting", "halted", "done"]
+    group: str | None
+    reason: str
+    drift: list[Drift] = []
+
+
+def note_for(drift: Drift) -> str:
+    return f"{NOTE}, {drift.group}: {drift.setting} is {drift.running}, and the inventory says {drift.intended}"
+
+
+def _key(action: Action) -> tuple[str, ...]:
+    return action.kind, action.device, (action.component or "").strip(changes.WHOLE), action.value or ""
+
+
+def next_step(drift: Sequence[Drift], history: Sequence[Change], view: TopologyView, now: int, pace: Pace) -> Step:
+    ours = sorted((change for change in history if change.note.startswith(NOTE)), key=lambda each: each.created_at)
+    latest = {_key(change.action): change for change in ours}
+
+    def group_of(change: Change) -> str:
+        device = view.devices.get(change.action.device)
+        return (device.intent.get("group") if device else None) or GROUPS[-1]
+
+    def is_left(each: Drift) -> bool:
+        change = latest.get(_key(each.action)) if each.action else None
+        mended = change and change.state is State.DONE and now < to_millis(change.updated_at) + _READ_BACK
+        return each.action is not None and not mended
+
+    earlier: list[Change] = []
+    for group in GROUPS:
+        own = [change for change in latest.values() if group_of(change) == group]
+        left = [each for each in drift if each.group == group and is_left(each)]
+        if still_open := [change for change in own if not change.state.ended]:
+            first = still_open[0]
+            return Step("waiting", group, f"{counted(len(still_open), 'change')} open; {first.id} is {first.state}")
+        if left:
+            return _halt(group, left, latest, pace) or _soak(group, earlier, view, now, pace) or _batch(left, own, pace)
+        earlier += [change for change in own if change.state is State.DONE]
+    return Step("done", None, "no drift is left that an action can mend")
+
+
+def _halt(group: str, left: list[Drift], latest: dict[tuple[str, ...], Change], pace: Pace) -> Step | None:
+    tried = (latest.get(_key(each.action)) for each in left if each.action)
+    stopped = next((change for change in tried if change and change.state in _HALTING), None)
+    if stopped is None or pace.retry:
+        return None
+    return Step("halted", group, f"{stopped.id} on {stopped.place} is {stopped.state}: {stopped.reason}")
+
+
+def _soak(group: str, earlier: list[Change], view: TopologyView, now: int, pace: Pace) -> Step | None:
+    """For the changes that are done in the groups before this one."""
+    ended = {change.action.device: to_millis(change.updated_at) for change in earlier}
+    for fault in view.health.faults:
+        if fault.severity is not Severity.INFO and any(
+            fault.since >= ended.get(each.device, now + 1) for each in fault.cause
+        ):
+            return Step("halted", group, f"{fault.key} began after that switch was changed")
+    if ended and (rest := max(ended.values()) + pace.soak - now) > 0:
+        return Step("waiting", group, f"the changes before it soak for {duration(rest / SECOND)} more")
+    return None
+
+
+def _order(drift: Drift) -> int:
+    """Within a switch: what the ports' settings need comes before them, and is taken away after them."""
+    if drift.component or drift.setting not in (edits.ROCE, edits.ADAPTIVE_ROUTING):
+        return 1
+    return 2 if drift.intended == edits.OFF else 0
+
+
+def _batch(left: list[Drift], own: list[Change], pace: Pace) -> Step:
+    first: dict[str, int] = {}
+    for each in left:
+        first[each.device] = min(_order(each), first.get(each.device, _order(each)))
+    proven = {change.action.kind for change in own if change.state is State.DONE}
+    chosen, tried = [], set[str]()
+    for each in left:
+        kind = each.action.kind if each.action else ""
+        # Until an action has worked in this group, it is tried in one place only.
+        if _order(each) == first[each.device] and (kind in proven or kind not in tried):
+            chosen.append(each)
+            tried.add(kind)
+    chosen = chosen[: pace.batch]
+    return Step("propose", left[0].group, f"{len(chosen)} of the {len(left)} that are left", chosen)
