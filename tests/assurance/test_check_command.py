@@ -42,7 +42,7 @@ def test_sixteen_host_links_and_twelve_uplinks_report_1_33(grayline, files):
     ],
 )
 def test_the_simulators_faults_are_found_through_its_telemetry(grayline, files, kind, check):
-    folder, fault = simulated(files, kind)
+    folder, fault = simulated(files, kind, units=2 if kind == "session_down" else 1)
     run = grayline("check", folder, "--json", "--only", check)
     assert run.status == 1
     assert run.blamed()[check][0].partition(":")[0] in {cause.device for cause in fault.truth.root_cause}
