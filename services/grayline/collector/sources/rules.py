@@ -18,6 +18,7 @@ Section = TypeVar("Section")
 
 # Floats hold every integer below this.
 EXACT_BELOW = 2.0**53
+_ARRAY = msgspec.json.Decoder(list[float])
 
 # Mappings are read once in a process and shared by all its decoders, so the site's folder is too.
 _site_folders: list[Path] = []
@@ -64,6 +65,15 @@ def number(raw: object) -> float:
         with suppress(ValueError):
             return int(raw)
     return value
+
+
+def plain_numbers(listed: str | bytes, count: int) -> list[float] | None:
+    """Reads `count` numbers with commas between, many times quicker than `float` would. None unless JSON allows all."""
+    try:
+        numbers = _ARRAY.decode(f"[{listed}]" if isinstance(listed, str) else b"[%b]" % listed)
+    except (msgspec.MsgspecError, UnicodeError):
+        return None
+    return numbers if len(numbers) == count else None
 
 
 def as_rule(entry: str | Rule) -> Rule:

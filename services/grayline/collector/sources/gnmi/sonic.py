@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from grayline.collector.sources.base import UNTIMED, Column, DecodeError, Fact, Shape, Sink
 from grayline.collector.sources.gnmi import wire
-from grayline.collector.sources.rules import EXACT_BELOW, Rule, as_rule, load_sections
+from grayline.collector.sources.rules import EXACT_BELOW, Rule, as_rule, load_sections, plain_numbers
 from grayline.collector.sources.spelling import neighbour, session_port
 from grayline.model.facts import Alias, Attribute, Neighbour, Session
 
@@ -18,6 +20,7 @@ Rows = dict[str, dict[str, Any]]
 _DATABASES = frozenset({"APPL_DB", "CONFIG_DB", "COUNTERS_DB", "STATE_DB"})
 _SESSIONS: dict[str, Literal["bgp", "bfd"]] = {"STATE_DB/NEIGH_STATE_TABLE": "bgp", "STATE_DB/BFD_SESSION_TABLE": "bfd"}
 _NEIGHBOURS = "APPL_DB/LLDP_ENTRY_TABLE"
+_MAX_REMEMBERED = 32
 _LLDP_FIELDS = ("lldp_rem_sys_name", "lldp_rem_port_id", "lldp_rem_port_desc")
 
 
@@ -40,6 +43,19 @@ class _Plan(NamedTuple):
     cells: tuple[tuple[int, Rule], ...]
     # Set when no column holds words.
     numeric: bool
+    # Set when the cells are the first values, one each.
+    in_order: bool
+
+
+class _Contents(NamedTuple):
+    facts: list[Fact]
+    shape: Shape
+    numbers: list[float]
+
+    def send(self, stamp: int, sink: Sink) -> None:
+        sink.facts(self.facts)
+        if self.numbers:
+            sink.samples(self.shape, self.numbers, stamp)
 
 
 @cache
@@ -94,7 +110,8 @@ def _plan(table: str, keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...]
             if (detail or not section.detail) and (row := re.fullmatch(section.row, key)):
                 columns.append(rule.column(row["port"], names | row.groupdict(), rank))
                 cells.append((position, rule))
-    return _Plan(Shape(columns), tuple(cells), not any(rule.words for _, rule in cells))
+    in_order = all(position == number for number, (position, _) in enumerate(cells))
+    return _Plan(Shape(columns), tuple(cells), not any(rule.words for _, rule in cells), in_order)
 
 
 def _rows(names: tuple[str, ...], value: object) -> Rows:
@@ -118,6 +135,7 @@ class SonicReader:
         self._peers: dict[str, dict[str, None]] = {table: {} for table in _SESSIONS}
         # A change may bring only some fields of a row.
         self._neighbours: Rows = {}
+        self._last: dict[tuple[str, tuple[str, ...]], tuple[bytes, _Contents]] = {}
 
     def update(
         self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], at: wire.Moment, sink: Sink
@@ -126,8 +144,10 @@ class SonicReader:
             if found := database_path(prefix, path):
                 table, names = found
                 try:
-                    if table in known_tables():
+                    if table in _SESSIONS or table == _NEIGHBOURS:
                         self.read(table, _rows(names, wire.read_value(value)), at.stamp, sink)
+                    elif table in known_tables():
+                        self._contents_of(found, value).send(at.stamp, sink)
                 except DecodeError as error:
                     at.causes.append(str(error))
 
@@ -142,12 +162,21 @@ class SonicReader:
         elif table == _NEIGHBOURS:
             sink.facts(self._cables(rows, sink))
         else:
-            sink.facts(self._properties(table, rows))
-            plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
-            if plan.cells:
-                sink.samples(
-                    plan.shape, _numbers(plan, [value for row in rows.values() for value in row.values()]), stamp
-                )
+            self._contents(table, rows).send(stamp, sink)
+
+    def _contents_of(self, path: tuple[str, tuple[str, ...]], value: bytes) -> _Contents:
+        """Tables of states and names are the slowest to read, and seldom differ from one sample to the next."""
+        before, contents = self._last.get(path, (None, None))
+        if contents is None or value != before:
+            contents = self._contents(path[0], _rows(path[1], wire.read_value(value)))
+            if not path[0].startswith("COUNTERS_DB") and (before or len(self._last) < _MAX_REMEMBERED):
+                self._last[path] = value, contents
+        return contents
+
+    def _contents(self, table: str, rows: Rows) -> _Contents:
+        plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
+        values = list(chain.from_iterable(map(dict.values, rows.values())))
+        return _Contents(list(self._properties(table, rows)), plan.shape, _numbers(plan, values) if plan.cells else [])
 
     def _sessions(self, table: str, rows: Rows) -> Iterator[Fact]:
         for key, row in rows.items():
@@ -188,10 +217,9 @@ class SonicReader:
 
 def _numbers(plan: _Plan, values: list[Any]) -> list[float]:
     if plan.numeric:
-        try:
-            numbers = [float(values[position]) for position, _ in plan.cells]
-            if max(numbers) < EXACT_BELOW:
+        texts = values if len(values) == len(plan.cells) and plan.in_order else [values[each] for each, _ in plan.cells]
+        # Anything else, such as `N/A`, costs only its own cell below.
+        with suppress(TypeError):
+            if (numbers := plain_numbers(",".join(texts), len(texts))) and max(numbers) < EXACT_BELOW:
                 return numbers
-        except (TypeError, ValueError, OverflowError):
-            pass  # such as `N/A`, which costs only its own cell below
     return [rule.read(values[position]) for position, rule in plan.cells]

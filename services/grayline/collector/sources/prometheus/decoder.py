@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,10 +10,10 @@ import msgspec
 from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink
 from grayline.collector.sources.infiniband import exporters
 from grayline.collector.sources.prometheus.series import Reading, meanings
-from grayline.collector.sources.rules import EXACT_BELOW, number
+from grayline.collector.sources.rules import EXACT_BELOW, number, plain_numbers
+from grayline.model.facts import Alias, Attribute
 
 MAX_LINES = 1_000_000
-_ARRAY = msgspec.json.Decoder(list[float])
 
 # A series and its value; a timestamp or an exemplar may follow.
 _SAMPLE = re.compile(rb'\s*([A-Za-z_:][\w:]*(?:\s*\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?)(?:\s+|(?<=\}))(\S+)')
@@ -87,7 +86,7 @@ class PrometheusDecoder:
             for place, (line, sample) in enumerate(zip(lines, samples, strict=True))
             if (not _is_sample(sample) and line.lstrip()[:1] not in (b"", b"#"))
         ]
-        series = [sample[1] if sample else b"" for sample in samples]
+        series = [_shared(sample[1]) if sample else b"" for sample in samples]
         if series != self._series:
             self._series, self._plan = series, self._make_plan(series)
         heads = [line[: sample.start(2)] if sample else line for line, sample in zip(lines, samples, strict=True)]
@@ -102,9 +101,9 @@ class PrometheusDecoder:
         constants: dict[Column, float] = {}
         facts: dict[Fact, None] = {}
         for line, text in enumerate(series):
-            for meaning in meanings(self._device, text.decode(errors="replace")):
+            for meaning in _meanings(text):
                 if not isinstance(meaning, Reading):
-                    facts[meaning] = None
+                    facts[msgspec.structs.replace(meaning, device=self._device)] = None
                 elif meaning.constant is None:
                     read.append((line, meaning))
                 else:
@@ -125,14 +124,17 @@ def _shared(head: bytes) -> bytes:
     return head
 
 
+@lru_cache(maxsize=1 << 16)
+def _meanings(series: bytes) -> tuple[Reading | Alias | Attribute, ...]:
+    """For no device in particular."""
+    return tuple(meanings("", series.decode(errors="replace")))
+
+
 def _floats(texts: list[bytes], lines: list[int]) -> list[float] | None:
-    """None if any is no number. Most pages read as one JSON array, which is the quickest way."""
+    """None if any is no number."""
     wanted = [texts[line] for line in lines]
-    with suppress(msgspec.MsgspecError):
-        if len(values := _ARRAY.decode(b"[%b]" % b",".join(wanted))) == len(wanted):
-            return values
     try:
-        return list(map(float, wanted))
+        return plain_numbers(b",".join(wanted), len(wanted)) or list(map(float, wanted))
     except ValueError:
         return None
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from grayline.collector.sources.base import UNTIMED, Column, Fact
+from grayline.collector.sources.base import UNTIMED, Column
 from grayline.collector.sources.rules import Rule, as_rule, load_sections
 from grayline.collector.sources.spelling import NO_VALUE, alias_spelling, rdma_port
 from grayline.model.errors import InputError
@@ -89,7 +89,7 @@ def labels_of(text: str) -> dict[str, str]:
     return {label.lower(): _unescaped(value) for label, value in _LABEL.findall(text) if value not in NO_VALUE}
 
 
-def meanings(device: str, series: str) -> Iterator[Reading | Fact]:
+def meanings(device: str, series: str) -> Iterator[Reading | Alias | Attribute]:
     """From `name{label="value"}`."""
     name, _, rest = series.partition("{")
     matches = _matches(name.strip())
@@ -120,7 +120,7 @@ def _select(section: _Section, labels: dict[str, str]) -> dict[str, str] | None:
     return labels
 
 
-def _apply(device: str, match: _Match, names: Mapping[str, str]) -> Iterator[Reading | Fact]:
+def _apply(device: str, match: _Match, names: Mapping[str, str]) -> Iterator[Reading | Alias | Attribute]:
     component, meaning = match.section.component.format_map(names), match.meaning
     if isinstance(meaning, Rule):
         constant = meaning.read(names[meaning.label]) if meaning.label else None
