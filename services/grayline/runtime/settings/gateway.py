@@ -6,6 +6,7 @@ import msgspec
 
 from grayline.model.changes import SYSTEM
 from grayline.model.roles import Role
+from grayline.runtime.settings.assistant import AssistantSettings
 from grayline.runtime.settings.chatops import Name, Url
 from grayline.runtime.settings.secret import Secret
 from grayline.runtime.settings.section import Address, Section
@@ -58,6 +59,8 @@ class GatewaySettings(Section, frozen=True, kw_only=True):
     session_hours: Annotated[int, msgspec.Meta(ge=1, le=720)] = 12
     # How long the series of jobs and the history of the fabric are kept.
     history_days: Annotated[int, msgspec.Meta(ge=1, le=3650)] = 14
+    # A language model for `ask`. Without one, only the standard questions are answered.
+    assistant: AssistantSettings | None = None
 
     def __post_init__(self) -> None:
         if SYSTEM in self.people:

@@ -1,0 +1,1 @@
+"""Answers questions from the picture, with or without a language model."""

@@ -1,0 +1,83 @@
+"""Answers one question: by the standard tools, and then by a model if there is one."""
+
+import asyncio
+import logging
+
+from msgspec.structs import asdict
+
+from grayline.gateway.assistant.citations import Checked
+from grayline.gateway.assistant.conversation import converse
+from grayline.gateway.assistant.endpoint import Endpoint, ModelError
+from grayline.gateway.assistant.inquiry import Inquiry
+from grayline.gateway.assistant.question import Question
+from grayline.gateway.assistant.reading.reader import read
+from grayline.gateway.assistant.reading.times import zone_named
+from grayline.gateway.assistant.standard import answer_standard
+from grayline.gateway.picture import Picture
+from grayline.gateway.transport import require_secure
+from grayline.model.answers import Answer, Statement
+from grayline.model.errors import GraylineError, InputError
+from grayline.model.units import counted
+from grayline.protocols.http import open_session
+from grayline.runtime.settings.assistant import AssistantSettings
+
+log = logging.getLogger(__name__)
+_SUGGESTED = 4
+
+
+def check_assistant(settings: AssistantSettings | None) -> None:
+    if settings and not settings.allow_plaintext:
+        require_secure(settings.url, "gateway.assistant.url", ", or set gateway.assistant.allow_plaintext")
+
+
+async def ask(picture: Picture, question: Question, model: AssistantSettings | None, origin: str | None = "") -> Answer:
+    """A model that fails costs only its own words: the standard answer stands."""
+    zone_named(question.timezone)
+    check_assistant(model)
+    inquiry, reading = Inquiry(picture, origin), None
+    try:
+        reading = await answer_standard(inquiry, await read(question, picture, (await inquiry.overview()).now))
+    except InputError as error:
+        inquiry.say("note", f"{str(error)[:1].upper()}{str(error)[1:]}.")
+    statements, suggestions = list(inquiry.statements), inquiry.suggestions[:_SUGGESTED]
+    written, notices = await _written(inquiry, question, model) if model else ([], [])
+    if written:
+        statements = _around(written, statements if reading else [], inquiry.statements)
+    return Answer(
+        **asdict(inquiry.cited(statements)),
+        understood=bool(reading or written),
+        reading=reading or "",
+        model=model.model if model and written else None,
+        notices=notices,
+        suggestions=suggestions,
+    )
+
+
+def _around(written: list[Statement], standard: list[Statement], read_: list[Statement]) -> list[Statement]:
+    """The headline and what was not measured are not the model's to choose, and it saw no quote to pass on."""
+    cited = {number for each in written for number in each.sources}
+    quotes = [each for each in read_ if each.quote and cited.intersection(each.sources[:1])]
+    causes = [each for each in read_ if each.basis == "cause" and cited.intersection(each.sources)]
+    gaps = [each for each in standard if each.basis == "not_measured"]
+    return [*(standard or causes)[:1], *written, *quotes, *gaps]
+
+
+async def _written(inquiry: Inquiry, question: Question, model: AssistantSettings) -> tuple[list[Statement], list[str]]:
+    try:
+        checked = await _conversed(inquiry, question, model)
+    except GraylineError as error:
+        log.info("the model %s failed: %s", model.model, error)
+        return [], [f"Answered without the model {model.model}: {error}."]
+    if not checked.kept:
+        why = "nothing that it wrote was borne out by its sources" if checked.faults else "it had nothing to add"
+        return [], [f"Answered without the model {model.model}: {why}."]
+    dropped = f"Left out {counted(len(checked.faults), 'sentence')} of the model's that its sources do not bear out."
+    return checked.kept, [dropped] * bool(checked.faults)
+
+
+async def _conversed(inquiry: Inquiry, question: Question, model: AssistantSettings) -> Checked:
+    try:
+        async with asyncio.timeout(model.timeout_seconds), open_session() as session:
+            return await converse(inquiry, question, Endpoint(session, model))
+    except TimeoutError:
+        raise ModelError(f"it did not finish within {model.timeout_seconds:g} s") from None

@@ -1,0 +1,69 @@
+"""Puts a question's time, subjects and intent together, with what the turns before it and the page supply."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+
+from grayline.gateway.assistant.question import Question
+from grayline.gateway.assistant.reading import intents
+from grayline.gateway.assistant.reading.intents import Intent
+from grayline.gateway.assistant.reading.subjects import Subjects, subjects_in, subjects_of_page
+from grayline.gateway.assistant.reading.times import Window, window_in, zone_named
+from grayline.gateway.assistant.wording import one_line
+from grayline.gateway.picture import Picture
+from grayline.model.errors import InputError
+
+_TYPOGRAPHY = str.maketrans({"\u2018": "'", "\u2019": "'", "\u2013": "-", "\u2014": " - ", "\u2011": "-"})
+# These make no sense without a subject, so they take the one before even when no word points back to it.
+_NEED_A_SUBJECT = (Intent.ADVICE, Intent.DOMAIN, Intent.CROSSING, Intent.EVIDENCE, Intent.PLACEMENT)
+_TURNS_READ = 4
+_COURTESIES = re.compile(r"^(?:(?:please|ok|hey|now|just|go ahead and|(?:can|could|would|will) you),? )+")
+
+
+@dataclass(frozen=True)
+class Reading:
+    # In lower case, without its time.
+    text: str
+    intents: list[Intent]
+    subjects: Subjects
+    window: Window
+
+
+async def read(question: Question, picture: Picture, now: datetime) -> Reading:
+    """Raises InputError for a time that cannot be read."""
+    zone = zone_named(question.timezone)
+    reading = await _alone(question.question, picture, now, zone)
+    for turn in reversed(question.earlier[-_TURNS_READ:]):
+        if reading.intents and not _lacks_a_subject(reading):
+            break
+        try:
+            before = await _alone(turn.question, picture, now, zone)
+        except InputError:
+            continue
+        # "And job 7?" or "and yesterday?" asks the same of something else.
+        if not reading.intents and (reading.subjects or reading.window != Window()):
+            window = before.window if reading.window == Window() else reading.window
+            reading = replace(reading, intents=before.intents, window=window)
+        if _lacks_a_subject(reading):
+            reading = replace(reading, subjects=before.subjects)
+    return replace(reading, subjects=subjects_of_page(question.page)) if _lacks_a_subject(reading) else reading
+
+
+def _lacks_a_subject(reading: Reading) -> bool:
+    if reading.subjects or reading.subjects.unknown or not intents.is_about_the_cluster(reading.text):
+        return False
+    bare = len(reading.text.split()) <= 2 and reading.intents[:1] == [Intent.WHY]
+    return (
+        bare
+        or bool(intents.POINTING_BACK.search(reading.text))
+        or any(each in _NEED_A_SUBJECT for each in reading.intents[:1])
+    )
+
+
+async def _alone(asked: str, picture: Picture, now: datetime, zone: tzinfo) -> Reading:
+    text = " ".join(one_line(unicodedata.normalize("NFKC", asked)).translate(_TYPOGRAPHY).lower().split())
+    window, text = window_in(text.replace("a.m.", "am").replace("p.m.", "pm"), now, zone)
+    subjects = await subjects_in(text, picture)
+    text = intents.respelt(_COURTESIES.sub("", text))
+    return Reading(text, intents.intents_of(text), subjects, window)

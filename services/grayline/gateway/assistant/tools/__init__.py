@@ -1,0 +1,1 @@
+"""The tools that agents, the standard questions and a language model all read with."""

@@ -1,0 +1,55 @@
+"""Records in words. What a device or a person wrote is kept apart from grayline's own words, as a quote."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from grayline.gateway.views import IncidentSummary
+from grayline.model.evidence import Evidence
+from grayline.model.incidents import Incident
+from grayline.model.kinds import Kind
+from grayline.model.units import quantity
+
+LISTED = 12
+Words = tuple[str, str | None]
+
+
+def one_line(text: str) -> str:
+    """A line break or an escape code could make a device's words pass for a statement of their own."""
+    return "".join(each if each.isprintable() else " " for each in text).strip()
+
+
+def listed(items: Iterable[object], most: int = LISTED) -> str:
+    texts = list(map(str, items))
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def percent(ratio: float) -> str:
+    return quantity(ratio, "ratio") if abs(ratio) >= 0.0001 else "0%"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def period(since: datetime, until: datetime) -> str:
+    start, end = moment(since), moment(until)
+    if start == end:
+        return f"at {start}"
+    return f"from {start[:-4]} to {end[11:] if start[:10] == end[:10] else end}"
+
+
+def evidence_words(evidence: Evidence) -> Words:
+    if evidence.source != "log":
+        return evidence.text, None
+    _, colon, line = evidence.text.partition(": ")
+    return f"{evidence.device} logged", line if colon else evidence.text
+
+
+def headline(incident: Incident | IncidentSummary) -> Words:
+    """The summary, the cause where the summary does not name it, and how the incident stands."""
+    own, _, line = incident.summary.partition(": ") if incident.kind is Kind.RARE_LOG else (incident.summary, "", "")
+    if unnamed := [place for place in incident.root_cause if str(place) not in own]:
+        own += f", traced to {listed(unnamed, 4)}"
+    state = incident.status if incident.resolved_at is None else f"{incident.status} {moment(incident.resolved_at)}"
+    about = f"{incident.kind}, {incident.severity}, began {moment(incident.started_at)}, {state}"
+    return f"{own} ({about}; incident {incident.id})", line or None

@@ -1,0 +1,280 @@
+"""The standard questions, with no model."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grayline.gateway.assistant.ask import ask
+from grayline.gateway.assistant.question import Question, Turn
+from grayline.gateway.readmodel.memory import MemoryArchive
+from grayline.gateway.readmodel.model import ReadModel
+from grayline.model.clock import MINUTE
+from grayline.model.errors import InputError
+from grayline.model.evidence import JobImpact
+from grayline.model.incidents import Status
+from grayline.model.kinds import Kind
+from tests.support.cluster import BAD_LINK, CHANGE, NOW, ODD_LOG, OLD_HEAT, cluster, fill, incident
+
+PHRASINGS = {
+    "why job 4101 slowed or failed": [
+        "why did job 4101 slow down",
+        "Why is job #4101 so slow?",
+        "WHY IS 4101 SLOW",
+        "job 4101 is crawling, any idea?",
+        "what\u2019s wrong with job 4101",
+        "what happened to job_id=4101",
+        "root cause for the throughput drop in job4101",
+        "step time on 4101 went up",
+        "what is holding job 4101 back",
+        "is job 4101 ok?",
+        "is the network to blame for job 4101",
+        "which node is the straggler in job 4101",
+        "why is llama-70b slower than usual",
+        "why is alice's job slow",
+        "why did job 4101 slwo down",
+        "why did job 4101 fail",
+        "why did the step time of job 4101 change",
+        "what caused job 4101 to hang",
+        "job 4101",
+    ],
+    "why job 4101, the only one affected now, slowed or failed": [
+        "why is my job slow",
+        "training is slow",
+        "which jobs are affected?",
+    ],
+    "what changed": ["what changed", "anything change recently?", "whats new", "wat chnaged", "show me the timeline"],
+    "what changed since 2026-03-04 14:00:00 UTC": ["what changed in the last hour", "what happened since 2pm"],
+    "what changed for leaf2": ["any changes on LEAF2.dc1.example.net?", "did anyone touch leaf2", "history of leaf 2"],
+    "what changed for job 4101": ["what changed for job 4101", "what changed before job 4101 slowed down"],
+    f"what changed before incident {BAD_LINK}": ["what changed before incident a1b2"],
+    "what depends on leaf1:Ethernet8": [
+        "what shares a failure domain with leaf1:Ethernet8",
+        "blast radius of ethernet8 on leaf1",
+        "what depends on leaf1 port 8",
+        "what breaks if I shut leaf1 Ethernet8?",
+        "is it safe to take leaf1:Ethernet8 down",
+        "what shares this failure domain",
+        f"what else is in the fault domain of incident {BAD_LINK[:8]}",
+    ],
+    "what depends on rack r2": ["what happens if rack 2 goes down", "failure domain of rack R2"],
+    "what depends on node01:gpu3": ["who depends on GPU 3 of node01"],
+    "the jobs that cross spine1": [
+        "which jobs cross spine1",
+        "who is using spine1",
+        "what traffic goes through spine1",
+        "jobs on spine1",
+    ],
+    f"what to do about incident {BAD_LINK}": [
+        "what should I do",
+        "What do we do now?",
+        "how do I fix job 4101",
+        "next steps for leaf1",
+        "runbook for link degraded",
+        f"any recommendations for {BAD_LINK[:8]}?",
+        "should I shut leaf1:Ethernet8",
+        "how can we make 4101 fast again",
+    ],
+    f"the evidence for incident {BAD_LINK}": [
+        "show me the evidence",
+        "how do you know?",
+        "what was ruled out for job 4101",
+    ],
+    f"the cause of incident {BAD_LINK}": [
+        "explain incident a1b2c3",
+        "why was I paged",
+        "what's the root cause",
+        BAD_LINK,
+    ],
+    "how the cluster is doing now": [
+        "what is wrong right now?",
+        "status",
+        "is everything ok",
+        "how is the fabric doing",
+    ],
+    "the live incidents of the cluster": [
+        "list open incidents",
+        "are there any PFC storms?",
+        "which links are flapping",
+    ],
+    "the open changes": ["what is awaiting approval", "any pending changes?"],
+    f"change {CHANGE}": ["what is chg-0123", f"status of {CHANGE}"],
+    "where job 4101 runs, and with whom": [
+        "where is job 4101 running",
+        "which hosts does job 4101 use",
+        "who shares a leaf with 4101",
+    ],
+    "the jobs that are running now": ["list jobs", "what's running"],
+    "the state of leaf2 now": [
+        "what is leaf2 connected to",
+        "is leaf2 healthy",
+        "tell me about leaf2",
+        "leaf2",
+        "is leaf2 up",
+    ],
+    "a request to act": [f"approve {CHANGE}", "please shut leaf1:Ethernet8", "can you just fix it"],
+}
+
+
+async def asked(picture, text, **more):
+    answer = await ask(picture, Question(question=text, **more), None)
+    numbers = {source.number for source in answer.sources}
+    for each in answer.statements:
+        assert set(each.sources) <= numbers
+        assert each.sources or each.basis == "note"
+        assert str(each).isprintable()
+    assert answer.statements
+    return answer
+
+
+def words(answer):
+    return "\n".join(f"{each.basis}: {each}" for each in answer.statements)
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"), [(text, reading) for reading, texts in PHRASINGS.items() for text in texts]
+)
+async def test_the_many_ways_of_asking(picture, text, reading):
+    assert (await asked(picture, text)).reading == reading
+
+
+async def test_the_cause_comes_first_then_its_cost_its_proof_and_the_next_step(picture):
+    answer = await asked(picture, "why did job 4101 slow down")
+    first = answer.statements[0]
+    assert (first.basis, first.text.partition(" (")[0]) == ("cause", "leaf1:Ethernet8 corrupts frames")
+    assert answer.sources[first.sources[0] - 1].link == f"/incidents/{BAD_LINK}"
+    assert "took 30% longer" in answer.statements[1].text
+    for line in (
+        "measured: leaf1:Ethernet8 CRC errors",
+        "inferred: A dirty",
+        "ruled_out: No queue",
+        "advice: Shut the port",
+    ):
+        assert line in words(answer)
+    assert "not_measured: Light levels" in words(answer)
+    assert [source.evidence.value for source in answer.sources if "crc_errors" in source.text] == [120]
+    for question in answer.suggestions:
+        assert (await asked(picture, question)).understood
+
+
+async def test_an_interval_picks_the_cause_of_that_time(picture):
+    then = await asked(picture, "why did job 4101 slow down between 13:05 and 13:25")
+    assert OLD_HEAT in then.statements[0].text
+    assert BAD_LINK not in words(then)
+    between = await asked(picture, "why did job 4101 slow down between 2pm and 2:30pm")
+    assert between.statements[0].text == "Job 4101 shows no lasting slowdown from 2026-03-04 14:00:00 to 14:30:00 UTC."
+
+
+@pytest.mark.parametrize(
+    ("text", "opening"),
+    [
+        ("why did job 4102 slow down", "Job 4102 shows no lasting slowdown"),
+        ("why did job 4103 slow down", "I do not know why job 4103 slowed"),
+        ("why did job 4104 slow down", "I cannot tell whether job 4104 slowed"),
+        ("why did job 4101 slow down yesterday", "Job 4101 was not seen running"),
+        ("why did job 4109 slow down", "I know of no job 4109. Among those running: 41"),
+        ("why did job 7 slow down", "I know of no job 7"),
+        ("what changed on leaf9", "I know of nothing called leaf9. Close to it: leaf"),
+        ("what depends on leaf1:Ethernet99", "I know of no ethernet99 on leaf1"),
+        ("what depends on rack r9", "I know of no rack r9; there are"),
+        ("is gpu3 ok", "Say which device's gpu3"),
+        ("explain incident ffff0000", "I know of no incident ffff0000"),
+        ("what changed at 25:70", "I cannot read"),
+        ("what changed on node02", "Nothing is recorded as changed on node02"),
+        ("what is the serial number of leaf1", "I do not know how to answer that. This is what I know"),
+        ("why is the sky blue", "I do not know how to answer that"),
+        ("what should I do this weekend in Paris", "I do not know how to answer that"),
+        ("how are the markets", "I do not know how to answer that"),
+        ("???", "I do not know how to answer that"),
+    ],
+)
+async def test_it_says_when_it_does_not_know_and_blames_nothing(picture, text, opening):
+    answer = await asked(picture, text)
+    assert answer.statements[0].text.startswith(opening)
+    assert "serial" in text or "cause" not in {each.basis for each in answer.statements}
+
+
+async def test_a_fault_beside_a_slow_job_is_only_a_suspect(picture):
+    answer = await asked(picture, "why did job 4103 slow down")
+    assert (answer.statements[1].basis, ODD_LOG in answer.statements[1].text) == ("suspect", True)
+    assert "took 4 s against the usual 2 s" in words(answer)
+
+
+async def test_a_fault_that_touches_a_job_without_slowing_it_is_not_called_its_cause():
+    picture = await cluster()
+    touching = {"jobs": ["4102"], "job_impact": [JobImpact("4102", slowdown=0.004)]}
+    await picture.archive.keep_incident(
+        incident("d" * 16, Kind.LINK_FLAP, "leaf1:Ethernet4", NOW - 9 * MINUTE, **touching)
+    )
+    answer = await asked(picture, "why is job 4102 slow")
+    assert [each.basis for each in answer.statements[:2]] == ["measured", "suspect"]
+    assert "leaf1:Ethernet4" in answer.statements[1].text
+
+
+async def test_a_merged_incident_is_answered_by_the_one_that_it_joined():
+    picture = await cluster()
+    merged = incident(
+        "e" * 16, Kind.JOB_SLOWDOWN, "", NOW - MINUTE, status=Status.MERGED, merged_into=BAD_LINK, jobs=["4101"]
+    )
+    await picture.archive.keep_incident(merged)
+    assert BAD_LINK in (await asked(picture, "explain incident eeee")).statements[0].text
+    assert merged.id not in words(await asked(picture, "why is job 4101 slow"))
+
+
+async def test_old_or_missing_telemetry_is_never_taken_for_health():
+    stale = await fill(ReadModel(MemoryArchive(), lambda: NOW + 30 * MINUTE))
+    assert "telemetry is 30 min old" in (await asked(stale, "is everything ok")).statements[0].text
+    assert "telemetry is 30 min old" in words(await asked(stale, "why did job 4102 slow down"))
+    empty = ReadModel(MemoryArchive(), lambda: NOW)
+    assert (await asked(empty, "is everything ok")).statements[0].text.startswith("I cannot tell")
+
+
+async def test_what_changed_is_in_order_and_only_of_its_subject(picture):
+    everything = words(await asked(picture, "what changed"))
+    moments = ["leaf2:Ethernet4 went down", "leaf2:Ethernet4 came up", "opened: leaf1:Ethernet8", f"change {CHANGE}"]
+    assert sorted(moments, key=everything.index) == moments
+    assert "leaf2" not in words(await asked(picture, "what changed for job 4102")).replace("shut_port leaf2", "")
+
+
+async def test_a_failure_domain_names_jobs_and_hosts(picture):
+    uplink = words(await asked(picture, "what depends on leaf1:Ethernet8"))
+    assert "1 running job: 4101." in uplink
+    assert "2 hosts with fewer paths: node01, node02" in uplink
+    assert "cuts off 2 NICs: node03:eth0, node04:eth0" in words(await asked(picture, "what if leaf2 dies"))
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "reading"),
+    [
+        (["is node04 ok"], "what should I do", f"what to do about incident {ODD_LOG}"),
+        (["is node04 ok", "how do you know"], "and how do I fix it?", f"what to do about incident {ODD_LOG}"),
+        (["why is job 4101 slow"], "and 4102?", "why job 4102 slowed or failed"),
+        (["what changed on leaf2"], "what about since 14:30", "what changed for leaf2 since 2026-03-04 14:30:00 UTC"),
+        (["why is job 4101 slow"], "what changed", "what changed"),
+    ],
+)
+async def test_a_follow_up_takes_what_it_lacks_from_earlier_turns(picture, before, text, reading):
+    assert (await asked(picture, text, earlier=tuple(Turn(question=each) for each in before))).reading == reading
+
+
+async def test_this_means_the_page_in_view(picture):
+    assert ODD_LOG in (await asked(picture, "what should I do", page=f"/incidents/{ODD_LOG}")).reading
+    on_a_port = await asked(picture, "what shares this failure domain", page="/devices/leaf2/ports/Ethernet0")
+    assert on_a_port.reading == "what depends on leaf2:Ethernet0"
+
+
+async def test_an_unknown_zone_is_refused(picture):
+    for zone in ("Mars/Olympus", "../etc/passwd", "", "Europe"):
+        with pytest.raises(InputError, match="not a time zone"):
+            await asked(picture, "status", timezone=zone)
+
+
+PIECES = (
+    "why|what changed|depends on|fix|job|jobs|4101|leaf1|leaf1:|:|rack|r1|port|incident|a1b2|chg-|between|and|to|since|before|ago"
+    "|2|10:00|3pm|yesterday|last night|now|1h|2026-03-04|0001-01-01|9999-12-31|may 31|utc+99|where is|is ok|\0|\u0663|*|%"
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=4), min_size=1, max_size=7))
+async def test_any_words_get_a_cited_answer(picture, pieces):
+    await asked(picture, " ".join(pieces) + "?")
