@@ -269,8 +269,9 @@ async def test_an_unknown_zone_is_refused(picture):
 
 
 PIECES = (
-    "why|what changed|depends on|fix|job|jobs|4101|leaf1|leaf1:|:|rack|r1|port|incident|a1b2|chg-|between|and|to|since|before|ago"
-    "|2|10:00|3pm|yesterday|last night|now|1h|2026-03-04|0001-01-01|9999-12-31|may 31|utc+99|where is|is ok|\0|\u0663|*|%"
+    "why|what changed|depends on|fix|job|jobs|4101|leaf1|leaf1:|:|rack|r1|port|incident|a1b2|chg-"
+    "|between|and|to|since|before|ago|2|10:00|3pm"
+    "|yesterday|last night|now|1h|2026-03-04|0001-01-01|9999-12-31|may 31|utc+99|where is|is ok|\0|\u0663|*|%"
 )
 
 

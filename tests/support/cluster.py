@@ -1,7 +1,7 @@
 """A small cluster with a known past, to fill any read model with.
 
-Job 4101 crosses the spine, and has been 30% slower for ten minutes because of leaf1:Ethernet8. Job 4102 is well, job 4103
-slowed with no incident to explain it, and job 4104 reports no steps. node04 logged a line that gives orders.
+Job 4101 crosses the spine, and has been 30% slower for ten minutes because of leaf1:Ethernet8. Job 4102 is well,
+4103 slowed with no incident to explain it, and 4104 reports no steps. node04 logged a line that gives orders.
 """
 
 from datetime import UTC, datetime
