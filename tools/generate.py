@@ -8,7 +8,9 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from grayline.gateway.asyncapi import asyncapi
 from grayline.runtime.catalogue import catalogue
+from grayline.runtime.settings.kafka import KafkaSettings
 from tools.avro_schema import avro_schema
 from tools.chart_schema import chart_files
 
@@ -42,9 +44,14 @@ def stub_files() -> dict[Path, str]:
         return {ROOT / "services" / STUB_PACKAGE / file.name: file.read_text(encoding="utf-8") for file in files}
 
 
+def asyncapi_files() -> dict[Path, str]:
+    document = asyncapi(KafkaSettings(), lambda name: {"$ref": f"./avro/{name}"})
+    return {ROOT / "schemas/asyncapi.json": json.dumps(document, indent=2) + "\n"}
+
+
 def stale_files() -> dict[Path, str]:
     """The generated files that differ from what is on disk, with their right content."""
-    files = avro_files() | stub_files() | chart_files()
+    files = avro_files() | asyncapi_files() | stub_files() | chart_files()
     return {path: text for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text}
 
 

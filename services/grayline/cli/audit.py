@@ -8,11 +8,10 @@ from pathlib import Path
 import msgspec
 
 from grayline.cli.connection import client_settings
-from grayline.cli.remediation_access import Subcommands, read, run_handler
+from grayline.cli.remediation_access import ChangeService, Subcommands, read, run_handler
 from grayline.cli.terminal import plain, print_json
 from grayline.model.audit import AuditRecord, ChainCheck
 from grayline.model.errors import InputError
-from grayline.protocols.remediation import RemediationClient
 
 run = run_handler
 
@@ -28,11 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _export(args: argparse.Namespace) -> int:
-    async def export(client: RemediationClient) -> None:
+    async def export(client: ChangeService) -> None:
         async for record in client.audit():
             sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
 
-    read(client_settings(args.config), export)
+    read(client_settings(args.config), export, at_source=True)
     return 0
 
 
@@ -51,12 +50,12 @@ def _exported(path: Path) -> Iterator[AuditRecord]:
 def _verify(args: argparse.Namespace) -> int:
     check = ChainCheck(args.contains)
 
-    async def live(client: RemediationClient) -> None:
+    async def live(client: ChangeService) -> None:
         async for record in client.audit():
             check.add(record)
 
     if args.file is None:
-        read(client_settings(args.config), live)
+        read(client_settings(args.config), live, at_source=True)
     else:
         for record in _exported(args.file):
             check.add(record)

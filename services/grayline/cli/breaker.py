@@ -5,11 +5,10 @@ import asyncio
 
 from grayline.cli.connection import client_settings
 from grayline.cli.moments import shown
-from grayline.cli.remediation_access import Subcommands, read, run_handler
+from grayline.cli.remediation_access import Subcommands, approvals, read, run_handler
 from grayline.cli.terminal import plain, print_json
 from grayline.model.changes import RESET_BREAKER, SYSTEM, WHOLE, State
 from grayline.model.names import Place
-from grayline.protocols.chatops import ApprovalClient
 
 run = run_handler
 
@@ -33,7 +32,7 @@ def _status(args: argparse.Namespace) -> int:
 
 
 def _reset(args: argparse.Namespace) -> int:
-    client = ApprovalClient(client_settings(args.config).chatops, args.person)
+    client = approvals(client_settings(args.config), args.person)
     change = asyncio.run(client.propose(RESET_BREAKER, Place(SYSTEM, WHOLE), args.note))
     if args.json:
         print_json({"change": change})

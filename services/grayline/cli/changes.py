@@ -1,4 +1,4 @@
-"""`grayline changes`: reads from remediation, and proposes and decides through the signed webhook."""
+"""`grayline changes`: list, show, propose, approve and reject."""
 
 import argparse
 import asyncio
@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 
 from grayline.cli.change_view import change_details, change_table, headline
 from grayline.cli.connection import client_settings
-from grayline.cli.remediation_access import Subcommands, read, run_handler
+from grayline.cli.remediation_access import Subcommands, approvals, read, run_handler
 from grayline.cli.terminal import console, plain, print_json, warn
 from grayline.model.changes import ACTION_KINDS, WHOLE, Change, State
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.names import Place
-from grayline.protocols.chatops import ApprovalClient
 
 _ACTIONS = {kind.replace("_", "-"): kind for kind in ACTION_KINDS}
 run = run_handler
@@ -91,7 +90,7 @@ def _confirmed(change: Change, person: str) -> bool:
 
 def _approve(args: argparse.Namespace) -> int:
     settings = client_settings(args.config)
-    client = ApprovalClient(settings.chatops, args.person)
+    client = approvals(settings, args.person)
     change, _ = read(settings, lambda remediation: remediation.change(args.id))
     if change.state is State.AWAITING_APPROVAL:
         console(stderr=True).print(change_details(change, datetime.now(UTC)))
@@ -106,7 +105,7 @@ def _approve(args: argparse.Namespace) -> int:
 
 def _reject(args: argparse.Namespace) -> int:
     settings = client_settings(args.config)
-    client = ApprovalClient(settings.chatops, args.person)
+    client = approvals(settings, args.person)
     change, _ = read(settings, lambda remediation: remediation.change(args.id))
     return _report(args, asyncio.run(client.reject(change, args.note)))
 
@@ -123,7 +122,7 @@ def _report(args: argparse.Namespace, change: Change) -> int:
 
 def _propose(args: argparse.Namespace) -> int:
     settings = client_settings(args.config)
-    client = ApprovalClient(settings.chatops, args.person)
+    client = approvals(settings, args.person)
     proposing = client.propose(_ACTIONS[args.action], args.place, args.note, value=args.value, more_devices=args.then)
     change = asyncio.run(proposing)
     if args.json:

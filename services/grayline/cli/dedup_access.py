@@ -6,38 +6,62 @@ import difflib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+import msgspec
+
 from grayline.cli.connection import add_config_argument, client_settings
+from grayline.cli.gateway_access import login
 from grayline.cli.terminal import plain
+from grayline.cli.through_gateway import Incidents
+from grayline.gateway.queries import IncidentQuery
+from grayline.gateway.readmodel.filters import matches
 from grayline.model.errors import GraylineError, InputError
+from grayline.model.incidents import Incident
 from grayline.model.kinds import Kind
+from grayline.model.roles import Role
 from grayline.model.silences import DOMAIN_PARTS, Scope
 from grayline.protocols.dedup import DedupClient, open_dedup
 from grayline.runtime.settings import Secret, required
 from grayline.runtime.settings.dedup import DedupSettings
 
 T = TypeVar("T")
+IncidentService = DedupClient | Incidents
 
 
 def add_common_arguments(parser: argparse.ArgumentParser, *, as_operator: bool = False) -> None:
     parser.set_defaults(as_operator=as_operator)
     if as_operator:
-        parser.add_argument("--as", dest="person", metavar="NAME", help="whose token in dedup.operators to use")
+        parser.add_argument(
+            "--as", dest="person", metavar="NAME", help="whose token to use, where the settings hold several"
+        )
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
     add_config_argument(parser)
 
 
-def call_dedup(args: argparse.Namespace, call: Callable[[DedupClient], Awaitable[T]]) -> T:
+def call_dedup(args: argparse.Namespace, call: Callable[[IncidentService], Awaitable[T]]) -> T:
+    """Through the gateway where the settings hold a token for it, and else directly."""
     settings = client_settings(args.config)
-    token = _operator_token(settings.dedup, args.person) if args.as_operator else _reading_token(settings.dedup)
+    own = settings.dedup
+    role, person = (Role.OPERATOR, args.person) if args.as_operator else (Role.VIEWER, None)
 
-    async def connected() -> T:
+    async def directly() -> T:
+        token = _operator_token(own, person) if args.as_operator else _reading_token(own)
         async with open_dedup(settings.rpc, token) as dedup:
             return await call(dedup)
 
     try:
-        return asyncio.run(connected())
+        gateway = login(settings, role, person, spare=bool(own.operators or (own.read_token and not args.as_operator)))
+        return asyncio.run(gateway.ask(lambda client: call(Incidents(client))) if gateway else directly())
     except GraylineError as error:
         raise type(error)(plain(error)) from None
+
+
+async def matching(service: IncidentService, query: IncidentQuery, limit: int | None = None) -> list[Incident]:
+    """The most recently opened first."""
+    if isinstance(service, Incidents):
+        return await service.matching(query, limit)
+    return await service.incidents(
+        live_only=query.live, since=query.since, where=lambda incident: matches(incident, query), limit=limit
+    )
 
 
 def _reading_token(own: DedupSettings) -> Secret:
@@ -70,6 +94,11 @@ def add_scope_arguments(parser: argparse.ArgumentParser, title: str, job_help: s
 
 def scope_of(args: argparse.Namespace) -> Scope:
     return Scope(**{name: tuple(getattr(args, name) or ()) for name in Scope.__struct_fields__})
+
+
+def query_of(scope: Scope) -> IncidentQuery:
+    """It takes an incident that affects any of the scope's jobs."""
+    return IncidentQuery(**{name.removesuffix("s"): values for name, values in msgspec.structs.asdict(scope).items()})
 
 
 def _kind(text: str) -> Kind:

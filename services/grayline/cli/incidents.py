@@ -6,7 +6,14 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from grayline.cli import incident_view, moments, terminal
-from grayline.cli.dedup_access import add_common_arguments, add_scope_arguments, call_dedup, scope_of
+from grayline.cli.dedup_access import (
+    add_common_arguments,
+    add_scope_arguments,
+    call_dedup,
+    matching,
+    query_of,
+    scope_of,
+)
 from grayline.model.errors import InputError
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Severity
@@ -55,22 +62,16 @@ def run(args: argparse.Namespace) -> int:
 def _list(args: argparse.Namespace) -> None:
     if args.limit < 1:
         raise InputError("--limit must be at least 1")
-    scope = replace(scope_of(args), jobs=())
-
-    def wanted(incident: Incident) -> bool:
-        judgeable = incident.severity is not Severity.INFO and incident.status is not Status.MERGED
-        return (
-            scope.covers(incident)
-            and (not args.jobs or any(job in args.jobs for job in incident.jobs))
-            and (not args.status or incident.status in args.status)
-            and (not args.severity or incident.severity in args.severity)
-            and (not args.muted or incident.muted is not None)
-            and (not args.no_verdict or (judgeable and incident.verdict is None))
-        )
-
-    found = call_dedup(
-        args, lambda dedup: dedup.incidents(live_only=args.live, since=args.since, where=wanted, limit=args.limit + 1)
+    query = replace(
+        query_of(scope_of(args)),
+        live=args.live,
+        status=tuple(args.status or ()),
+        severity=tuple(args.severity or ()),
+        muted=args.muted or None,
+        unjudged=args.no_verdict,
+        since=args.since,
     )
+    found = call_dedup(args, lambda service: matching(service, query, args.limit + 1))
     (incident_view.print_json if args.json else incident_view.print_table)(found[: args.limit][::-1])
     if len(found) > args.limit:
         terminal.warn(f"only the {args.limit} newest incidents are shown; raise --limit for more")

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grayline.cli import moments, terminal
-from grayline.cli.dedup_access import add_common_arguments, call_dedup
+from grayline.cli.dedup_access import add_common_arguments, call_dedup, matching
 from grayline.cli.terminal import plain
 from grayline.dedup.report import Report, Spread, Tally, build_report
+from grayline.gateway.queries import IncidentQuery
 from grayline.model.incidents import Incident
 from grayline.model.units import counted, duration
 from grayline.runtime.settings import load_settings
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.capture is None:
-        incidents = call_dedup(args, lambda dedup: dedup.incidents(since=args.since))
+        incidents = call_dedup(args, lambda service: matching(service, IncidentQuery(since=args.since)))
     else:
         incidents = _analyzed(args.capture, args.config)
     report = build_report(incidents, args.since)

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from grayline.cli import moments, terminal
-from grayline.cli.dedup_access import add_common_arguments, add_scope_arguments, call_dedup, scope_of
+from grayline.cli.dedup_access import (
+    IncidentService,
+    add_common_arguments,
+    add_scope_arguments,
+    call_dedup,
+    matching,
+    scope_of,
+)
 from grayline.cli.terminal import plain
+from grayline.gateway.queries import IncidentQuery
 from grayline.model.silences import Silence
 from grayline.model.units import counted
-from grayline.protocols.dedup import DedupClient
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,11 +50,11 @@ def _add(args: argparse.Namespace) -> None:
     ends_at = args.until or (args.start or datetime.now(UTC)) + args.length
     scope = scope_of(args)
 
-    async def add(dedup: DedupClient) -> None:
+    async def add(dedup: IncidentService) -> None:
         _print_one(await dedup.add_silence(scope, args.start, ends_at, args.reason), args)
         if args.start is None:
             # So that a mistyped name shows at once.
-            covered = await dedup.incidents(live_only=True, where=scope.covers)
+            covered = list(filter(scope.covers, await matching(dedup, IncidentQuery(live=True))))
             terminal.warn(f"it covers {counted(len(covered), 'live incident')} now")
 
     call_dedup(args, add)

@@ -25,8 +25,12 @@ TIMEOUT_SECONDS = 60
 _ERRORS = {400: InputError, 401: UnknownCallerError, 403: NotAllowedError, 404: NotFoundError, 409: DecisionError}
 
 
+class UnreachableError(GraylineError):
+    """The gateway gave no answer."""
+
+
 class GatewayClient:
-    """A call that fails raises the error that the gateway met; GraylineError if there was no answer."""
+    """A call that fails raises the error that the gateway met; UnreachableError if there was no answer."""
 
     def __init__(self, session: aiohttp.ClientSession, settings: GatewaySettings, token: Secret) -> None:
         self._session, self._origin, self._token = session, settings.origin, token
@@ -62,7 +66,7 @@ class GatewayClient:
             ) as response:
                 return response.status, await response.read()
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise GraylineError(f"cannot reach the gateway at {self._origin}: {str(error) or 'timed out'}") from None
+            raise UnreachableError(f"cannot reach the gateway at {self._origin}: {str(error) or 'timed out'}") from None
 
     async def overview(self, query: queries.OverviewQuery) -> views.Overview:
         return await self.call("overview", query, views.Overview)

@@ -1,5 +1,6 @@
 """The REST API as one table, from which its routes, its OpenAPI document and its client are all made."""
 
+import logging
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from grayline.model.silences import Silence
 if TYPE_CHECKING:
     from grayline.gateway.parts import Gateway
 
+log = logging.getLogger(__name__)
 PREFIX = "/api/v1"
 Handler: TypeAlias = Callable[["Gateway", Caller, Any], Awaitable[Any]]
 
@@ -35,6 +37,13 @@ class Operation:
     # `str` stands for Markdown.
     response: type
     handle: Handler
+
+    async def run(self, gateway: "Gateway", caller: Caller, request: queries.Query) -> Any:
+        caller.require(self.role)
+        answer = await self.handle(gateway, caller, request)
+        if self.method == "POST":
+            log.info("%s called %s %s", caller.name, self.name, getattr(request, "id", ""))
+        return answer
 
     @property
     def template(self) -> str:
@@ -72,7 +81,7 @@ async def _me(_: "Gateway", caller: Caller, __: queries.Nothing) -> views.Identi
 
 
 async def _tokens(gateway: "Gateway", _: Caller, __: queries.Nothing) -> views.Tokens:
-    return views.Tokens(tokens=await gateway.gate.tokens.all())
+    return await gateway.gate.tokens.all()
 
 
 async def _create_token(gateway: "Gateway", caller: Caller, order: queries.TokenOrder) -> views.NewToken:

@@ -12,6 +12,7 @@ from grayline.gateway.intake import intake_loops
 from grayline.gateway.parts import Gateway
 from grayline.gateway.readmodel.model import ReadModel
 from grayline.gateway.readmodel.postgres import PostgresArchive
+from grayline.gateway.rpc import serve_grpc
 from grayline.gateway.transport import check_listening
 from grayline.gateway.watch import Watchtower
 from grayline.gateway.web.app import application
@@ -60,6 +61,8 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[Gateway, PostgresAr
             watchtower=Watchtower(model),
         )
         await enter(serve_http(own, application(gateway)))
+        if own.grpc_listen is not None:
+            await enter(serve_grpc(gateway, own.grpc_listen))
         yield gateway, archive
 
 

@@ -42,7 +42,7 @@ class ApprovalClient:
     async def approve(self, change: Change, note: str = "") -> Change:
         # Hashed here, so that the approval covers the plan that was shown, whatever hash came with it.
         return await self._post(
-            DecisionMessage(change_id=change.id, plan_hash=_plan_hash(change), decision="approve", note=note)
+            DecisionMessage(change_id=change.id, plan_hash=plan_hash_of(change), decision="approve", note=note)
         )
 
     async def reject(self, change: Change, note: str = "") -> Change:
@@ -86,7 +86,7 @@ class ApprovalClient:
         return answer.change
 
 
-def _plan_hash(change: Change) -> str:
+def plan_hash_of(change: Change) -> str:
     if change.plan is None:
         raise GraylineError(f"change {change.id} has no plan to approve: {change.reason}")
     return change.plan.digest()

@@ -9,6 +9,7 @@ from grayline.runtime.bus import Producer
 from grayline.runtime.database import Connection, Pool, lock, transaction
 from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat, unwatched
+from grayline.runtime.registry import reframed, registered_ids
 from grayline.runtime.topics import Message
 
 _IDLE_SECONDS = 0.2
@@ -20,6 +21,7 @@ class Outbox:
 
     def __init__(self, service: str) -> None:
         self._service = service
+        self._schema_ids: dict[int, int] = {}
 
     async def add(self, connection: Connection, messages: Iterable[Message]) -> None:
         await connection.executemany(
@@ -29,6 +31,7 @@ class Outbox:
 
     async def relay(self, pool: Pool, producer: Producer, heartbeat: Heartbeat = unwatched) -> None:
         """Publishes for ever, oldest first and at least once. Every replica may run it."""
+        self._schema_ids = await registered_ids(producer.kafka, pool)
 
         async def flush() -> None:
             while await self.relay_once(pool, producer):
@@ -53,12 +56,15 @@ class Outbox:
                 "SELECT * FROM outbox WHERE service = $1 ORDER BY id LIMIT $2", self._service, _ROWS
             )
             await producer.send_all(
-                Message(
-                    topic=row["topic"],
-                    key=row["key"],
-                    partition=row["partition"],
-                    value=row["value"],
-                    headers=json.loads(row["headers"]),
+                reframed(
+                    Message(
+                        topic=row["topic"],
+                        key=row["key"],
+                        partition=row["partition"],
+                        value=row["value"],
+                        headers=json.loads(row["headers"]),
+                    ),
+                    self._schema_ids,
                 )
                 for row in rows
             )

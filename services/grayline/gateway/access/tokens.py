@@ -8,7 +8,7 @@ import msgspec
 from grayline.gateway.access.callers import Caller, hashed
 from grayline.gateway.picture import NotFoundError
 from grayline.gateway.queries import TokenOrder
-from grayline.gateway.views import NewToken, Token
+from grayline.gateway.views import NewToken, Token, Tokens
 from grayline.model.roles import Role
 from grayline.runtime.database import Pool
 
@@ -33,8 +33,9 @@ class TokenStore:
         )
         return NewToken(token=_token(rows[0]), secret=secret)
 
-    async def all(self) -> list[Token]:
-        return list(map(_token, await self._pool.fetch("SELECT * FROM gateway_tokens ORDER BY created_at")))
+    async def all(self) -> Tokens:
+        rows = await self._pool.fetch("SELECT * FROM gateway_tokens ORDER BY created_at")
+        return Tokens(tokens=list(map(_token, rows)))
 
     async def revoke(self, token_id: str) -> Token:
         sql = "UPDATE gateway_tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 RETURNING *"

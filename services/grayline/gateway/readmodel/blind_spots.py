@@ -26,8 +26,9 @@ def blind_spots(fabric: FabricMap, stepless_jobs: list[str], now: int) -> Iterat
 
     rows = fabric.rows
     missing = dict(zip(PORT_LEVELS, np.isnan(fabric.current_levels(rows)).T, strict=True))
-    # One that has no load yet has not been polled twice, which is too soon to tell.
-    loaded_switches = rows["switch"] & rows["reporting"] & ~missing["load"]
+    # A rate takes several polls to appear.
+    settled = rows["first_measured_at"] <= fabric.tick - MINUTE
+    loaded_switches = rows["switch"] & rows["reporting"] & settled & ~missing["load"]
     count, examples = named(rows["known"] & ~rows["reporting"])
     if count:
         text = f"No telemetry from {counted(count, 'device')}."

@@ -20,6 +20,7 @@ _ROW = np.dtype(
         ("reporting", "?"),
         ("ports", "<i4"),
         ("down", "<i4"),
+        ("first_measured_at", "<i8"),
         ("measured_at", "<i8"),
         ("levels", "<f4", len(PORT_LEVELS)),
     ]
@@ -59,6 +60,7 @@ class FabricMap:
         for device, highest in self.levels.add(vitals):
             number = self._number(device)
             self._rows["levels"][number], self._rows["measured_at"][number] = highest, vitals.tick
+            self._rows["first_measured_at"][number] = self._rows["first_measured_at"][number] or vitals.tick
 
     def current_levels(self, rows: np.ndarray) -> Values:
         fresh = rows["measured_at"] >= max(1, self.tick - self.levels.shelf_life)

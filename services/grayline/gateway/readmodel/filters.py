@@ -1,19 +1,40 @@
-"""An incident query as SQL. Values only ever travel as parameters."""
+"""An incident query, as a test of one incident and as SQL. Values only ever travel as parameters."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from grayline.gateway.queries import IncidentQuery, Paged
-from grayline.gateway.readmodel.archive import NEVER
+from grayline.gateway.readmodel.archive import NEVER, over_at
 from grayline.model.clock import to_millis
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Severity
-from grayline.model.silences import DOMAIN_PARTS
+from grayline.model.silences import DOMAIN_PARTS, Scope
 
 _GLOB_PIECE = re.compile(r"\*+|\[!?+\]?+[^\]]*\]|.", re.DOTALL)
 _ANY = r"[^\t\n]"
 _PRINTABLE = "".join(map(chr, range(32, 127)))
+
+
+def _unjudged(incident: Incident) -> bool:
+    return incident.severity is not Severity.INFO and incident.status is not Status.MERGED and incident.verdict is None
+
+
+def matches(incident: Incident, query: IncidentQuery) -> bool:
+    names = ("kind", "team", "device", "component", *DOMAIN_PARTS)
+    return (
+        Scope(**{f"{name}s": getattr(query, name) for name in names}).covers(incident)
+        and (incident.status.live or not query.live)
+        and (not query.status or incident.status in query.status)
+        and (not query.severity or incident.severity in query.severity)
+        and (not query.job or any(job in query.job for job in incident.jobs))
+        and query.muted in (None, incident.muted is not None)
+        and (not query.unjudged or _unjudged(incident))
+        and (query.since is None or incident.opened_at >= query.since)
+        and (query.until is None or incident.started_at <= query.until)
+        and (query.live_since is None or over_at(incident) >= to_millis(query.live_since))
+        and query.q.lower() in incident.summary.lower()
+    )
 
 
 class Where:
@@ -42,14 +63,13 @@ def storable(text: str) -> str:
 
 
 def labels_of(incident: Incident) -> list[str]:
-    judgeable = incident.severity is not Severity.INFO and incident.status is not Status.MERGED
     labels = [
         *(f"{name}={getattr(incident, name)}" for name in ("status", "severity", "kind", "team")),
         *(f"job={job}" for job in incident.jobs),
         *(f"device={place.device.lower()}" for place in incident.root_cause),
         *(f"{part}={value}" for part in DOMAIN_PARTS for value in incident.domain.get(part, ())),
         f"muted={incident.muted is not None}",
-        f"unjudged={judgeable and incident.verdict is None}",
+        f"unjudged={_unjudged(incident)}",
     ]
     return list(map(storable, labels))
 

@@ -8,14 +8,13 @@ from typing import Literal, TypeVar
 from grayline.gateway import queries, views
 from grayline.gateway.readmodel import happenings
 from grayline.gateway.readmodel.archive import JobRun, over_at
+from grayline.gateway.readmodel.filters import matches
 from grayline.gateway.readmodel.troubles import summary_of
 from grayline.model.audit import AuditRecord
 from grayline.model.changes import Change
 from grayline.model.clock import to_millis
 from grayline.model.facts import Job
 from grayline.model.incidents import Incident, Status
-from grayline.model.kinds import Severity
-from grayline.model.silences import DOMAIN_PARTS, Scope
 from grayline.model.topology import DeviceView
 from grayline.model.vitals import JobSample
 
@@ -25,24 +24,6 @@ T = TypeVar("T")
 def _page(items: Iterable[T], key: Callable[[T], tuple[int, str]], query: queries.Paged) -> list[T]:
     after = query.after
     return sorted((each for each in items if not after or key(each) < after), key=key, reverse=True)[: query.limit + 1]
-
-
-def matches(incident: Incident, query: queries.IncidentQuery) -> bool:
-    names = ("kind", "team", "device", "component", *DOMAIN_PARTS)
-    judgeable = incident.severity is not Severity.INFO and incident.status is not Status.MERGED
-    return (
-        Scope(**{f"{name}s": getattr(query, name) for name in names}).covers(incident)
-        and (incident.status.live or not query.live)
-        and (not query.status or incident.status in query.status)
-        and (not query.severity or incident.severity in query.severity)
-        and (not query.job or any(job in query.job for job in incident.jobs))
-        and query.muted in (None, incident.muted is not None)
-        and (not query.unjudged or (judgeable and incident.verdict is None))
-        and (query.since is None or incident.opened_at >= query.since)
-        and (query.until is None or incident.started_at <= query.until)
-        and (query.live_since is None or over_at(incident) >= to_millis(query.live_since))
-        and query.q.lower() in incident.summary.lower()
-    )
 
 
 class MemoryArchive:

@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from grayline.gateway.asyncapi import asyncapi
 from grayline.gateway.operations import PREFIX
 from grayline.gateway.parts import Gateway
 from grayline.gateway.web.console import serve_console
@@ -19,9 +20,11 @@ from grayline.gateway.web.events import serve_events
 from grayline.gateway.web.guard import SafeHeaders, admit
 from grayline.gateway.web.messages import json_response, refusal
 from grayline.gateway.web.openapi import openapi
+from grayline.gateway.web.registry import Registry
 from grayline.gateway.web.rest import rest_routes
 from grayline.gateway.web.sign_in import SignIn
 from grayline.model.errors import GraylineError
+from grayline.runtime.registry import schema_of
 
 
 def application(gateway: Gateway) -> Starlette:
@@ -43,6 +46,8 @@ def application(gateway: Gateway) -> Starlette:
             *rest_routes(gateway),
             Route(f"{PREFIX}/events", partial(serve_events, gateway)),
             Route(f"{PREFIX}/openapi.json", partial(document, openapi)),
+            Route(f"{PREFIX}/asyncapi.json", partial(document, partial(asyncapi, gateway.settings.kafka, schema_of))),
+            Registry(gateway).route(),
         ],
         middleware=[Middleware(SafeHeaders), Middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)],
         exception_handlers={GraylineError: refusal, HTTPException: refusal, Exception: refusal},

@@ -1,6 +1,5 @@
 """Serves the table of operations."""
 
-import logging
 from collections import defaultdict
 from functools import cache, partial
 from typing import Any
@@ -19,8 +18,6 @@ from grayline.model.errors import InputError
 from grayline.runtime.settings.shapes import alternatives
 from grayline.runtime.tracing import span
 
-log = logging.getLogger(__name__)
-
 
 def rest_routes(gateway: Gateway) -> list[Route]:
     by_path: dict[str, dict[str, Operation]] = defaultdict(dict)
@@ -33,9 +30,7 @@ async def _serve(gateway: Gateway, by_method: dict[str, Operation], request: Req
     operation = by_method.get(request.method) or by_method["GET"]
     caller = await admit(gateway, request, operation.role)
     with span(f"{operation.method} {operation.template}", dict(request.headers)):
-        answer = await operation.handle(gateway, caller, await _request_of(operation, request))
-        if operation.method == "POST":
-            log.info("%s called %s %s", caller.name, operation.name, request.path_params or "")
+        answer = await operation.run(gateway, caller, await _request_of(operation, request))
     return Response(answer, media_type="text/markdown") if isinstance(answer, str) else json_response(answer)
 
 

@@ -1,6 +1,7 @@
 """Reading topics: as a group that commits after its effects, or from the start to build a view."""
 
 import logging
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from grayline.runtime.topics import Topic
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+# Holds the catalogue's schema id when the value holds a Schema Registry's.
+OWN_SCHEMA_HEADER = "grayline-schema"
 POLL_MILLISECONDS = 500
 _POLL_RECORDS = 100
 
@@ -41,7 +44,10 @@ class Received(Generic[T]):
 
 
 def receive(topic: Topic[T], raw: ConsumerRecord) -> Received[T]:
-    return Received(topic.codec.decode(raw.value), raw.partition, raw.offset, raw.timestamp, headers_of(raw))
+    headers, value = headers_of(raw), raw.value
+    if value and re.fullmatch("[0-9]{1,9}", own := headers.get(OWN_SCHEMA_HEADER, "")):
+        value = value[:1] + int(own).to_bytes(4, "big") + value[5:]
+    return Received(topic.codec.decode(value), raw.partition, raw.offset, raw.timestamp, headers)
 
 
 async def consume(

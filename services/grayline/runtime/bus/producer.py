@@ -22,7 +22,7 @@ _DEAD_DETAIL_BYTES = 4096
 
 class Producer:
     def __init__(self, kafka: KafkaSettings, client: AIOKafkaProducer) -> None:
-        self._kafka = kafka
+        self.kafka = kafka
         self._client = client
 
     async def send(self, message: Message) -> None:
@@ -32,7 +32,7 @@ class Producer:
         """Keeps the order within each partition. Waits out a broker outage; raises KafkaError on a refusal."""
         deliveries = [
             await self._client.send(
-                self._kafka.named(message.topic),
+                self.kafka.named(message.topic),
                 message.value,
                 key=None if message.key is None else message.key.encode(errors="replace"),
                 partition=message.partition,

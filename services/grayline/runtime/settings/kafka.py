@@ -1,6 +1,7 @@
 """The `kafka` section."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -13,6 +14,21 @@ class Sasl(Section, frozen=True, kw_only=True):
     mechanism: Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"] = "SCRAM-SHA-512"
     username: str
     password: Secret
+
+
+class SchemaRegistry(Section, frozen=True, kw_only=True):
+    url: Annotated[str, msgspec.Meta(pattern=r"\Ahttps?://[^\s/@]+(/\S*)?\Z")]
+    tls: ClientTls | None = None
+    username: str = ""
+    password: Secret | None = None
+    token: Secret | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.username) != bool(self.password) or (self.password and self.token):
+            raise ValueError("give a username with a password, or a token, or neither")
+        local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+        if (self.password or self.token) and not (self.url.startswith("https:") or local):
+            raise ValueError("credentials would travel unencrypted; use https")
 
 
 class KafkaSettings(Section, frozen=True, kw_only=True):
@@ -28,6 +44,8 @@ class KafkaSettings(Section, frozen=True, kw_only=True):
     create_topics: bool = True
     tls: ClientTls | None = None
     sasl: Sasl | None = None
+    # The public topics' schemas are registered there, and their messages carry its ids.
+    schema_registry: SchemaRegistry | None = None
 
     def __post_init__(self) -> None:
         if self.sasl is not None and self.sasl.mechanism == "PLAIN" and self.tls is None:
