@@ -21,6 +21,7 @@ _SET_BY_CHART = {
     "CollectorSettings": ("shard", "shards", "spool_folder", "spool_megabytes"),
     "AgentSettings": ("device",),
     "ChatopsSettings": ("listen", "server_tls", "url", "client_tls"),
+    "GatewaySettings": ("listen", "grpc_listen", "server_tls"),
 }
 # Without one, they mean the cluster that the chart is installed in.
 _URL_IS_OPTIONAL = ("KubernetesApi", "Cluster")
@@ -91,7 +92,10 @@ def _service(name: str, traits: dict[str, Any], defaults: dict[str, Any]) -> Sch
         "service": (exposed, _closed(exposure)),
         "allowFrom": (exposed, _OBJECTS),
         "ingress": ("paths" in traits, _closed(ingress) | {"required": ["host"]}),
-        "kafka": ("kafka" in traits["reads"], _closed({"tls": _ref("ClientTls"), "sasl": _ref("Sasl")})),
+        "kafka": (
+            "kafka" in traits["reads"],
+            _closed({"bootstrap": _TEXT, "tls": _ref("ClientTls"), "sasl": _ref("Sasl")}),
+        ),
         "postgres": ("postgres" in traits["reads"], _closed({"dsn": _ref("Secret"), "tls": _ref("ClientTls")})),
     }
     properties |= {key: schema for key, (applies, schema) in optional.items() if applies}

@@ -11,6 +11,9 @@ settings:
   chatops:
     people:
       oncall: {file: {secretName: grayline-people, key: oncall}}
+  gateway:
+    people:
+      oncall: {role: approver, token: {file: {secretName: grayline-sign-in, key: oncall}}}
   remediation:
     policy_file:
       fileContent: |

@@ -110,7 +110,7 @@ services:
   gateway:
     enabled: true
     replicas: 1
-    ports: {health: 8080, web: 7400}
+    ports: {health: 8080, web: 7400, grpc: 7405}
     resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
   # Without these two, nothing can change a switch.
   remediation:

@@ -56,6 +56,8 @@ services:
     autoscaling: {enabled: true, maxReplicas: 4}
   dedup:
     kafka: {sasl: {username: dedup, password: {file: {secretName: kafka, key: dedup}}}}
+  gateway:
+    ingress: {host: console.example, tlsSecretName: console}
   chatops:
     ingress: {host: grayline.example, className: nginx}
   remediation: {enabled: true}

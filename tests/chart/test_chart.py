@@ -234,6 +234,12 @@ def test_clients_dial_their_servers_over_mutual_tls(full, client, server, tmp_pa
     assert not dialling.allow_plaintext
 
 
+def test_the_gateway_knows_where_browsers_reach_it(full, first_try, tmp_path):
+    assert full.settings("gateway", tmp_path).gateway.origin == "https://console.example"
+    assert first_try.settings("gateway", tmp_path).gateway.origin == "https://localhost:7400"
+    assert "gateway" in admitted(full, "remediation", 7402)
+
+
 def test_plaintext_takes_an_explicit_choice(full, tmp_path):
     assert full.settings("chatops", tmp_path).chatops.server_tls
     settings = Release(*FULL, "--set", "tls.enabled=false").settings("chatops", tmp_path)

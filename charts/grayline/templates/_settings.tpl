@@ -74,7 +74,11 @@ These take a service (see services.yaml in this folder) and fill in its `own`: i
 {{- $tls := .root.Values.tls.enabled -}}
 {{- $_ := set $section "listen" (printf "%s:%v" .root.Values.cluster.listenAddress .ports.web) -}}
 {{- $_ := set $section (ternary "server_tls" "allow_plaintext" $tls) (ternary .identity true $tls) -}}
-{{- if eq .name "chatops" -}}
+{{- with .ports.grpc }}{{ $_ := set $section "grpc_listen" (printf "%s:%v" $.root.Values.cluster.listenAddress .) }}{{ end -}}
+{{- if and (eq .name "gateway") .values.ingress -}}
+  {{- $_ := set $section "url" ($section.url | default (printf "https://%s" .values.ingress.host)) -}}
+{{- else if not $section.url -}}
+  {{- /* For `kubectl port-forward`, and for commands that are run inside the pod. */ -}}
   {{- $_ := set $section "url" (printf "%s://localhost:%v" (ternary "https" "http" $tls) .ports.web) -}}
   {{- if $tls }}{{ $_ := set $section "client_tls" (dict "ca_file" .authority) }}{{ end -}}
 {{- end -}}

@@ -24,7 +24,7 @@ Every object of every service. The templates in the _*.tpl files are handed a se
 {{- $_ := set $service.files "settings.yaml" (regexReplaceAll `(?m): (\d)(e-\d+)$` $settings ": ${1}.0${2}") }}
 
 {{- $served := list }}
-{{- range $port, $number := pick $service.ports "rpc" "web" }}
+{{- range $port, $number := pick $service.ports "rpc" "web" "grpc" }}
   {{- $served = append $served (dict "name" $port "port" (int $number) "protocol" "TCP") }}
 {{- end }}
 {{- range $port, $setting := $traits.receivers }}

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_person,
         default=[],
         metavar="NAME",
-        help="also make an operator's token and an approver's secret for this person; may be repeated",
+        help="also make this person's sign-in token, operator's token and approver's secret; may be repeated",
     )
     parser.add_argument("--only", choices=("tls", "tokens"), help="tls renews the certificates and keeps the tokens")
     parser.add_argument("--days", type=_days, default=730, help="how long certificates last (default: %(default)s)")
@@ -63,7 +63,8 @@ def _tokens(people: list[str]) -> dict[str, dict[str, str]]:
         "grayline-agent": fresh("token"),
     }
     if people:
-        made |= {"grayline-operators": fresh(*people), "grayline-people": {name: new_secret() for name in people}}
+        made |= {"grayline-operators": fresh(*people), "grayline-sign-in": fresh(*people)}
+        made["grayline-people"] = {name: new_secret() for name in people}
     return made
 
 

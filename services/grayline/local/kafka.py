@@ -4,6 +4,7 @@ import os
 import socket
 import struct
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from grayline.local import tools
@@ -29,8 +30,8 @@ _SETTINGS = """\
 process.roles=broker,controller
 node.id=1
 log.dirs={records}
-listeners=PLAINTEXT://{broker},CONTROLLER://{controller}
-advertised.listeners=PLAINTEXT://{broker}
+listeners=PLAINTEXT://{broker},CONTROLLER://{controller}{listeners}
+advertised.listeners=PLAINTEXT://{broker}{listeners}
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@{controller}
 auto.create.topics.enable=false
@@ -52,6 +53,7 @@ log.cleaner.dedupe.buffer.size=8388608
 log.index.size.max.bytes=1048576
 log.segment.bytes=134217728
 broker.heartbeat.interval.ms=500
+{settings}
 """
 
 _FIND_COORDINATOR_KEY = 10
@@ -60,7 +62,18 @@ _FIND_COORDINATOR_KEY = 10
 class Kafka:
     """Creating it fetches whatever is missing; `start` runs it on the data in `data_dir/kafka`."""
 
-    def __init__(self, data_dir: Path, progress: Progress) -> None:
+    def __init__(
+        self,
+        data_dir: Path,
+        progress: Progress,
+        *,
+        listeners: Sequence[str] = (),
+        settings: str = "",
+        format_options: Sequence[str] = (),
+    ) -> None:
+        """`listeners`, such as `SSL://HOST:PORT`, and `settings` are added to the plain ones."""
+        self._more = {"listeners": "".join(f",{each}" for each in listeners), "settings": settings}
+        self._format_options = format_options
         java = tools.java(progress)
         class_path = os.pathsep.join(map(str, kafka_class_path(java, progress)))
         self._java = [str(java), *_JVM_OPTIONS, "-cp", class_path]
@@ -91,6 +104,7 @@ class Kafka:
     def _format(self, supervisor: Supervisor) -> None:
         staging = emptied(self._data_dir / "kafka.new")
         command = [*self._java, "kafka.tools.StorageTool", "format", "--config", self._write_settings(staging.name)]
+        command += self._format_options
         # Any 22 base64 characters are a cluster id.
         supervisor.start("kafka-format", [*command, f"--cluster-id={uuid.uuid4().hex[:21]}A"], cwd=self._data_dir)
         supervisor.wait_until_done("kafka-format")
@@ -99,5 +113,7 @@ class Kafka:
     def _write_settings(self, records: str) -> str:
         # `records` is relative: log.dirs would split a path at commas and misread non-ASCII names.
         path = self._data_dir / "kafka.properties"
-        path.write_text(_SETTINGS.format(records=records, broker=self.bootstrap, controller=self._controller))
+        path.write_text(
+            _SETTINGS.format(records=records, broker=self.bootstrap, controller=self._controller, **self._more)
+        )
         return path.name

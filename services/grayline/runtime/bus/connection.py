@@ -2,19 +2,23 @@
 
 import asyncio
 import logging
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 
 from grayline.model.errors import GraylineError
 from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.settings.section import split_address
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 20
 _CLOSE_SECONDS = 5
+_PROBE_MILLISECONDS = 2000
 # A member that dies is replaced after this long.
 SESSION_SECONDS = 10
 HEARTBEAT_SECONDS = 1
@@ -45,6 +49,8 @@ async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **opt
             try:
                 await client.start()
             except KafkaError as error:
+                if isinstance(error, KafkaConnectionError) and (refusal := await _refusal(kafka)):
+                    raise GraylineError(f"Kafka at {kafka.bootstrap} {refusal}") from None
                 if not isinstance(error, KafkaConnectionError) or time.monotonic() > deadline:
                     raise GraylineError(f"cannot reach Kafka at {kafka.bootstrap}: {error}") from None
                 log.warning("waiting for Kafka at %s", kafka.bootstrap)
@@ -54,6 +60,23 @@ async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **opt
         finally:
             await _close(client)
         await asyncio.sleep(2)
+
+
+async def _refusal(kafka: KafkaSettings) -> str | None:
+    """Why waiting would not help. aiokafka tells a wrong password from a broker that is down only in its log."""
+    options = client_options(kafka)
+    del options["bootstrap_servers"]
+    try:
+        (await create_conn(*split_address(kafka.brokers[0]), request_timeout_ms=_PROBE_MILLISECONDS, **options)).close()
+    except ssl.SSLCertVerificationError as error:
+        return f"has a certificate that cannot be trusted ({error.verify_message}); see kafka.tls.ca_file"
+    except SaslAuthenticationFailed:
+        return f"refused the login of {kafka.sasl and kafka.sasl.username}"
+    except UnsupportedSaslMechanismError:
+        return f"does not offer {kafka.sasl and kafka.sasl.mechanism}; see kafka.sasl.mechanism"
+    except (OSError, KafkaError, ValueError, OverflowError):
+        pass
+    return None
 
 
 async def _close(client: Any) -> None:

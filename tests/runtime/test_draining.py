@@ -1,0 +1,45 @@
+import asyncio
+
+import pytest
+
+from grayline.model.findings import FindingBatch
+from grayline.runtime import outbox
+from grayline.runtime.bus import consume, consumer, open_producer
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.database import open_database, transaction
+from grayline.runtime.draining import Drain
+from grayline.runtime.lifetime import run_together
+from grayline.runtime.topics import DIGESTS, FINDINGS, Message
+from tests.support.deployments import private_settings, raw_records
+
+
+async def test_stopping_ends_the_record_in_hand_commits_it_and_empties_the_outbox(stack, monkeypatch):
+    settings, drain, queue = private_settings(stack), Drain(), outbox.Outbox("test")
+    for module in (consumer, outbox):
+        monkeypatch.setattr(module, "DRAIN", drain)
+    stopping = asyncio.get_running_loop().create_future()
+
+    async def handle(received):
+        if received.record.tick == 1:
+            stopping.set_result(asyncio.create_task(drain.run(120)))
+        async with transaction(pool) as connection:
+            await queue.add(connection, [Message(topic=DIGESTS.name, value=bytes([received.record.tick]))])
+
+    async with open_database(settings.postgres) as pool, open_producer(settings.kafka) as producer:
+        await producer.send_all(FINDINGS.message(FindingBatch(tick=tick)) for tick in range(5))
+        reading = consume(settings.kafka, FINDINGS, handle, group="test", producer=producer)
+        service = asyncio.create_task(run_together(reading, queue.relay(pool, producer)))
+        await (await stopping)
+        service.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await service
+    async with open_offsets(settings.kafka) as offsets:
+        assert await offsets.committed("test", FINDINGS.name, 0) == 2
+    assert [record.value for record in await raw_records(settings.kafka, DIGESTS)] == [b"\0", b"\1"]
+
+
+async def test_work_that_hangs_does_not_keep_a_service_from_stopping(caplog):
+    drain = Drain()
+    with drain.counted():
+        await drain.run(0.05)
+    assert "work in flight" in caplog.text
