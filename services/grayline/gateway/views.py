@@ -162,8 +162,10 @@ class IncidentDetail(View, frozen=True, kw_only=True):
     # Oldest first, with comments (`what` is `comment`) and the course of its changes.
     timeline: list[Happening]
     changes: list[Change]
-    # Those that its cause and its piece of topology name, as they are now.
+    # Those that its cause, its evidence, its piece of topology and `path` name, as they are now.
     devices: list[DeviceTile]
+    # A shortest way from the cause to each place where a symptom was measured; each cable runs from `a` to `b`.
+    path: list[Cable] = []
 
 
 class ChangePage(View, frozen=True, kw_only=True):

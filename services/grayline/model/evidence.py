@@ -27,6 +27,8 @@ class Evidence(msgspec.Struct, frozen=True, kw_only=True):
     baseline: float | None = None
     unit: str | None = None
     series: list[Point] = []
+    # The median of the same metric on the device's other components of this kind, at `window_end`.
+    peers: float | None = None
 
 
 class RuledOut(msgspec.Struct, frozen=True):

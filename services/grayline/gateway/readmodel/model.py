@@ -18,6 +18,7 @@ from grayline.gateway.readmodel.fabric import PARTS, FabricMap
 from grayline.gateway.readmodel.reach import Reach
 from grayline.gateway.readmodel.search import devices_like, ports_like
 from grayline.gateway.readmodel.troubles import Troubles
+from grayline.gateway.readmodel.ways import symptom_path
 from grayline.model.changes import Change, State
 from grayline.model.clock import MINUTE, to_datetime, to_millis
 from grayline.model.errors import InputError
@@ -118,13 +119,16 @@ class ReadModel:
 
     async def incident(self, query: queries.ById) -> views.IncidentDetail:
         incident, troubles = await self.find_incident(query.id), await self._live()
-        places = [*incident.root_cause, *(end for cable in incident.topology for end in (cable.a, cable.b))]
+        path = symptom_path(self.map, incident)
+        places = [*incident.root_cause, *(end for cable in incident.topology + path for end in (cable.a, cable.b))]
+        places += [Place(each.device) for each in incident.evidence]
         devices = filter(None, map(self.map.devices.get, dict.fromkeys(place.device for place in places)))
         return views.IncidentDetail(
             incident=incident,
             timeline=await self.archive.timeline(incident.id),
             changes=await self.archive.changes(queries.ChangeQuery(incident_id=incident.id, limit=SHOWN)),
             devices=[self.map.tile(device, troubles) for device in devices],
+            path=path,
         )
 
     async def changes(self, query: queries.ChangeQuery) -> views.ChangePage:

@@ -96,7 +96,7 @@ class Case:
 
     def show(self, level: Level) -> None:
         if len(self._evidence) < MAX_EVIDENCE:
-            self._evidence.append(proof.of_level(self.fabric, level))
+            self._evidence.append(proof.beside_peers(self.fabric, level))
 
     def add(self, evidence: Evidence | None) -> None:
         if evidence is not None:

@@ -1,6 +1,7 @@
 """The recent levels of every series in the site."""
 
 from collections.abc import Container, Iterable, Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from grayline.model.clock import MINUTE, SECOND
 from grayline.model.digests import Levels
 from grayline.model.names import Place
 from grayline.model.polls import SEPARATOR
-from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable
+from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
 
 # A power of two.
 DEPTH = 16
@@ -31,6 +32,10 @@ _EXACT_GAP, _COARSE_STEP, _LONGEST_GAP = 61_440, 2 * SECOND, 65_535
 MIN_FRESHNESS = 45 * SECOND
 MAX_FRESHNESS = 10 * MINUTE
 FORGET_AFTER = 60 * MINUTE
+
+
+def _family(name: str) -> bytes:
+    return name.encode(errors="replace").translate(None, b"0123456789")
 
 
 class Level(NamedTuple):
@@ -144,6 +149,16 @@ class LevelStore:
         """The components of `device` that have ever reported `metric`."""
         slots = self.table.existing(np.array(self.table.rows_of_device.get(device, []), np.intp), metric)
         return sorted(self.table.place(slot) for slot in slots[slots != NO_SLOT].tolist())
+
+    def siblings_median(self, place: Place, metric: str) -> float | None:
+        """Of the device's other components whose names differ from this one's only in their numbers."""
+        names, own = self.table.row_names, row_name(place.device, place.component)
+        family = _family(own)
+        on_device = self.table.rows_of_device.get(place.device, [])
+        rows = [row for row in on_device if names[row] != own and _family(names[row]) == family]
+        values = self.values(np.array(rows, np.intp), metric).tolist() if rows else []
+        measured = [value for value in values if value == value]
+        return median(measured) if measured else None
 
     def rows(self, places: Iterable[Place]) -> Array:
         """For `values`; NO_SLOT for a place that has reported nothing. Valid until the next sweep."""

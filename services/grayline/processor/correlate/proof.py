@@ -45,6 +45,13 @@ def of_level(fabric: Fabric, level: Level) -> Evidence:
     )
 
 
+def beside_peers(fabric: Fabric, level: Level) -> Evidence:
+    """What has no baseline, such as a state or a lifetime count, is not compared with peers either."""
+    evidence = of_level(fabric, level)
+    peers = None if evidence.baseline is None else fabric.levels.siblings_median(level.place, level.metric)
+    return evidence if peers is None else msgspec.structs.replace(evidence, peers=rounded(peers))
+
+
 def _negated(state: str) -> str:
     return re.sub(r"\b(is|has)\b", r"\1 not", state, count=1)
 
