@@ -116,7 +116,7 @@ PHRASINGS = {
 
 
 async def asked(picture, text, **more):
-    answer = await ask(picture, Question(question=text, **more), None)
+    answer = await ask(picture, Question(question=text, **more), None, "https://console.example")
     numbers = {source.number for source in answer.sources}
     for each in answer.statements:
         assert set(each.sources) <= numbers

@@ -42,9 +42,16 @@ class Statement(msgspec.Struct, frozen=True, kw_only=True):
     # The numbers of its sources.
     sources: list[int] = []
 
+    @property
+    def words(self) -> str:
+        return f'{self.text}: "{self.quote}"' if self.quote else self.text
+
+    @property
+    def citations(self) -> str:
+        return "".join(f"[{number}]" for number in self.sources)
+
     def __str__(self) -> str:
-        quoted = f': "{self.quote}"' if self.quote else ""
-        return " ".join([self.text + quoted, *(f"[{number}]" for number in self.sources)])
+        return f"{self.words} {self.citations}".rstrip()
 
 
 class Cited(msgspec.Struct, frozen=True, kw_only=True):
@@ -59,6 +66,8 @@ class Answer(Cited, frozen=True, kw_only=True):
     understood: bool
     # How the question was read; empty when a model alone made sense of it.
     reading: str = ""
+    # The console's address, which the links are paths under; null for a capture.
+    console: str | None = None
     # The language model that wrote some of it.
     model: str | None = None
     # What went wrong on the way, such as a model that did not answer.

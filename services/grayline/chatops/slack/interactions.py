@@ -14,7 +14,9 @@ from grayline.chatops.cards import Card, change_card, clip, incident_card, incid
 from grayline.chatops.http import DeliveryError
 from grayline.chatops.operators import Operators
 from grayline.chatops.slack.api import SlackApi
+from grayline.chatops.slack.asking import QUESTION_WORDS, answer_message, ask_gateway
 from grayline.chatops.slack.blocks import SILENCE_MINUTES, message
+from grayline.model.answers import Answer
 from grayline.model.changes import Decision
 from grayline.model.errors import GraylineError
 from grayline.protocols.remediation import RemediationClient
@@ -23,12 +25,14 @@ from grayline.runtime.database import Pool
 from grayline.runtime.settings.chatops import SlackSettings
 
 log = logging.getLogger(__name__)
+Reply = Card | Answer
 # Slack wants an answer within 3 s. What takes longer goes on, and is reported in a message of its own.
 ANSWER_SECONDS = 2.0
 _MINUTES = {"m": 1, "h": 60, "d": 1440}
 _HELP = Card(
     "Commands",
     {
+        "ask QUESTION": "such as: why did job 4711 slow down?",
         "incidents": "the live incidents",
         "changes": "the open changes",
         "show ID": "an incident or a change, with its buttons",
@@ -113,7 +117,7 @@ class Interactions:
             log.warning("refused the Slack user %s of %s, who is not in chatops.slack.users", user, sorted(teams))
         return person
 
-    async def _once(self, person: str | None, trigger_id: str, act: Callable[[str], Awaitable[Card]]) -> Card:
+    async def _once(self, person: str | None, trigger_id: str, act: Callable[[str], Awaitable[Reply]]) -> Reply:
         if person is None:
             return Card("Refused: your Slack user id is not in chatops.slack.users")
         fresh = await self._pool.fetchval(
@@ -126,13 +130,13 @@ class Interactions:
         except GraylineError as error:
             return Card(one_line(f"Refused: {error}"))
 
-    async def _whisper(self, channel: str, user: str, work: Awaitable[Card]) -> None:
+    async def _whisper(self, channel: str, user: str, work: Awaitable[Reply]) -> None:
         try:
-            await self._api.post("chat.postEphemeral", {"channel": channel, "user": user, **message(await work)})
+            await self._api.post("chat.postEphemeral", {"channel": channel, "user": user, **_laid_out(await work)})
         except (DeliveryError, GraylineError) as error:
             log.warning("could not tell the Slack user %s the outcome: %s", user, error)
 
-    async def _press(self, action: _Action, person: str) -> Card:
+    async def _press(self, action: _Action, person: str) -> Reply:
         match action.action_id, action.value.split(" "):
             case ("approve" | "reject") as choice, [change_id, plan_hash]:
                 decision = Decision(person=person, approve=choice == "approve", plan_hash=plan_hash, note="in Slack")
@@ -144,7 +148,7 @@ class Interactions:
                 return await self._obey(["silence", incident_id, f"{SILENCE_MINUTES}m", "silenced in Slack"], person)
         return Card("Refused: this is not one of grayline's buttons")
 
-    async def _obey(self, words: list[str], person: str) -> Card:
+    async def _obey(self, words: list[str], person: str) -> Reply:
         match words:
             case ["incidents"]:
                 async with self._operators.dedup_as(person) as dedup:
@@ -164,11 +168,19 @@ class Interactions:
             case ["silence", id_, length, *reason] if reason and re.fullmatch(r"[0-9]{1,5}[mhd]", length):
                 minutes = int(length[:-1]) * _MINUTES[length[-1]]
                 incident = await self._operators.silence(person, id_, minutes, clip(" ".join(reason), 1000))
+            case ["ask", _, *_]:
+                return await ask_gateway(self._settings.gateway, " ".join(words[1:]))
+            case [first, *_] if self._settings.gateway and QUESTION_WORDS.match(first):
+                return await ask_gateway(self._settings.gateway, " ".join(words))
             case _:
                 return _HELP
         return Card(f"{incident.id} is {incident_card(incident).facts['Status']}")
 
 
-async def _promptly(work: asyncio.Task[Card]) -> dict[str, Any]:
+def _laid_out(reply: Reply) -> dict[str, Any]:
+    return answer_message(reply) if isinstance(reply, Answer) else message(reply)
+
+
+async def _promptly(work: asyncio.Task[Reply]) -> dict[str, Any]:
     await asyncio.wait([work], timeout=ANSWER_SECONDS)
-    return {"response_type": "ephemeral", **message(work.result() if work.done() else Card("Working on it"))}
+    return {"response_type": "ephemeral", **_laid_out(work.result() if work.done() else Card("Working on it"))}

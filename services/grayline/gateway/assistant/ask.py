@@ -30,11 +30,13 @@ def check_assistant(settings: AssistantSettings | None) -> None:
         require_secure(settings.url, "gateway.assistant.url", ", or set gateway.assistant.allow_plaintext")
 
 
-async def ask(picture: Picture, question: Question, model: AssistantSettings | None, origin: str | None = "") -> Answer:
+async def ask(
+    picture: Picture, question: Question, model: AssistantSettings | None, console: str | None = None
+) -> Answer:
     """A model that fails costs only its own words: the standard answer stands."""
     zone_named(question.timezone)
     check_assistant(model)
-    inquiry, reading = Inquiry(picture, origin), None
+    inquiry, reading = Inquiry(picture, "" if console else None), None
     try:
         reading = await answer_standard(inquiry, await read(question, picture, (await inquiry.overview()).now))
     except InputError as error:
@@ -47,6 +49,7 @@ async def ask(picture: Picture, question: Question, model: AssistantSettings | N
         **asdict(inquiry.cited(statements)),
         understood=bool(reading or written),
         reading=reading or "",
+        console=console,
         model=model.model if model and written else None,
         notices=notices,
         suggestions=suggestions,

@@ -41,7 +41,7 @@ _OFFERED = [
 def _records(statements: Iterable[Statement]) -> str:
     def line(each: Statement) -> str:
         withheld = " (the quoted words are withheld)" if each.quote else ""
-        return f"{LABELS[each.basis]}: {each.text}{withheld} {''.join(f'[{number}]' for number in each.sources)}"
+        return f"{LABELS[each.basis]}: {each.text}{withheld} {each.citations}"
 
     return "\n".join(map(line, statements))
 

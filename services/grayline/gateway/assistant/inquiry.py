@@ -14,9 +14,9 @@ from grayline.model.names import Place
 
 
 class Inquiry:
-    """Sources are made only here, from what the picture returned. `origin` is null where there is no console."""
+    """Sources are made only here, from what the picture returned. Links start with `origin`, if there is one."""
 
-    def __init__(self, picture: Picture, origin: str | None = "") -> None:
+    def __init__(self, picture: Picture, origin: str | None) -> None:
         self.picture = picture
         self.statements: list[Statement] = []
         self.sources: list[Source] = []

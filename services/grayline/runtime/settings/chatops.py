@@ -68,6 +68,13 @@ class SlackChannel(Route, frozen=True, kw_only=True):
     escalate_to: tuple[Mention, ...] = ()
 
 
+class SlackGateway(Section, frozen=True, kw_only=True):
+    url: Url
+    # A viewer's is enough.
+    token: Secret
+    tls: ClientTls | None = None
+
+
 class SlackSettings(Section, frozen=True, kw_only=True):
     team_id: Annotated[str, msgspec.Meta(pattern=r"\A[TE][A-Z0-9]{2,30}\Z")]
     bot_token: Secret
@@ -78,6 +85,8 @@ class SlackSettings(Section, frozen=True, kw_only=True):
     # The name that each user has in the policy and in dedup.operators.
     users: dict[SlackUser, Name] = {}
     channels: dict[Name, SlackChannel] = {}
+    # Where the slash command takes questions.
+    gateway: SlackGateway | None = None
     url: Url = "https://slack.com/api"
     tls: ClientTls | None = None
 
