@@ -18,6 +18,7 @@ _TYPOGRAPHY = str.maketrans({"\u2018": "'", "\u2019": "'", "\u2013": "-", "\u201
 # These make no sense without a subject, so they take the one before even when no word points back to it.
 _NEED_A_SUBJECT = (Intent.ADVICE, Intent.DOMAIN, Intent.CROSSING, Intent.EVIDENCE, Intent.PLACEMENT)
 _TURNS_READ = 4
+_ELLIPSIS_WORDS = 5
 _COURTESIES = re.compile(r"^(?:(?:please|ok|hey|now|just|go ahead and|(?:can|could|would|will) you),? )+")
 
 
@@ -42,7 +43,8 @@ async def read(question: Question, picture: Picture, now: datetime) -> Reading:
         except InputError:
             continue
         # "And job 7?" or "and yesterday?" asks the same of something else.
-        if not reading.intents and (reading.subjects or reading.window != Window()):
+        elliptic = len(reading.text.split()) <= _ELLIPSIS_WORDS and (reading.subjects or reading.window != Window())
+        if elliptic and not reading.intents and not {Intent.HELP, Intent.ACT}.intersection(before.intents):
             window = before.window if reading.window == Window() else reading.window
             reading = replace(reading, intents=before.intents, window=window)
         if _lacks_a_subject(reading):

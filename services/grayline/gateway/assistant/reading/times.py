@@ -50,7 +50,7 @@ _NTH = r"\d{1,2}(?:st|nd|rd|th)?"
 _DATE = (
     rf"(?:\d{{4}}-\d\d-\d\d|(?:{_MONTH} {_NTH}(?!:)|{_NTH} (?:of )?{_MONTH})(?:,? 20\d\d\b)?"
     rf"|(?:today|yesterday|(?:last )?(?:{'|'.join(_WEEKDAYS)}))(?: (?:{'|'.join(_PARTS)}))?"
-    r"|this (?:morning|afternoon|evening)|last night|overnight|tonight)"
+    r"|this (?:morning|afternoon|evening)|last night|overnight)"
 )
 _ZONE = (
     rf"(?:(?:utc|gmt)?[+-]\d\d:?\d\d(?<=[03]0|45)|(?:utc|gmt)[+-]\d\d?|{'|'.join([*_OFFSETS, *_REGIONS, *_AMBIGUOUS])})"
