@@ -2,6 +2,7 @@
 
 import asyncio
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from grayline.model.clock import MINUTE, to_millis
 from grayline.model.evidence import Candidate
 from grayline.model.names import Place
 from grayline.model.topology import TopologyEvent
-from grayline.model.vitals import PORT_LEVELS, DeviceLevels, JobSample, Vitals
+from grayline.model.vitals import DeviceLevels, JobSample, Vitals
 from grayline.runtime.settings import Settings
 from grayline.simulator import scenario, write_capture
 from tests.support.changes import fabric, set_device
@@ -100,10 +101,11 @@ async def test_groups_come_worst_first_and_are_paged(small):
 
 
 async def test_missing_and_stale_levels_are_null_and_named_as_blind_spots(small):
-    load_only = b"\0\0\0\x3f" + b"\0\0\xc0\x7f" * (len(PORT_LEVELS) - 1)
+    load_only = np.array([9, 0.5], "<f4").tobytes()
     for tick in (START - MINUTE, START):
         devices = [DeviceLevels("leaf1", "Ethernet8", load_only)]
-        await small.hear_vitals(Vitals(tick=tick, period=15_000, devices=devices, jobs=[JobSample(job="4711")]))
+        columns, samples = ("of a later release", "load"), [JobSample(job="4711")]
+        await small.hear_vitals(Vitals(tick=tick, period=15_000, columns=columns, devices=devices, jobs=samples))
     overview = await small.overview(queries.OverviewQuery())
     assert (overview.fabric.levels.load, overview.fabric.levels.paused) == (0.5, None)
     assert {each.kind: each.examples for each in overview.blind_spots} == {

@@ -39,11 +39,14 @@ class LevelBook:
     def add(self, vitals: Vitals) -> list[tuple[str, Values]]:
         """Returns the highest levels of each device that had its turn."""
         self.shelf_life = max(MINUTE, 3 * vitals.period)
-        columns = [vitals.columns.index(name) for name in PORT_LEVELS]
+        columns = [vitals.columns.index(name) if name in vitals.columns else -1 for name in PORT_LEVELS]
+        # A record of another release may lack some.
+        lacking = np.array(columns) < 0
         depth = min(MAX_DEPTH, max(2, PORT_SAMPLES // max(self._port_count, 1)))
         highest = []
         for each in vitals.devices:
             values = np.frombuffer(each.values, "<f4").reshape(-1, len(vitals.columns))[:, columns]
+            values[:, lacking] = np.nan
             turns, ports = self._turns.setdefault(each.device, deque()), each.ports
             if turns and turns[-1].tick >= vitals.tick:
                 continue
