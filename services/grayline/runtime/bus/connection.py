@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
+from aiokafka.codec import lz4_encode
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 
@@ -22,6 +23,8 @@ _PROBE_MILLISECONDS = 2000
 # A member that dies is replaced after this long.
 SESSION_SECONDS = 10
 HEARTBEAT_SECONDS = 1
+# aiokafka has no setting for the level. Its 9 takes 18 times the CPU of 1 on telemetry, to save 5% of the bytes.
+lz4_encode.__defaults__ = (1,)
 
 
 def client_options(kafka: KafkaSettings) -> dict[str, Any]:
