@@ -1,0 +1,29 @@
+// Changes in brief, one to a row.
+import { h, joined } from "../core/dom.js";
+import { placeName, words } from "../core/format.js";
+import { links } from "../core/links.js";
+import { badge } from "./badges.js";
+import { ago } from "./names.js";
+
+const TONES = {
+  awaiting_approval: "warning", approved: "info", applying: "info", verifying: "info", done: "ok",
+  rolling_back: "critical", rolled_back: "critical", failed: "critical", denied: "critical", reverted: "warning",
+};
+
+export const stateBadge = ({ state }) => badge(TONES[state] ?? "plain", words(state));
+
+export function changeTitle({ action }) {
+  if (action.kind === "reset_breaker") return "Reset the breaker";
+  return `${action.kind === "advice" ? "Advice for" : words(action.kind)} ${placeName(action)}${action.value ? ` to ${action.value}` : ""}`;
+}
+
+function row(change) {
+  const waits = change.state === "awaiting_approval";
+  const about = waits ? [`${words(change.risk)} risk`, change.expires_at && ["expires ", ago(change.expires_at)]] : [change.reason];
+  return h("a.row.change-row", { key: change.id, href: links.change(change.id), "data-row": true },
+    h("div.what", h("strong", changeTitle(change)), h("span.note", joined(about, " · "))),
+    h("div.impact", h("span.note", `by ${change.proposed_by}`)),
+    h("div.state", h("div", change.out_of_service && badge("plain", "Out of service"), stateBadge(change)), h("span.note", ago(change.created_at))));
+}
+
+export const changeList = (changes) => h("div.rows", changes.map(row));

@@ -1,0 +1,27 @@
+// Links to things by their names, and moments that tell their full time.
+import { h, joined } from "../core/dom.js";
+import { number, placeName } from "../core/format.js";
+import { links } from "../core/links.js";
+import { fullTime, relative, shortTime } from "../core/time.js";
+
+export const placeLink = (place) => h("a.name", { href: links.place(place) }, placeName(place));
+export const deviceLink = (device) => placeLink({ device });
+export const jobLink = (id) => h("a.name", { href: links.job(id) }, id);
+
+export const some = (items, draw, count = 8) => [
+  joined(items.slice(0, count).map(draw)),
+  items.length > count && ` and ${number(items.length - count)} more`,
+];
+
+/** Two ports on different devices are a link. */
+export function causeLinks(places) {
+  const isLink = places.length === 2 && places[0].device !== places[1].device && places[0].component;
+  return isLink ? joined(places.map(placeLink), " ↔ ") : some(places, placeLink, 4);
+}
+
+const moment = (text) => (time) => h("time", { datetime: time, "data-tip": fullTime(time) }, text(time));
+export const ago = moment(relative);
+export const at = moment(shortTime);
+
+/** What runbooks put between backticks is set as code, which one click selects. */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));

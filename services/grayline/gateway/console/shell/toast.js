@@ -1,0 +1,8 @@
+import { h } from "../core/dom.js";
+import { mark } from "../parts/badges.js";
+
+export function toast(text, tone = "ok") {
+  const element = h("div.toast", mark(tone), text);
+  document.getElementById("toasts").append(element);
+  setTimeout(() => element.remove(), tone === "ok" ? 4000 : 12_000);
+}

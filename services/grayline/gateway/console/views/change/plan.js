@@ -1,0 +1,25 @@
+// A plan's edits, and what they disturb.
+import { h } from "../../core/dom.js";
+import { percent, placeName } from "../../core/format.js";
+import { facts } from "../../parts/layout.js";
+import { causeLinks, jobLink, some } from "../../parts/names.js";
+
+export const diff = (edits) =>
+  edits.map((edit) => h("div.diff",
+    h("header", h("strong", placeName(edit)), h("span.note", edit.platform)),
+    h("del", h("span", "−"), `${edit.setting}: ${edit.before}`),
+    h("ins", h("span", "+"), `${edit.setting}: ${edit.after}`)));
+
+const capacity = ({ device, before, after, uplinks, uplinks_after: left }) =>
+  h("div.capacity",
+    h("div", h("span.name", device), ` has ${left} of ${uplinks} uplinks afterwards`, h("strong", `${percent(before)} → ${percent(after)}`)),
+    h("div.meter", h("i.lost", { style: { width: `${before * 100}%` } }), h("i", { style: { width: `${after * 100}%` } })));
+
+/** Inside a dialog nothing is a link, since following one would leave the dialog over another view. */
+export const blastRadius = (change, { linked = true } = {}) =>
+  facts([
+    ["Uplink capacity", change.capacity.map(capacity)],
+    ["Links taken away", change.links.length > 0 && (linked ? causeLinks(change.links) : some(change.links, placeName, 4))],
+    ["Jobs exposed", change.jobs.length ? some(change.jobs, linked ? jobLink : String, 20) : "None"],
+    ["Also", change.impact],
+  ]);

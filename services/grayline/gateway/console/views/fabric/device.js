@@ -1,0 +1,51 @@
+import { get } from "../../core/api.js";
+import { h, joined } from "../../core/dom.js";
+import { UNKNOWN, counted, percent, quantity, rounded } from "../../core/format.js";
+import { links, path } from "../../core/links.js";
+import { healthBadge, healthMark } from "../../parts/badges.js";
+import { incidentPanel } from "../../parts/incident-list.js";
+import { columns, heading, notice, panel, quiet, table } from "../../parts/layout.js";
+import { placeLink } from "../../parts/names.js";
+import { proposeButton } from "../../parts/proposal.js";
+import { timeline } from "../../parts/timeline.js";
+import { colouring } from "./colouring.js";
+import { faceplate, inOrder } from "./racks.js";
+import { failureDomain, linkState, trailTo } from "./whereabouts.js";
+
+const share = (label, field) => [label, (port) => percent(port.levels[field]), "number"];
+const rate = (label, field) => [label, (port) => rounded(port.levels[field], 2), "number"];
+
+const portTable = (device) => table(inOrder(device.ports), (port) => port.name,
+  ["Port", (port) => [healthMark(port.health), " ", h("a.name", { href: links.port(device.name, port.name), "data-row": true }, port.name)], "tight"],
+  ["Leads to", (port) => (port.peer ? placeLink(port.peer) : UNKNOWN)],
+  ["Link", linkState, "tight"],
+  ["Speed", (port) => quantity(port.speed, "bits/s"), "number"],
+  share("Sent", "load"), share("Received", "rx_load"), share("Paused", "paused"), share("Pausing", "pausing"), share("Marked", "marked"),
+  rate("Errors/s", "errors"), rate("Drops/s", "drops"));
+
+export default {
+  path: "/devices/:name",
+  under: "/fabric",
+  load: ({ name }) => Promise.all([get(path`/devices/${name}`), get(path`/devices/${name}/failure-domain`), get("/history", { device: name, limit: 12 })]),
+  title: ([{ device }]) => device.name,
+  render([{ device, incidents }, domain, { happenings }], { query }) {
+    const colours = colouring(query);
+    const kinds = device.tier === 0 ? ["cordon_node", "drain_node", "return_node"] : ["drain_switch", "restore_switch"];
+    return [
+      heading({
+        trail: [...trailTo(device), [device.name]],
+        title: device.name,
+        above: healthBadge(device.health),
+        below: joined([device.role, device.os, counted(device.port_count, "port")], " · "),
+        actions: proposeButton({ device: device.name }, kinds),
+      }),
+      !device.reporting && notice("warning", "This device is not reporting. What is shown is the last that was heard, or comes from its neighbours."),
+      columns([
+        device.ports.length > 0 && panel("Front panel", { aside: colours.control }, h("div.front", { class: colours.palette }, faceplate(device, colours)), colours.legend),
+        incidentPanel(incidents, "No incident has had its cause here."),
+        happenings.length > 0 && panel("Latest activity", {}, timeline(happenings)),
+      ], failureDomain(domain)),
+      panel("Ports", { flush: true }, device.ports.length ? portTable(device) : quiet("No port of this device is known.")),
+    ];
+  },
+};

@@ -1,0 +1,84 @@
+// One port; or another component of a host, such as a GPU, which has incidents and jobs but no levels.
+import { get } from "../../core/api.js";
+import { h, joined } from "../../core/dom.js";
+import { placeName, quantity } from "../../core/format.js";
+import { links, path } from "../../core/links.js";
+import { healthBadge } from "../../parts/badges.js";
+import { incidentPanel } from "../../parts/incident-list.js";
+import { columns, empty, heading, notice, panel } from "../../parts/layout.js";
+import { placeLink } from "../../parts/names.js";
+import { isMeasured, plot, pointsOf } from "../../parts/plot.js";
+import { proposeButton } from "../../parts/proposal.js";
+import { failureDomain, linkState, trailTo } from "./whereabouts.js";
+
+// Each is [title, unit, the least top of its axis, its levels]. Peers are compared on the first level.
+const PLOTS = [
+  ["Load", "ratio", 0.1, { load: "Sent", rx_load: "Received" }],
+  ["Time paused", "ratio", 0.01, { paused: "By the far end", pausing: "Pausing the far end" }],
+  ["Packets marked by ECN", "ratio", 0.01, { marked: "Marked" }],
+  ["Errors and drops", "/s", 1, { errors: "Errors", drops: "Drops" }],
+];
+const PAUSE_FRAMES = ["Pause frames", "frames/s", 1, { pause_frames: "Frames" }];
+
+async function load({ device, port }) {
+  try {
+    const [detail, domain] = await Promise.all([get(path`/devices/${device}/ports/${port}`), get(path`/devices/${device}/failure-domain`, { component: port })]);
+    return { ...detail, domain };
+  } catch (error) {
+    if (error.status !== 404) throw error;
+    const detail = await get(path`/devices/${device}`);
+    const incidents = detail.incidents.filter((each) => each.root_cause.some((place) => place.component === port));
+    return { device: detail.device, incidents, missing: error.message };
+  }
+}
+
+function card({ series, peers, port }, [title, unit, atLeast, levels]) {
+  const fields = Object.keys(levels);
+  const lines = fields.map((field, index) => ({
+    label: levels[field], unit, atLeast, tone: index ? "spread" : "main", area: !index, points: pointsOf(series, (point) => point.levels[field]),
+  }));
+  const rules = peers[fields[0]] == null ? [] : [{ label: "Peers", tone: "peers", value: peers[fields[0]] }];
+  return h("article.fact", h("header", h("div", h("h3", title)), h("strong", joined(fields.map((field) => quantity(port.levels[field], unit)), " · "))),
+    lines.some(isMeasured) ? plot({ label: title, lines, rules }) : h("p.unplotted", "Not measured"));
+}
+
+function levels(detail) {
+  if (!detail.series.length) return empty("blind", "No counters from this port", "They appear once its device has been polled twice.");
+  const onlyFrames = detail.port.levels.paused == null && detail.port.levels.pause_frames != null;
+  return h("div.fact-grid", PLOTS.with(1, onlyFrames ? PAUSE_FRAMES : PLOTS[1]).map((each) => card(detail, each)));
+}
+
+export default {
+  path: "/devices/:device/ports/*port",
+  under: "/fabric",
+  load,
+  title: (_, { device, port }) => placeName({ device, component: port }),
+  render(detail, route) {
+    const { device, port, far_end: far, incidents } = detail;
+    const place = { device: device.name, component: port?.name ?? route.port };
+    const named = { trail: [...trailTo(device), [device.name, links.device(device.name)], [place.component]], title: placeName(place) };
+    if (!port) {
+      const whole = h("a.button", { href: links.device(device.name) }, `See all of ${device.name}`);
+      return [
+        heading({ ...named, actions: incidents.length > 0 && whole }),
+        incidents.length ? incidentPanel(incidents) : h("section.panel", empty("port", "This is not a port, and has caused no incident", detail.missing, whole)),
+      ];
+    }
+    return [
+      heading({
+        ...named,
+        above: [healthBadge(port.health), linkState(port)],
+        below: joined([
+          port.speed && quantity(port.speed, "bits/s"), port.mtu && `MTU ${port.mtu}`,
+          port.peer ? ["leads to ", placeLink(port.peer), far?.mtu && far.mtu !== port.mtu && `, whose MTU is ${far.mtu}`] : "no cable is known",
+        ], " · "),
+        actions: device.tier !== 0 && proposeButton(place, port.enabled === false ? ["enable_port"] : ["shut_port", "bounce_link"]),
+      }),
+      !device.reporting && notice("warning", `${device.name} is not reporting, so this port's state may have changed.`),
+      columns([
+        panel("Levels", { note: "peers are the median of the device's other ports to the same tier" }, levels(detail)),
+        incidentPanel(incidents, "No incident has had its cause here."),
+      ], failureDomain(detail.domain)),
+    ];
+  },
+};
