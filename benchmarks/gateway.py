@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
-from itertools import islice
+from itertools import cycle, islice
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from statistics import median, quantiles
@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 from grayline.collector.captures import capture_batches
 from grayline.gateway.access.tokens import TokenStore
-from grayline.gateway.queries import TokenOrder
+from grayline.gateway.queries import IncidentQuery, TokenOrder
 from grayline.gateway.readmodel.postgres import incident_row, record_row
 from grayline.gateway.service import serving
 from grayline.local.analysis import Analysis
@@ -44,7 +44,7 @@ from grayline.runtime.settings import Settings
 from grayline.simulator import scenario, write_capture
 
 TARGET_MILLISECONDS = 200
-LIVE = 500
+LIVE, REVISIONS_PER_SECOND = 500, 20
 RAILS, HOSTS_PER_UNIT, UNITS_PER_POD, HOSTS_PER_JOB = 8, 32, 2, 64
 # Each NIC's link has two ends, and so has the leaf's uplink that matches it.
 INTERFACES_PER_HOST = 4 * RAILS
@@ -130,7 +130,11 @@ def _serve(settings: Settings, hosts: int, ready: Event) -> None:
                 await picture.hear_topology(TopologyEvent(tick, job=Job(tick, str(job), "running", nodes)))
             await picture.hear_topology(TopologyEvent(tick))
             ready.set()
-            await asyncio.Event().wait()
+            # As in a storm, so that nothing about live incidents stays cached.
+            live = (await picture.full_incidents(IncidentQuery(live=True, limit=LIVE))).incidents
+            for number, incident in enumerate(cycle(live), start=1):
+                await picture.archive.keep_incident(replace(incident, revision=incident.revision + number))
+                await asyncio.sleep(1 / REVISIONS_PER_SECOND)
 
     asyncio.run(serve())
 

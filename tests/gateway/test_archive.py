@@ -169,7 +169,7 @@ async def test_a_job_outlives_its_end_and_may_be_known_by_its_steps_alone(model)
     for job in (running, ended, running, ended):
         await model.hear_topology(TopologyEvent(job.time, job=job))
     for tick in (START + MINUTE, START + MINUTE, START + 2 * MINUTE):
-        samples = [JobSample(job=job, step_seconds=2.0) for job in ("team/7", "unscheduled")]
+        samples = [JobSample(job=job, scheduled=False, step_seconds=2.0) for job in ("team/7", "unscheduled")]
         await model.hear_vitals(Vitals(tick=tick, period=15_000, jobs=samples))
     detail = await model.job(queries.JobQuery(id="team/7"))
     assert (detail.job.state, detail.job.started_at, detail.job.gpus) == ("failed", to_datetime(START), 2)
@@ -178,6 +178,17 @@ async def test_a_job_outlives_its_end_and_may_be_known_by_its_steps_alone(model)
     assert [each.id for each in (await model.search(queries.SearchQuery(q="llama"))).hits] == ["team/7"]
     history = await model.history(queries.HistoryQuery())
     assert [each.what for each in history.happenings if each.job == "team/7"] == ["job_ended", "job_started"]
+    await model.hear_vitals(Vitals(tick=NOW, period=15_000, jobs=[]))
+    assert {each.id: each.state for each in (await model.jobs(queries.JobsQuery())).jobs} == {
+        "team/7": "failed",
+        "unscheduled": "gone",
+    }
+
+
+async def test_a_jobs_placement_is_kept_when_its_samples_arrive_first(model):
+    await model.hear_vitals(Vitals(tick=START + MINUTE, period=15_000, jobs=[JobSample(job="7")]))
+    await model.hear_topology(TopologyEvent(START, job=Job(START, "7", "running", ("node1",))))
+    assert [each.host for each in (await model.job(queries.JobQuery(id="7"))).placement] == ["node1"]
 
 
 async def test_changes_are_filtered_and_the_trail_is_paged(model):

@@ -22,6 +22,8 @@ class JobSample(msgspec.Struct, frozen=True, kw_only=True):
     """Pauses and marks are the worst on any link that the job's traffic can take. A null was not measured."""
 
     job: str
+    # False for a job that is known only by its steps.
+    scheduled: bool = True
     step_seconds: float | None = None
     usual_step_seconds: float | None = None
     paused: float | None = None
@@ -41,4 +43,4 @@ class Vitals(msgspec.Struct, kw_only=True):
     # Each device has a turn this often, in milliseconds.
     period: int
     devices: Annotated[list[DeviceLevels], PACKED] = []
-    jobs: list[JobSample] = []
+    jobs: list[JobSample] | None = None

@@ -18,11 +18,11 @@ from grayline.gateway.readmodel.fabric import PARTS, FabricMap
 from grayline.gateway.readmodel.reach import Reach
 from grayline.gateway.readmodel.search import devices_like, ports_like
 from grayline.gateway.readmodel.troubles import Troubles
+from grayline.gateway.readmodel.unscheduled import Unscheduled
 from grayline.gateway.readmodel.ways import symptom_path
 from grayline.model.changes import Change, State
 from grayline.model.clock import MINUTE, to_datetime, to_millis
 from grayline.model.errors import InputError
-from grayline.model.facts import Job
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Severity
 from grayline.model.names import Place, device_name
@@ -57,13 +57,14 @@ class ReadModel:
         self.map = FabricMap()
         self.now = clock or (lambda: self.map.tick)
         self._reach = Reach(self.map)
+        self._unscheduled = Unscheduled(archive)
         self._troubles, self._troubles_position = Troubles(), 0
         # Whether each job's latest sample had a step time.
         self._stepping: dict[str, bool] = {}
 
     async def hear_topology(self, event: TopologyEvent, *, kept: bool = False) -> None:
         """`kept` says that the archive already has it."""
-        if event.job is not None:
+        if event.job is not None and not kept:
             await self.archive.keep_job(event.job)
         elif event.device is not None and not kept:
             await self.archive.keep_device(event.device, event.tick)
@@ -71,16 +72,12 @@ class ReadModel:
 
     async def hear_vitals(self, vitals: Vitals, *, kept: bool = False) -> None:
         self.map.measure(vitals)
-        if not vitals.jobs:
+        if vitals.jobs is None:
             return
         self._stepping = {each.job: each.step_seconds is not None for each in vitals.jobs}
         if not kept:
             await self.archive.keep_samples(vitals.jobs, vitals.tick)
-            # Where no scheduler is read, a job is known by its steps alone.
-            unplaced = {each.job for each in vitals.jobs} - self.map.running.keys()
-            known = {run.job.id for run in await self.archive.runs_of(sorted(unplaced))} if unplaced else set()
-            for job in sorted(unplaced - known):
-                await self.archive.keep_job(Job(vitals.tick, job, "running"))
+            await self._unscheduled.hear(vitals.jobs, vitals.tick)
 
     async def overview(self, query: queries.OverviewQuery) -> views.Overview:
         now, troubles = self.now(), await self._live()

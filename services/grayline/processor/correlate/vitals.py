@@ -34,7 +34,7 @@ class VitalsReporter:
             return None
         turns = max(SAMPLE_EVERY // TICK, -(-len(levels.table.row_names) // COMPONENTS_PER_TICK))
         devices = levels.table.devices[tick // TICK % turns :: turns]
-        jobs = self._jobs() if tick // SAMPLE_EVERY != before // SAMPLE_EVERY else []
+        jobs = self._jobs() if tick // SAMPLE_EVERY != before // SAMPLE_EVERY else None
         return Vitals(tick=tick, period=turns * TICK, devices=_device_levels(levels, devices), jobs=jobs)
 
     def _jobs(self) -> list[JobSample]:
@@ -59,6 +59,7 @@ class VitalsReporter:
         worst_pause, worst_frames, worst_mark = (_worst(levels, rows, each) for each in (paused, frames, marked))
         return JobSample(
             job=job,
+            scheduled=job in self._fabric.jobs.runs,
             step_seconds=levels.value(pace.reporter, "step_seconds") if pace.reporter else None,
             usual_step_seconds=pace.usual_step,
             paused=worst_pause[0],
