@@ -2,10 +2,20 @@ import asyncio
 
 import pytest
 
-from tests.support.cluster import cluster
+from grayline.model.clock import tick_of
+from tests.support.cluster import cluster, fill
+from tests.support.gateways import gateway_alone, gateway_settings
 
 
 @pytest.fixture(scope="session")
 def picture():
     """For tests that only read."""
     return asyncio.run(cluster())
+
+
+@pytest.fixture(scope="session")
+def site(stack):
+    """A real gateway that holds the same cluster, with nothing behind it."""
+    with gateway_alone(gateway_settings(stack)) as running:
+        running.background.run(fill(running.gateway.picture, tick_of(running.gateway.picture.now())))
+        yield running

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from grayline.gateway.asyncapi import asyncapi
+from grayline.gateway.mcp.http import MCP_PATH, McpEndpoint
 from grayline.gateway.operations import PREFIX
 from grayline.gateway.parts import Gateway
 from grayline.gateway.web.console import serve_console
@@ -39,16 +40,19 @@ def application(gateway: Gateway) -> Starlette:
         if scope["type"] == "http":
             await (await serve_console(gateway, Request(scope, receive)))(scope, receive, send)
 
+    mcp = McpEndpoint(gateway)
     app = Starlette(
         routes=[
             Route("/healthz", healthz),
             *SignIn(gateway).routes(),
             *rest_routes(gateway),
+            Route(MCP_PATH, mcp),
             Route(f"{PREFIX}/events", partial(serve_events, gateway)),
             Route(f"{PREFIX}/openapi.json", partial(document, openapi)),
             Route(f"{PREFIX}/asyncapi.json", partial(document, partial(asyncapi, gateway.settings.kafka, schema_of))),
             Registry(gateway).route(),
         ],
+        lifespan=mcp.lifespan,
         middleware=[Middleware(SafeHeaders), Middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)],
         exception_handlers={GraylineError: refusal, HTTPException: refusal, Exception: refusal},
     )

@@ -111,8 +111,9 @@ async def get_topology(inquiry: Inquiry, request: WhereAndWhen) -> None:
 
 def _port_of(device: views.DeviceTile, name: str | None) -> views.PortTile | None:
     port = next((each for each in device.ports or () if each.name.lower() == (name or "").lower()), None)
-    named_by_incident = bool(device.incident_ids)
-    if name and not port and not (device.tier == 0 and (HOST_PART.fullmatch(name) or named_by_incident)):
+    # An incident can name a part that has no fixed form, such as a fan or a PCI address.
+    has_parts = not device.tier and (HOST_PART.fullmatch(name or "") or device.incident_ids)
+    if name and not port and not has_parts:
         raise NotFoundError(f"{device.name} has no port {name}")
     return port
 

@@ -1,0 +1,1 @@
+"""The Model Context Protocol server: the assistant's tools for other people's agents."""
