@@ -13,6 +13,7 @@ from grayline.model.errors import InputError
 from grayline.model.evidence import JobImpact
 from grayline.model.incidents import Status
 from grayline.model.kinds import Kind
+from grayline.model.vitals import JobSample
 from tests.support.cluster import BAD_LINK, CHANGE, NOW, ODD_LOG, OLD_HEAT, cluster, fill, incident
 
 PHRASINGS = {
@@ -199,15 +200,20 @@ async def test_a_fault_beside_a_slow_job_is_only_a_suspect(picture):
     assert "took 4 s against the usual 2 s" in words(answer)
 
 
-async def test_a_fault_that_touches_a_job_without_slowing_it_is_not_called_its_cause():
+async def test_a_fault_that_touches_a_job_is_called_its_cause_only_if_steps_suffer():
     picture = await cluster()
     touching = {"jobs": ["4102"], "job_impact": [JobImpact("4102", slowdown=0.004)]}
     await picture.archive.keep_incident(
         incident("d" * 16, Kind.LINK_FLAP, "leaf1:Ethernet4", NOW - 9 * MINUTE, **touching)
     )
     answer = await asked(picture, "why is job 4102 slow")
-    assert [each.basis for each in answer.statements[:2]] == ["measured", "suspect"]
-    assert "leaf1:Ethernet4" in answer.statements[1].text
+    assert [each.basis for each in answer.statements[:2]] == ["suspect", "measured"]
+    assert "leaf1:Ethernet4" in answer.statements[0].text
+    assert "Job 4102 shows no lasting slowdown" in words(answer)
+    for ago in (1, 3, 5, 7):
+        stumble = JobSample(job="4102", step_seconds=6, usual_step_seconds=2)
+        await picture.archive.keep_samples([stumble], NOW - ago * MINUTE)
+    assert (await asked(picture, "why is job 4102 slow")).statements[0].basis == "cause"
 
 
 async def test_a_merged_incident_is_answered_by_the_one_that_it_joined():

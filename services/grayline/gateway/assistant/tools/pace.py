@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
-from statistics import median
+from statistics import mean, median
 
 from grayline.gateway.views import JobPoint
 
 # As in detection: smaller changes of step time are noise, and fewer slow samples in a row are a checkpoint.
 SLOW = 0.1
 LASTING_POINTS = 5
+_STUMBLES, _STUMBLING_SHARE = 3, 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class Pace:
     slow: list[Stretch]
     spikes: int
     reported: bool
+    # When each step was sampled, and whether it was slow.
+    samples: list[tuple[datetime, bool]]
+
+    def stumbled(self, since: datetime, until: datetime) -> bool:
+        """Whether slow steps, though never many in a row, were far more common in this interval than outside it."""
+        inside = [slow for time, slow in self.samples if since <= time <= until]
+        outside = [slow for time, slow in self.samples if not since <= time <= until]
+        return sum(inside) >= _STUMBLES and mean(inside) >= max(_STUMBLING_SHARE, 2 * mean(outside or [0]))
 
 
 def _stretch(points: list[tuple[datetime, float, float]]) -> Stretch:
@@ -56,4 +65,5 @@ def pace_of(series: list[JobPoint]) -> Pace:
         slow=sorted(map(_stretch, lasting), key=lambda each: each.lost_seconds, reverse=True),
         spikes=len(runs) - len(lasting),
         reported=any(point.step_seconds for point in series),
+        samples=[(time, step >= usual * (1 + SLOW)) for time, step, usual in known],
     )

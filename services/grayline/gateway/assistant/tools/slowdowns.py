@@ -40,6 +40,7 @@ def _is_cause(job: views.JobSummary, incident: Incident, pace: Pace) -> bool:
     slowdown = _impact_on(job.id, incident).slowdown
     over_at = incident.resolved_at or datetime.max.replace(tzinfo=UTC)
     slowed = any(each.since <= over_at and incident.started_at <= each.until for each in pace.slow)
+    slowed = slowed or pace.stumbled(incident.started_at, over_at)
     died = job.ended_at is not None and job.state == "failed" and job.ended_at <= over_at
     # With no steps to go by, nothing speaks against the diagnosis.
     suffered = incident.kind in _SYMPTOMS or slowed or died or slowdown is None or slowdown >= MEASURABLE
@@ -75,21 +76,29 @@ async def why_job_slowed(inquiry: Inquiry, request: JobDuring) -> None:
         return
     ranked = await ranked_incidents(inquiry, detail)
     explained = any(is_cause for _, is_cause in ranked)
-    if not explained:
+    # A fault that pages leads the answer, unless the job slowed at another time than it.
+    leading = explained or (bool(ranked) and ranked[0][0].severity is not Severity.INFO and not pace.slow)
+    if not leading:
         _say_unexplained(inquiry, detail, pace)
     for incident, is_cause in ranked[:_SHOWN]:
-        lead = "" if is_cause else "It touches the job, but is not shown to have slowed it: "
-        incidents.say_headline(inquiry, incident, "cause" if is_cause else "suspect", lead)
+        incidents.say_headline(inquiry, incident, "cause" if is_cause else "suspect")
+        if not is_cause:
+            text = f"That touches job {job.id}, but is not shown to have slowed it."
+            inquiry.say("measured", text, inquiry.of_incident(incident.id), inquiry.of_job(job.id))
         if is_cause and not incident.root_cause:
             inquiry.say("not_measured", "No component was found at fault for it.", inquiry.of_incident(incident.id))
         impact = _impact_on(job.id, incident)
-        if job.state != "failed" or (impact.slowdown or 0) >= SLOW:
+        least = SLOW if job.state == "failed" else MEASURABLE
+        unmeasured = impact.slowdown is None and job.state != "failed"
+        if unmeasured or (impact.slowdown or 0) >= least:
             incidents.say_impact(inquiry, incident, impact)
     inquiry.say_more(len(ranked), _SHOWN, "incidents that name this job")
+    if leading and not explained:
+        _say_unexplained(inquiry, detail, pace)
     if not explained:
         await _say_bystanders(inquiry, detail)
     _say_series(inquiry, detail, pace)
-    if (ranked and ranked[0][0].severity is not Severity.INFO) or explained:
+    if leading:
         incidents.say_proof(inquiry, ranked[0][0], _SHOWN)
         incidents.say_first_step(inquiry, await incidents.read_incident(inquiry, ranked[0][0].id))
     inquiry.suggest(f"What changed for job {job.id}?")
@@ -130,9 +139,9 @@ def _say_series(inquiry: Inquiry, detail: views.JobDetail, pace: Pace) -> None:
         steps = f"{quantity(each.step_seconds, 'seconds')} against the usual {quantity(each.usual_seconds, 'seconds')}"
         inquiry.say("measured", f"Its median step {period(each.since, each.until)} took {steps}.", source)
     if pace.spikes and not pace.slow:
-        inquiry.say(
-            "inferred", f"It had {counted(pace.spikes, 'brief spike')} of step time, as checkpoints cause.", source
-        )
+        slow = sum(slow for _, slow in pace.samples)
+        text = f"{slow} of {counted(len(pace.samples), 'sampled step')} ran long, never many in a row."
+        inquiry.say("measured", f"{text} A checkpoint does that, and so does a fault that comes and goes.", source)
     paused = max(detail.series, key=lambda point: point.paused or 0, default=None)
     if paused and paused.paused and paused.paused >= _NOTABLE:
         text = f"Pauses on its paths peaked at {percent(paused.paused)} of the time, at {paused.paused_at}"
