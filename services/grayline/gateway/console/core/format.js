@@ -18,10 +18,12 @@ export function percent(share) {
   return share > 0 && share < 1e-5 ? "<0.001%" : `${rounded(share * 100, 2)}%`;
 }
 
+export const isDiscrete = (unit) => ["state", "code", "mask"].includes(unit);
+
 export function quantity(value, unit) {
   if (value == null) return UNKNOWN;
   if (unit === "ratio") return percent(value);
-  if (["state", "code", "mask"].includes(unit)) return String(value);
+  if (isDiscrete(unit)) return String(value);
   if (unit === "bytes" && value < 100_000) return `${Math.round(value)} bytes`;
   if (unit === "seconds" && value && Math.abs(value) < 0.1) return value < 1e-4 ? `${rounded(value * 1e6)} µs` : `${rounded(value * 1e3)} ms`;
   const [scale, prefix] = (unit !== "seconds" && PREFIXES.find(([size]) => Math.abs(value) >= size)) || [1, ""];
@@ -38,7 +40,8 @@ export function duration(seconds) {
 }
 
 /** Below 2% a step's time is only jitter. */
-export const slowdown = (share) => (share == null ? UNKNOWN : share < 0.02 ? "Usual pace" : `${percent(share)} slower`);
+export const isSlow = (share) => share >= 0.02;
+export const slowdown = (share) => (share == null ? UNKNOWN : isSlow(share) ? `${percent(share)} slower` : "Usual pace");
 
 /** One of grayline's own identifiers, such as `pfc_storm`, as a label. */
 export function words(identifier) {

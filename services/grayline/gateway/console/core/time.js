@@ -33,5 +33,7 @@ export const secondsSince = (moment) => (now() - millis(moment)) / 1000;
 
 export function relative(moment) {
   const seconds = secondsSince(moment);
-  return seconds < -5 ? `in ${duration(-seconds)}` : seconds < 5 ? "just now" : `${duration(seconds)} ago`;
+  if (Math.abs(seconds) < 5) return "just now";
+  const span = Math.abs(seconds) >= 60 && Math.abs(seconds) < 120 ? "1 min" : duration(Math.abs(seconds));
+  return seconds < 0 ? `in ${span}` : `${span} ago`;
 }

@@ -2,7 +2,7 @@
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
 
-export const HEALTH_WORDS = { ok: "No incident", info: "Info", unknown: "Not reporting", warning: "Warning", critical: "Critical" };
+export const HEALTH_WORDS = { ok: "No fault found", info: "Info", unknown: "Not reporting", warning: "Warning", critical: "Critical" };
 
 export const mark = (tone, label) => h("i.mark", { class: tone, role: label && "img", "aria-label": label });
 export const badge = (tone, ...text) => h("span.badge", { class: tone }, text);

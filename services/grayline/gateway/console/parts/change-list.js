@@ -3,7 +3,7 @@ import { h, joined } from "../core/dom.js";
 import { placeName, words } from "../core/format.js";
 import { links } from "../core/links.js";
 import { badge } from "./badges.js";
-import { ago } from "./names.js";
+import { ago, unbroken } from "./names.js";
 
 const TONES = {
   awaiting_approval: "warning", approved: "info", applying: "info", verifying: "info", done: "ok",
@@ -19,11 +19,10 @@ export function changeTitle({ action }) {
 
 function row(change) {
   const waits = change.state === "awaiting_approval";
-  const about = waits ? [`${words(change.risk)} risk`, change.expires_at && ["expires ", ago(change.expires_at)]] : [change.reason];
+  const about = waits ? [`${words(change.risk)} risk`, change.expires_at && ["expires ", ago(change.expires_at)]] : [unbroken(change.reason)];
   return h("a.row.change-row", { key: change.id, href: links.change(change.id), "data-row": true },
     h("div.what", h("strong", changeTitle(change)), h("span.note", joined(about, " · "))),
-    h("div.impact", h("span.note", `by ${change.proposed_by}`)),
-    h("div.state", h("div", change.out_of_service && badge("plain", "Out of service"), stateBadge(change)), h("span.note", ago(change.created_at))));
+    h("div.state", h("div", change.out_of_service && badge("plain", "Out of service"), stateBadge(change)), h("span.note", `${change.proposed_by}, `, ago(change.created_at))));
 }
 
 export const changeList = (changes) => h("div.rows", changes.map(row));

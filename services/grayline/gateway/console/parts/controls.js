@@ -10,8 +10,9 @@ export const action = (label, click, { tone, key, barred } = {}) =>
   }, label);
 
 /** Each choice is [text, address, whether it is the present one]. */
-export const segments = (label, choices) =>
-  h("nav.segments", { "aria-label": label }, choices.map(([text, href, current]) => h("a", { href, "aria-current": current && "true" }, text)));
+export const segments = (label, choices, { labelled = false } = {}) =>
+  h("nav.segments", { "aria-label": label }, labelled && h("span", `${label}:`),
+    choices.map(([text, href, current]) => h("a", { href, "aria-current": current && "true" }, text)));
 
 /** Sets one parameter. Each choice is [value, text], and null is the default. */
 export const switcher = (label, name, choices) =>

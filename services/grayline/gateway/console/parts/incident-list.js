@@ -1,22 +1,26 @@
 // Incidents in brief, one to a row.
 import { h, joined } from "../core/dom.js";
-import { counted, sentence, slowdown, words } from "../core/format.js";
+import { counted, isSlow, slowdown, words } from "../core/format.js";
 import { links } from "../core/links.js";
 import { isLive, mark, statusBadges } from "./badges.js";
 import { panel, quiet, folded } from "./layout.js";
-import { ago } from "./names.js";
+import { ago, unbroken } from "./names.js";
 
-function impact({ jobs, gpus, slowdown: share }) {
+/** A job's lost time is put down to one incident, however many touch it. Where its GPUs are not known, to none. */
+export const isToBlame = ({ gpus, gpu_hours_lost: lost }) => lost != null || gpus == null;
+
+function impact(incident) {
+  const { jobs, gpus, slowdown: share } = incident;
   if (!jobs.length) return h("span.note", "No job affected");
   const reach = joined([counted(jobs.length, "job"), gpus && counted(gpus, "GPU")], " · ");
-  return [share >= 0.02 && h("strong", slowdown(share)), h("span.note", reach)];
+  return [isSlow(share) && isToBlame(incident) && h("strong", slowdown(share)), h("span.note", reach)];
 }
 
 function row(incident) {
   const about = [words(incident.severity), words(incident.kind), incident.team, counted(incident.event_count, "event")];
   return h("a.row.incident-row", { key: incident.id, href: links.incident(incident.id), "data-row": true, class: (!isLive(incident) || incident.muted) && "faded" },
     mark(incident.severity),
-    h("div.what", h("strong", sentence(incident.summary)), h("span.note", joined(about, " · "))),
+    h("div.what", h("strong", unbroken(incident.summary)), h("span.note", joined(about, " · "))),
     h("div.impact", impact(incident)),
     h("div.state", h("div", statusBadges(incident)), h("span.note", ago(incident.opened_at))));
 }

@@ -1,6 +1,6 @@
 // Jobs in brief, one to a row.
 import { h, joined } from "../core/dom.js";
-import { counted, slowdown, words } from "../core/format.js";
+import { counted, isSlow, slowdown, words } from "../core/format.js";
 import { links } from "../core/links.js";
 import { healthMark } from "./badges.js";
 import { folded } from "./layout.js";
@@ -8,7 +8,7 @@ import { folded } from "./layout.js";
 export function pace(job) {
   if (job.state && job.state !== "running") return h("span.note", words(job.state));
   if (job.slowdown == null) return h("span.note", "Pace not measured");
-  return h(job.slowdown >= 0.02 ? "strong.slow" : "span.note", slowdown(job.slowdown));
+  return h(isSlow(job.slowdown) ? "strong.slow" : "span.note", slowdown(job.slowdown));
 }
 
 /** It takes a job's summary, or an incident's impact on it. */

@@ -1,6 +1,6 @@
 // Links to things by their names, and moments that tell their full time.
 import { h, joined } from "../core/dom.js";
-import { number, placeName } from "../core/format.js";
+import { number, placeName, sentence } from "../core/format.js";
 import { links } from "../core/links.js";
 import { fullTime, relative, shortTime } from "../core/time.js";
 
@@ -23,5 +23,10 @@ const moment = (text) => (time) => h("time", { datetime: time, "data-tip": fullT
 export const ago = moment(relative);
 export const at = moment(shortTime);
 
+const marking = (text, pattern, mark, rest) => text.split(pattern).map((piece, index) => (index % 2 ? h(mark, piece) : rest(piece)));
+
+/** A sentence in which no line breaks inside a name such as leaf1-r0. */
+export const unbroken = (text) => marking(sentence(text), /(?<!\S)([^\s-]+-\S+)/, "span.whole", String);
+
 /** What runbooks put between backticks is set as code, which one click selects. */
-export const withCode = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+export const prose = (text) => marking(text, /`([^`]+)`/, "code", unbroken);

@@ -1,6 +1,6 @@
 // A time plot. Its lines stretch with the page and its labels are HTML, so nothing has to be measured to draw it.
 import { h, svg } from "../core/dom.js";
-import { quantity } from "../core/format.js";
+import { isDiscrete, quantity } from "../core/format.js";
 import { clock, millis } from "../core/time.js";
 import { cursorHandlers } from "./plot-cursor.js";
 import { runsOf, timeScale, valueScale } from "./scales.js";
@@ -20,13 +20,14 @@ const tickText = (value, unit) => quantity(value, unit).replace(/ [A-Za-z]{4,}(\
 function scaleFor(lines, rules, intervals) {
   const values = [...lines.flatMap((line) => line.points.map(([, value]) => value)), ...rules.map((rule) => rule.value)];
   const { unit, atLeast } = lines[0];
-  return { unit, ...valueScale(values.filter((value) => value != null), { intervals, atLeast, floating: FLOATING.includes(unit) }) };
+  return { unit, ...valueScale(values.filter((value) => value != null), { intervals: isDiscrete(unit) ? 1 : intervals, atLeast, floating: FLOATING.includes(unit) }) };
 }
 
 function trace(line, x, y) {
   const place = ([time, value]) => `${(x.share(time) * SIZE).toFixed(1)} ${((1 - y.share(value)) * SIZE).toFixed(1)}`;
   const floor = ([time]) => place([time, y.ticks[0]]);
-  const runs = runsOf(line.points);
+  const held = (run) => run.flatMap((point, index) => (index ? [[point[0], run[index - 1][1]], point] : [point]));
+  const runs = isDiscrete(line.unit) ? runsOf(line.points).map(held) : runsOf(line.points);
   // The `h0` gives a lone point a length, so that its round cap shows.
   return svg("g", { class: line.tone },
     line.area && svg("path.area", { d: runs.map((run) => `M${floor(run[0])}L${run.map(place).join("L")}L${floor(run.at(-1))}Z`).join("") }),
@@ -43,7 +44,7 @@ const stretch = ({ from, to, tone, label }, lane, x) =>
 export const legendKey = ({ tone, dashed }, ...text) => h("span.key", { class: tone }, h("i", { class: dashed && "dashed" }), h("span", text));
 
 /**
- * lines: [{label, unit, tone, points, area, dashed, right, atLeast, unlisted, detail(index)}], of which one must be measured.
+ * lines: [{label, unit, tone, points, area, dashed, right, atLeast, latest, unlisted, detail(index)}], of which one must be measured.
  * rules: [{label, tone, value}] on the left axis. bands: [{from, to, tone, label}].
  */
 export function plot({ label, lines: given, rules = [], bands = [], tall = false }) {
@@ -66,6 +67,8 @@ export function plot({ label, lines: given, rules = [], bands = [], tall = false
     right && axis("right", right),
     h("div.axis.time", x.ticks.map((tick) => h("span", { style: { left: offset(x.share(tick)) } }, clock(tick, x.style)))),
     h("figcaption",
-      given.filter((line) => !line.unlisted).map((line) => legendKey(line, line.label, isMeasured(line) ? onRight.includes(line) && " (right axis)" : ": not measured")),
+      given.filter((line) => !line.unlisted).map((line) => legendKey(line, line.label, isMeasured(line)
+        ? [line.latest != null && h("strong", ` ${quantity(line.latest, line.unit)}`), onRight.includes(line) && " (right axis)"]
+        : " not measured")),
       rules.map((rule) => legendKey({ ...rule, dashed: true }, `${rule.label} ${quantity(rule.value, left.unit)}`))));
 }

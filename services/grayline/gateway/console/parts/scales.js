@@ -14,7 +14,7 @@ export function valueScale(values, { intervals, floating = false, atLeast = 0 })
   const [least, most] = [Math.min(...all), Math.max(...all)];
   const magnitude = 10 ** Math.floor(Math.log10((most - least || Math.abs(most) || 1) / intervals));
   const start = (step) => Math.floor(least / step) * step;
-  const step = [1, 2, 2.5, 5, 10, 20, 50].map((each) => each * magnitude).find((each) => start(each) + each * intervals >= most);
+  const step = [1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10, 15, 20, 50].map((each) => each * magnitude).find((each) => start(each) + each * intervals >= most);
   const ticks = Array.from({ length: intervals + 1 }, (_, index) => Number((start(step) + index * step).toPrecision(12)));
   return { ticks, share: (value) => (value - ticks[0]) / (step * intervals) };
 }

@@ -1,7 +1,9 @@
 // Modal dialogs. They lie outside the view, so a live update never changes what a person is confirming.
 import { h } from "../core/dom.js";
-import { outdated } from "../core/signals.js";
+import { navigated, outdated } from "../core/signals.js";
 import { toast } from "./toast.js";
+
+navigated.listen(() => document.querySelector("dialog[open]")?.close());
 
 export function openDialog(label, className, ...content) {
   const dialog = h("dialog", { class: className, "aria-label": label, on: { close: () => dialog.remove() } }, content);

@@ -27,7 +27,7 @@ function freshness() {
   if (stream.broken) return { tone: "warning", label: "Reconnecting" };
   if (!session.overview) return { tone: "unknown", label: "Connecting" };
   if (!asOf) return { tone: "unknown", label: "No telemetry yet" };
-  if (secondsSince(asOf) <= STALE_SECONDS) return { tone: "ok", label: "Live", detail: clock(asOf) };
+  if (secondsSince(asOf) <= STALE_SECONDS) return { tone: "ok", label: "Live", detail: `${clock(asOf)} ${zoneName()}` };
   const age = duration(secondsSince(asOf));
   const warning = `The latest processed telemetry is ${age} old, so a newer fault would not show. Check the collector and the processor.`;
   return { tone: "warning", label: "Behind", detail: age, warning };

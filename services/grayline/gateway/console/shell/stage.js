@@ -78,7 +78,7 @@ function arrive() {
 
 export function startStage(all) {
   views = all;
-  const refreshView = throttled(() => navigating || stage.view?.still || show(), REFRESH_GAP_MS);
+  const refreshView = throttled(() => navigating || show(), REFRESH_GAP_MS);
   // A failure here shows through the view's own request, or the stream.
   const refreshTotals = throttled(() => refreshSession().catch(() => {}), 2 * REFRESH_GAP_MS);
   navigated.listen(arrive);

@@ -5,7 +5,6 @@
 //   render(data, route)   elements; it is called again on every live update, so it keeps no state
 //   nav                   {label, icon, key, count(overview)} for an entry of its own, or else
 //   under                 the path of the entry that it belongs to
-//   still                 true if live updates must not load it again
 import audit from "./audit.js";
 import change from "./change/index.js";
 import changes from "./changes.js";

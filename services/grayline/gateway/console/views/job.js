@@ -1,7 +1,7 @@
 // Why a job is slow: its step time over the pauses and marks on its paths.
 import { get } from "../core/api.js";
 import { h, joined } from "../core/dom.js";
-import { UNKNOWN, counted, percent, placeName, quantity, slowdown, words } from "../core/format.js";
+import { UNKNOWN, counted, isSlow, percent, placeName, quantity, slowdown, words } from "../core/format.js";
 import { links, path } from "../core/links.js";
 import { now } from "../core/session.js";
 import { fullTime, millis } from "../core/time.js";
@@ -41,7 +41,7 @@ function overlay({ series, incidents, until }) {
   const others = [
     line("Traffic from each NIC", "traffic", { unit: "bytes/s" }),
     line("GPUs busy", "gpu_busy", { unit: "ratio", atLeast: 1 }),
-    line("Pause frames", "pause_frames", { unit: "frames/s" }),
+    line("Pause frames each second", "pause_frames", { unit: "frames/s" }),
   ].filter(isMeasured);
   if (!lines.some(isMeasured) && !others.length) return empty("blind", "Nothing was measured in this window", "Try a longer one.");
   return [
@@ -59,17 +59,17 @@ function latest({ job, series }) {
     note: point[field] == null ? "not measured" : point[field] > 0 && point[`${field}_at`] ? `at ${placeName(point[`${field}_at`])}` : "on all its paths",
   });
   return figures([
-    { label: "Pace now", value: slowdown(job.slowdown), tone: job.slowdown >= 0.02 && "critical", note: job.slowdown == null ? "not measured" : "against its usual" },
+    !job.ended_at && { label: "Pace now", value: slowdown(job.slowdown), tone: isSlow(job.slowdown) && "critical", note: job.slowdown == null ? "not measured" : "against its usual" },
     { label: "Last step", value: quantity(point.step_seconds, "seconds"), note: point.usual_step_seconds ? `usually ${quantity(point.usual_step_seconds, "seconds")}` : "no usual time is known" },
     worst("Most paused link", "paused"),
     worst("Most marked link", "marked"),
-    { label: "Size", value: job.gpus ? counted(job.gpus, "GPU") : UNKNOWN, note: job.host_count ? `on ${counted(job.host_count, "host")}` : "no scheduler places it" },
+    { label: "Size", value: job.host_count ? counted(job.host_count, "host") : UNKNOWN, note: job.gpus ? counted(job.gpus, "GPU") : "its GPUs are not known" },
   ]);
 }
 
-const straggler = ({ place, kind, incident_id: incident, live }) =>
-  h("a.row", { href: links.incident(incident), class: !live && "faded" },
-    mark(live ? "warning" : "ok"), h("div.what", h("strong.name", placeName(place)), h("span.note", words(kind), !live && " · resolved")));
+const straggler = ({ place, kind, incident_id: id, live }, incidents) =>
+  h("a.row", { href: links.incident(id), class: !live && "faded" },
+    mark(incidents.find((each) => each.id === id).severity), h("div.what", h("strong.name", placeName(place)), h("span.note", words(kind), !live && " · resolved")));
 
 function placement(hosts) {
   const ranked = hosts.toSorted((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health));
@@ -105,7 +105,7 @@ export default {
         incidentPanel(detail.incidents, "No incident touched this job in this window."),
         panel("Placement", { flush: true }, detail.placement.length ? placement(detail.placement) : quiet("No scheduler says where this job runs.")),
       ], panel("Stragglers", { note: "causes on its own hosts", flush: true },
-        stragglers.length ? h("div.rows", stragglers.map(straggler)) : quiet("No incident names one of its hosts."))),
+        stragglers.length ? folded(stragglers, 5, (few) => h("div.rows", few.map((each) => straggler(each, detail.incidents)))) : quiet("No incident names one of its hosts."))),
     ];
   },
 };

@@ -1,18 +1,18 @@
 // All that an approver needs on one screen: what changes, why, what it disturbs, and what the policy says.
 import { get } from "../../core/api.js";
 import { h, joined } from "../../core/dom.js";
-import { sentence, words } from "../../core/format.js";
+import { words } from "../../core/format.js";
 import { links, path } from "../../core/links.js";
 import { auditTable } from "../../parts/audit-table.js";
 import { badge, mark } from "../../parts/badges.js";
 import { changeTitle, stateBadge } from "../../parts/change-list.js";
 import { columns, facts, heading, notice, panel, quiet } from "../../parts/layout.js";
-import { ago, at, withCode } from "../../parts/names.js";
+import { ago, at, prose, unbroken } from "../../parts/names.js";
 import { decisions } from "./decisions.js";
 import { blastRadius, diff } from "./plan.js";
 import { progress } from "./progress.js";
 
-const bullets = (texts) => h("ul.bullets", texts.map((text) => h("li", withCode(sentence(text)))));
+const bullets = (texts) => h("ul.bullets", texts.map((text) => h("li", prose(text))));
 
 function verdict(change) {
   if (change.state === "denied") return notice("critical", h("strong", change.dry_run ? "Dry run. " : "Denied. "), change.reason);
@@ -28,13 +28,13 @@ function policy(change) {
     ["Approvals", change.state !== "denied" && [`${change.approvals.length} of ${change.required_approvals}`, given]],
     ["Expires", pending && change.expires_at && ago(change.expires_at)],
     ["Rollout", change.rollout && `${change.rollout.position} of ${change.rollout.size}${change.rollout.position === 1 ? ", the canary" : ""}`],
-    ["Success is", change.check],
+    ["Verified if", change.check],
   ]));
 }
 
 const why = ({ cause, note, proposed_by: proposer }) =>
   panel("Why", {},
-    cause && h("a.subject", { href: links.incident(cause.incident_id) }, mark(cause.severity, cause.severity), sentence(cause.summary)),
+    cause && h("a.subject", { href: links.incident(cause.incident_id) }, mark(cause.severity, cause.severity), h("span", unbroken(cause.summary))),
     cause?.evidence.length > 0 && bullets(cause.evidence),
     note && h("p.comment", note),
     !cause && !note && quiet(`${proposer} gave no reason.`));

@@ -12,7 +12,7 @@ export const diff = (edits) =>
 
 const capacity = ({ device, before, after, uplinks, uplinks_after: left }) =>
   h("div.capacity",
-    h("div", h("span.name", device), ` has ${left} of ${uplinks} uplinks afterwards`, h("strong", `${percent(before)} → ${percent(after)}`)),
+    h("div", h("span.name", device), `: ${left} of ${uplinks} uplinks left`, h("strong", before === after ? `stays at ${percent(after)}` : `${percent(before)} → ${percent(after)}`)),
     h("div.meter", h("i.lost", { style: { width: `${before * 100}%` } }), h("i", { style: { width: `${after * 100}%` } })));
 
 /** Inside a dialog nothing is a link, since following one would leave the dialog over another view. */

@@ -4,7 +4,7 @@ import { percent, quantity } from "../../core/format.js";
 import { HEALTH_WORDS } from "../../parts/badges.js";
 import { switcher } from "../../parts/controls.js";
 
-const SHARES = [0.001, 0.01, 0.1, 0.5];
+export const SHARES = [0.001, 0.01, 0.1, 0.5];
 const highest = (...values) => (values.every((value) => value == null) ? null : Math.max(...values.filter((value) => value != null)));
 // `steps` are where each deeper shade begins.
 const MEASURES = new Map(Object.entries({
@@ -34,7 +34,7 @@ function byMeasure(measure, levels) {
 const swatch = (shade, text) => h("span.key", h("i.cell", { class: shade }), text);
 
 function legend(measure) {
-  if (!measure) return [["ok", "No incident"], ["info", "Info"], ["warning", "Warning"], ["critical", "Critical"], ["down", "Down or shut"], ["unknown", "Not reporting"]];
+  if (!measure) return [["ok", HEALTH_WORDS.ok], ["info", "Info"], ["warning", "Warning"], ["critical", "Critical"], ["down", "Down or shut"], ["unknown", "Not reporting"]];
   const text = (value) => (measure.unit === "ratio" ? percent(value) : quantity(value, measure.unit));
   return [["heat0", `under ${text(measure.steps[0])}`], ...measure.steps.map((step, index) => [`heat${index + 1}`, `${text(step)}+`]), ["unknown", "Not measured"]];
 }

@@ -8,19 +8,22 @@ import { columns, heading, notice, panel, quiet, table } from "../../parts/layou
 import { placeLink } from "../../parts/names.js";
 import { proposeButton } from "../../parts/proposal.js";
 import { timeline } from "../../parts/timeline.js";
-import { colouring } from "./colouring.js";
+import { SHARES, colouring } from "./colouring.js";
 import { faceplate, inOrder } from "./racks.js";
 import { failureDomain, linkState, trailTo } from "./whereabouts.js";
 
-const share = (label, field) => [label, (port) => percent(port.levels[field]), "number"];
-const rate = (label, field) => [label, (port) => rounded(port.levels[field], 2), "number"];
+const level = (text, high) => (label, field) =>
+  [label, ({ levels }) => h("span", { class: levels[field] >= high && "high" }, text(levels[field])), "number"];
+const load = level(percent, 0.9);
+const share = level(percent, SHARES[2]);
+const rate = level((value) => rounded(value, 2), 1);
 
 const portTable = (device) => table(inOrder(device.ports), (port) => port.name,
   ["Port", (port) => [healthMark(port.health), " ", h("a.name", { href: links.port(device.name, port.name), "data-row": true }, port.name)], "tight"],
   ["Leads to", (port) => (port.peer ? placeLink(port.peer) : UNKNOWN)],
   ["Link", linkState, "tight"],
   ["Speed", (port) => quantity(port.speed, "bits/s"), "number"],
-  share("Sent", "load"), share("Received", "rx_load"), share("Paused", "paused"), share("Pausing", "pausing"), share("Marked", "marked"),
+  load("Sent", "load"), load("Received", "rx_load"), share("Paused", "paused"), share("Pausing", "pausing"), share("Marked", "marked"),
   rate("Errors/s", "errors"), rate("Drops/s", "drops"));
 
 export default {

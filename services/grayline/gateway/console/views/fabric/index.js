@@ -2,7 +2,7 @@
 import { get } from "../../core/api.js";
 import { h, joined } from "../../core/dom.js";
 import { counted, number, words } from "../../core/format.js";
-import { links } from "../../core/links.js";
+import { links, withQuery } from "../../core/links.js";
 import { here } from "../../core/router.js";
 import { healthMark } from "../../parts/badges.js";
 import { pager, segments, toolbar } from "../../parts/controls.js";
@@ -13,6 +13,7 @@ import { racks } from "./racks.js";
 const PARTS = ["site", "plane", "rail", "role", "rack"];
 // As many as the gateway lists with their ports.
 const RACK_VIEW_DEVICES = 64;
+const ROOMY_TILES = 30;
 const labelOf = (part, name) => (name ? `${words(part)} ${name}` : `No ${part}`);
 const filtersOf = (query) => Object.entries(query).filter(([name]) => PARTS.includes(name));
 const titleOf = (query) => (filtersOf(query).length ? labelOf(...filtersOf(query).at(-1)) : "Fabric");
@@ -31,7 +32,7 @@ function tile(subject, name, href, about, { paint, isHealth }) {
     subject.ports_down > 0 && `${counted(subject.ports_down, "port")} down`,
     subject.silent_devices > 0 && `${number(subject.silent_devices)} silent`,
   ].filter(Boolean);
-  return h("a.tile", { key: name, href, class: shade, "data-row": true },
+  return h("a.tile", { key: name, href, class: shade, "data-row": true, "data-tip": about },
     h("strong", healthMark(subject.health), h("span", name)),
     h("span.value", isHealth && troubles.length ? joined(troubles, " · ") : text),
     h("span.note", about));
@@ -40,8 +41,8 @@ function tile(subject, name, href, about, { paint, isHealth }) {
 function tiles(level, colours) {
   const group = (each) => tile(each, labelOf(level.by, each.name), here({ by: null, [level.by]: each.name }),
     `${counted(each.device_count, "device")} · ${counted(each.port_count, "port")}`, colours);
-  const device = (each) => tile(each, each.name, links.device(each.name), joined([each.role, counted(each.port_count, "port")], " · "), colours);
-  return h("div.tiles", { class: colours.palette }, level.groups.map(group), level.devices.map(device));
+  const device = (each) => tile(each, each.name, links.device(each.name), [each.role, counted(each.port_count, "port")].filter(Boolean).join(" · "), colours);
+  return h(level.groups.length + level.devices.length > ROOMY_TILES ? "div.tiles.dense" : "div.tiles", { class: colours.palette }, level.groups.map(group), level.devices.map(device));
 }
 
 function content(level, query, colours) {
@@ -49,6 +50,12 @@ function content(level, query, colours) {
   return h("section.panel", filtersOf(query).length
     ? empty("search", "No device is here", "The inventory may have changed since this link was made.", h("a.button", { href: "/fabric" }, "See the whole fabric"))
     : empty("fabric", "No devices yet", "Devices and cables are discovered from telemetry and LLDP. An inventory adds sites, planes and racks."));
+}
+
+function incidents(count, filters) {
+  // The list of incidents has no filter for "in no rack".
+  const listable = count > 0 && filters.every(([, name]) => name);
+  return listable ? h("a", { href: withQuery("/incidents", Object.fromEntries(filters)) }, counted(count, "incident")) : counted(count, "incident");
 }
 
 export default {
@@ -68,9 +75,9 @@ export default {
         title: titleOf(query),
         below: joined([
           counted(total.device_count, "device"), counted(total.port_count, "port"), `${number(total.ports_down)} down`,
-          `${number(total.silent_devices)} not reporting`, counted(total.incident_count, "incident"),
+          `${number(total.silent_devices)} not reporting`, incidents(total.incident_count, filters),
         ], " · "),
-        actions: segments("Group by", groupings.map((by) => [`${words(by)}s`, here({ by }), by === level.by])),
+        actions: segments("Group by", groupings.map((by) => [`${words(by)}s`, here({ by }), by === level.by]), { labelled: true }),
       }),
       toolbar(colours.control, colours.legend),
       content(level, query, colours),

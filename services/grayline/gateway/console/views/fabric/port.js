@@ -14,7 +14,7 @@ import { failureDomain, linkState, trailTo } from "./whereabouts.js";
 // Each is [title, unit, the least top of its axis, its levels]. Peers are compared on the first level.
 const PLOTS = [
   ["Load", "ratio", 0.1, { load: "Sent", rx_load: "Received" }],
-  ["Time paused", "ratio", 0.01, { paused: "By the far end", pausing: "Pausing the far end" }],
+  ["Time paused by the far end, and pausing it", "ratio", 0.01, { paused: "Paused", pausing: "Pausing" }],
   ["Packets marked by ECN", "ratio", 0.01, { marked: "Marked" }],
   ["Errors and drops", "/s", 1, { errors: "Errors", drops: "Drops" }],
 ];
@@ -35,10 +35,10 @@ async function load({ device, port }) {
 function card({ series, peers, port }, [title, unit, atLeast, levels]) {
   const fields = Object.keys(levels);
   const lines = fields.map((field, index) => ({
-    label: levels[field], unit, atLeast, tone: index ? "spread" : "main", area: !index, points: pointsOf(series, (point) => point.levels[field]),
+    label: levels[field], latest: port.levels[field], unit, atLeast, tone: index ? "spread" : "main", area: !index, points: pointsOf(series, (point) => point.levels[field]),
   }));
   const rules = peers[fields[0]] == null ? [] : [{ label: "Peers", tone: "peers", value: peers[fields[0]] }];
-  return h("article.fact", h("header", h("div", h("h3", title)), h("strong", joined(fields.map((field) => quantity(port.levels[field], unit)), " · "))),
+  return h("article.fact", h("header", h("h3", title)),
     lines.some(isMeasured) ? plot({ label: title, lines, rules }) : h("p.unplotted", "Not measured"));
 }
 
@@ -75,6 +75,8 @@ export default {
         actions: device.tier !== 0 && proposeButton(place, port.enabled === false ? ["enable_port"] : ["shut_port", "bounce_link"]),
       }),
       !device.reporting && notice("warning", `${device.name} is not reporting, so this port's state may have changed.`),
+      far?.incident_ids.filter((id) => !port.incident_ids.includes(id)).map((id) =>
+        notice(far.health, "The far end, ", placeLink(port.peer), ", is the cause of ", h("a", { href: links.incident(id) }, "an open incident"), ".")),
       columns([
         panel("Levels", { note: "peers are the median of the device's other ports to the same tier" }, levels(detail)),
         incidentPanel(incidents, "No incident has had its cause here."),

@@ -1,14 +1,12 @@
 // What is inferred, and what to do about it.
 import { h } from "../../core/dom.js";
-import { sentence } from "../../core/format.js";
 import { links } from "../../core/links.js";
 import { isLive } from "../../parts/badges.js";
 import { changeTitle, stateBadge } from "../../parts/change-list.js";
 import { folded, panel, quiet } from "../../parts/layout.js";
-import { causeLinks, withCode } from "../../parts/names.js";
+import { causeLinks, prose } from "../../parts/names.js";
 
 const TIERS = { relieve: "Relieve it now", fix: "Fix the cause", investigate: "Investigate" };
-const prose = (text) => withCode(sentence(text));
 
 function offer(change) {
   const waits = change.state === "awaiting_approval";

@@ -21,6 +21,9 @@ function measure(fact) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+// "The link is not up" needs no 0 beside it.
+const statesValue = (fact) => fact.unit !== "state" || fact.text.endsWith(`: ${fact.value}`);
+
 function card(fact, incident, tone) {
   const rules = [{ label: "Usually", tone: "usual", value: fact.baseline }, { label: "Peers", tone: "peers", value: fact.peers }];
   const points = pointsOf(fact.series, (point) => point.value);
@@ -28,7 +31,7 @@ function card(fact, incident, tone) {
   return h("article.fact",
     h("header", fact.number && h("span.numeral", fact.number),
       h("div", h("h3", measure(fact)), isOfJob(fact) ? ["Job ", jobLink(fact.component)] : placeLink(fact)),
-      h("strong", quantity(fact.value, fact.unit))),
+      statesValue(fact) && h("strong", quantity(fact.value, fact.unit))),
     plot({
       label: fact.text,
       lines: [{ label: "Measured", unit: fact.unit, tone, area: true, points, unlisted: true }],

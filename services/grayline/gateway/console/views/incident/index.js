@@ -1,12 +1,13 @@
 // From the top: the cause, what it costs, where it is and what to do; then the proof.
 import { get } from "../../core/api.js";
 import { h, joined } from "../../core/dom.js";
-import { UNKNOWN, counted, duration, number, rounded, sentence, slowdown, words } from "../../core/format.js";
+import { UNKNOWN, counted, duration, isSlow, number, rounded, sentence, slowdown, words } from "../../core/format.js";
 import { links, path } from "../../core/links.js";
 import { badge, severityBadge, statusBadges } from "../../parts/badges.js";
+import { isToBlame } from "../../parts/incident-list.js";
 import { jobList } from "../../parts/job-list.js";
 import { columns, figures, heading, notice, panel } from "../../parts/layout.js";
-import { ago, at, causeLinks, placeLink } from "../../parts/names.js";
+import { ago, at, causeLinks, placeLink, unbroken } from "../../parts/names.js";
 import { timeline } from "../../parts/timeline.js";
 import { actions, commentForm, verdictPanel } from "./actions.js";
 import { inferred, nextStep, runbook } from "./advice.js";
@@ -19,9 +20,13 @@ function cost(incident) {
   const [slowdowns, gpus, lost] = [known("slowdown"), sum(known("gpus")), sum(known("gpu_hours_lost"))];
   const worst = slowdowns.length ? Math.max(...slowdowns) : null;
   const hasJobs = incident.jobs.length > 0;
+  const blamed = isToBlame({ gpus, gpu_hours_lost: lost });
+  let paceNote = slowdowns.length > 1 ? "the worst job" : "against its usual";
+  if (worst == null) paceNote = "no slowdown measured";
+  else if (isSlow(worst) && !blamed) paceNote = "but not put down to this";
   return figures([
     { label: "Jobs affected", value: hasJobs ? number(incident.jobs.length) : "None", note: gpus > 0 && `holding ${counted(gpus, "GPU")}` },
-    hasJobs && { label: "Step time", value: slowdown(worst), tone: worst >= 0.02 && "critical", note: worst == null ? "no slowdown measured" : slowdowns.length > 1 ? "the worst job" : "against its usual" },
+    hasJobs && { label: "Step time", value: slowdown(worst), tone: isSlow(worst) && blamed && "critical", note: paceNote },
     hasJobs && { label: "GPU-hours lost", value: rounded(lost, 2), note: lost == null ? "none put down to this" : "put down to this" },
     { label: "Began", value: ago(incident.started_at), note: incident.resolved_at ? ["resolved at ", at(incident.resolved_at)] : ["at ", at(incident.started_at)] },
     { label: "Detected in", value: duration(incident.time_to_detect_seconds), note: incident.time_to_know_seconds == null ? UNKNOWN : `cause known in ${duration(incident.time_to_know_seconds)}` },
@@ -56,7 +61,7 @@ export default {
     return [
       heading({
         trail: [["Incidents", "/incidents"], [incident.id]],
-        title: sentence(incident.summary),
+        title: unbroken(incident.summary),
         above: [severityBadge(incident.severity), statusBadges(incident), badge("plain", words(incident.kind))],
         below: [incident.root_cause.length ? ["Cause: ", causeLinks(incident.root_cause)] : "The cause is not located", incident.team && ` · ${words(incident.team)} team`],
         actions: actions(incident),
@@ -68,12 +73,12 @@ export default {
         measured(incident),
         ruledOut(incident),
         notMeasured(incident),
-        runbook(incident),
+        panel("Timeline", {}, timeline(detail.timeline), commentForm(incident)),
       ], [
         nextStep(detail),
         inferred(incident),
         incident.job_impact.length > 0 && panel("Jobs affected", { flush: true }, jobList(incident.job_impact)),
-        panel("Timeline", {}, timeline(detail.timeline), commentForm(incident)),
+        runbook(incident),
         incident.similar.length > 0 && panel("Seen before", { flush: true }, h("div.rows", incident.similar.map(similar))),
         verdictPanel(incident),
       ]),

@@ -3,7 +3,7 @@ import { naturally, placeName } from "../../core/format.js";
 import { isOfJob, numberedFacts } from "./evidence.js";
 
 export const BOX = { width: 148, height: 46 };
-const STRIDE = { x: 164, y: 104 };
+const STRIDE = { tight: 164, roomy: 230, y: 100 };
 const MARGIN = 14;
 const ROW_LENGTH = 5;
 const RANKS = ["cause", "symptom", "path", "near"];
@@ -51,7 +51,8 @@ function rowOf(nodes) {
 export function layOut(detail) {
   const tiers = Map.groupBy(nodesOf(detail), (node) => node.tier ?? (node.role === "host" ? 0 : 1));
   const rows = [...tiers].sort(([a], [b]) => b - a).map(([, nodes]) => rowOf(nodes));
-  const width = Math.max(0, ...rows.map((row) => row.length)) * STRIDE.x;
+  const longest = Math.max(0, ...rows.map((row) => row.length));
+  const width = Math.min(longest * STRIDE.roomy, ROW_LENGTH * STRIDE.tight);
   const nodes = rows.flatMap((row, down) => row.map((node, across) => ({
     ...node, x: (width * (across + 0.5)) / row.length, y: MARGIN + BOX.height / 2 + down * STRIDE.y,
   })));

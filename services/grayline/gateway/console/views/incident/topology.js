@@ -19,7 +19,7 @@ function wire({ from, to, part, a, b }) {
   const angle = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
   return svg("g.wire", { class: part, "data-tip": `${placeName(a)} ↔ ${placeName(b)}` },
     svg("path.cable", { d: `M${x1} ${y1}L${x2} ${y2}` }),
-    part === "path" && svg("path.arrow", { d: "M-5 -5.5L6 0L-5 5.5z", transform: `translate(${x} ${y}) rotate(${angle})` }),
+    part === "path" && svg("path.arrow", { d: "M-8 -6L9 0L-8 6L-4 0z", transform: `translate(${x} ${y}) rotate(${angle})` }),
     part === "cause" && svg("g.break", { transform: `translate(${x} ${y})` }, svg("circle", { r: 9 }), svg("path", { d: "M-3.5 -3.5l7 7M3.5 -3.5l-7 7" })));
 }
 
@@ -48,6 +48,6 @@ export function topology(detail) {
     edges.some((edge) => edge.part === "path") && legendKey({ tone: "spread", dashed: true }, "Shortest way to a symptom"),
     nodes.some((node) => node.facts?.length) && h("span.key", h("span.numeral", "1"), "Measured here"));
   return nodes.length > 0 && panel("Where", { aside: legend },
-    svg("svg.topology", { viewBox: `0 0 ${width} ${height}`, style: { "max-width": `${width}px` }, role: "group", "aria-label": "The devices around the cause" },
-      inOrder.map(wire), nodes.map(box)));
+    h("div.scroller", svg("svg.topology", { viewBox: `0 0 ${width} ${height}`, style: { "--width": `${width}px` }, role: "group", "aria-label": "The devices around the cause" },
+      inOrder.map(wire), nodes.map(box))));
 }
