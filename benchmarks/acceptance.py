@@ -40,8 +40,13 @@ TIERS = {"host": 0, "leaf": 1, "spine": 2, "superspine": 3}
 SWAPPED, MISSING, SMALL_MTU = "host0-0-5", Place("leaf0-1-2", "40"), Place("spine0-7", "3")
 INTENT = {"speed": "400G", "mtu": "9216", "host_mtu": "9000", "fec": "rs", "roce_mode": "lossless"}
 SWITCH_PORT = {
-    "configured_mtu": "9216", "configured_speed": "400G", "configured_fec": "rs", "pfc_priorities": "3",
-    "pfc_watchdog": "enabled", "queue_map": "01234567", "ecn_profiles": "3=ROCE",
+    "configured_mtu": "9216",
+    "configured_speed": "400G",
+    "configured_fec": "rs",
+    "pfc_priorities": "3",
+    "pfc_watchdog": "enabled",
+    "queue_map": "01234567",
+    "ecn_profiles": "3=ROCE",
     "dscp_map": "".join(str(dscp // 8) for dscp in range(64)),
 }
 SWITCH = {"os_version": "SONiC.202505", "ecn_profile:ROCE": "min=150000 max=1500000 probability=100"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from grayline.model.changes import Capacity
@@ -23,6 +24,7 @@ def is_management(device: DeviceView) -> bool:
     return device.role in _MANAGEMENT_ROLES
 
 
+@lru_cache(maxsize=1 << 12)
 def is_management_port(name: str) -> bool:
     """By its name, which tells only on a switch."""
     return bool(_MANAGEMENT_PORT.fullmatch(name))

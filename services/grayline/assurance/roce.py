@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from grayline.assurance.wiring import End, Link
+from grayline.assurance.wiring import End, Link, Wiring
 from grayline.model.edits import OFF, ON, ecn_value
 
 DEFAULT_DSCP, DEFAULT_PRIORITY = 26, 3
 _ECN_PARTS = ("min_threshold", "max_threshold", "probability")
+# What may differ between the ports of a device. The rest of QoS is set for a whole device.
+_OF_PORT = ("trust", "dscp_map", "queue_map", "ecn_profiles", "pfc_priorities", "pfc_watchdog")
 _SWITCHED = {"enabled": ON, "disabled": OFF}
 
 
@@ -38,6 +40,28 @@ def profile_of(link: Link) -> Profile:
         watchdog=link.intended("roce_watchdog") or (ON if mode and not lossy else ""),
         ecn=ecn_value(ecn[0], ecn[1], ecn[2] or 100) if ecn[0] and ecn[1] else "",
     )
+
+
+class Hop(NamedTuple):
+    """Ports of one device that carry RoCE and are alike in all that the checks ask, so one stands for all."""
+
+    profile: Profile
+    # The island and the network: hops with the same path should agree.
+    path: tuple[str, str]
+    ends: list[End]
+
+
+def hops(wiring: Wiring) -> list[Hop]:
+    profiles: dict[int, Profile] = {}
+    found: dict[object, Hop] = {}
+    for link in wiring.links:
+        if link.lossless:
+            profile = profiles.get(id(link.intent)) or profiles.setdefault(id(link.intent), profile_of(link))
+            path = wiring.islands.of(link.upper.device.name), link.network
+            for end in (link.lower, link.upper):
+                key = end.device.name, profile, path, end.port.priority, *map(end.port.facts.get, _OF_PORT)
+                (found.get(key) or found.setdefault(key, Hop(profile, path, []))).ends.append(end)
+    return list(found.values())
 
 
 def _mapped(table: str, index: int) -> int | None:

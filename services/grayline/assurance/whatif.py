@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from grayline.assurance.capacity import Path, capacity_of, is_host, paths, uplinks
+from grayline.assurance.capacity import Path, capacity_of, is_host, lower_end, paths
 from grayline.assurance.wiring import Wiring, speed_of, usual
 from grayline.model.changes import Capacity
 from grayline.model.errors import InputError
@@ -92,7 +92,7 @@ def _lost_link(view: TopologyView, text: str) -> Place:
     port = next((port for port in found.ports if name in (port.name, port.rdma_device)), None) if found else None
     if not (found and name and port and port.peer):
         raise InputError(f"the fabric has no cable at {text}; name one end as DEVICE:PORT")
-    return Place(found.name, port.name)
+    return lower_end(view, found, port)
 
 
 def _completed(wiring: Wiring) -> tuple[TopologyView, int]:
@@ -194,6 +194,7 @@ def _effect(
 def forecast(view: TopologyView, losses: Sequence[Loss], reserved: Collection[Place] = ()) -> Forecast:
     """The `reserved` links, and those of a drained switch, are gone already. Raises InputError."""
     wiring, lost = Wiring(view), _lost_devices(view, losses)
+    # Each link by its lower end.
     removing = {_lost_link(view, loss.name) for loss in losses if loss.kind == "link"}
     removing |= _ends(wiring, lost)
     drained = {switch.name for switch in wiring.switches if switch.facts.get("switch_drain") == "enabled"}
@@ -204,7 +205,8 @@ def forecast(view: TopologyView, losses: Sequence[Loss], reserved: Collection[Pl
     capacity = []
     for name, cables in wiring.above.items():
         device, compute = view.devices[name], {link.lower.port.name for link in cables if link.network == COMPUTE}
-        ports = [port for port in device.ports if port.name in compute] if is_host(device) else uplinks(view, device)
+        names = compute if is_host(device) else {link.lower.port.name for link in cables}
+        ports = [port for port in device.ports if port.name in names]
         own = paths(view, device, ports, reserved=gone, removing=removing)
         if compute:
             links[name] = [path for path in own if path.port.name in compute]
@@ -219,7 +221,7 @@ def forecast(view: TopologyView, losses: Sequence[Loss], reserved: Collection[Pl
     hosts = [host.name for host in wiring.hosts if host.name in links]
     return Forecast(
         lost=list(map(str, losses)),
-        links_lost=sum(not removing.isdisjoint(link.places) for link in wiring.links),
+        links_lost=len(removing),
         links_assumed_up=assumed,
         all_hosts=_effect(hosts, links, lost, before, after),
         jobs=jobs,

@@ -4,16 +4,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from grayline.assurance.capacity import classify, is_above, is_host
-from grayline.model.intent import COMPUTE, STORAGE
+from grayline.model.intent import COMPUTE, IDENTITY, IN_BAND, STORAGE
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyView
 
 T = TypeVar("T", bound=Hashable)
-_INFINIBAND_PORT = re.compile(r"\d+")
+_OF_DEVICE_ALONE = frozenset((*IDENTITY, "loopback", "power_domain"))
+_UNTOLD = PortView("")
+_Statements = frozenset[tuple[str, str]]
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +45,8 @@ class Link:
     lower: End
     upper: End
     to_host: bool
+    # Shared by links of which the inventory says the same.
+    intent: dict[str, str]
     network: str
     infiniband: bool
     # Null where neither end has told.
@@ -72,16 +76,12 @@ class Link:
         return f"{self.lower} <-> {self.upper}"
 
     def intended(self, name: str) -> str:
-        """What either port says comes first, then what is said of the device below, unless that is a host."""
-        lower, upper = self.lower, self.upper
-        first, second = (upper, lower) if self.to_host else (lower, upper)
-        said = lower.port.intent.get(name) or upper.port.intent.get(name)
-        return said or first.device.intent.get(name) or second.device.intent.get(name, "")
+        return self.intent.get(name, "")
 
     def mtu_at(self, end: End) -> str:
         """As intended for a switch's port. Two switches may count differently, so each has its own."""
-        said = (each.intent.get("mtu") for each in (end.port, self.lower.port, self.upper.port, end.device))
-        return next(filter(None, said), "")
+        of_link = self.lower.port.intent.get("mtu") or self.upper.port.intent.get("mtu")
+        return end.port.intent.get("mtu") or of_link or end.device.intent.get("mtu", "")
 
 
 class Groups:
@@ -118,9 +118,31 @@ def gigabits(speed: float) -> str:
     return f"{speed / 1e9:g}G"
 
 
+@lru_cache(maxsize=256)
 def speed_of(text: str) -> float | None:
     """From the inventory's `400G`."""
     return float(text.removesuffix("G")) * 1e9 if text else None
+
+
+class _Intents:
+    """What either port says comes first, then what is said of the device below, unless that is a host."""
+
+    def __init__(self, devices: list[DeviceView]) -> None:
+        # One object for equal sets, so that comparing them takes no time.
+        distinct: dict[_Statements, _Statements] = {}
+        self._of_device: dict[str, _Statements] = {}
+        for device in devices:
+            said = frozenset(each for each in device.intent.items() if each[0] not in _OF_DEVICE_ALONE)
+            self._of_device[device.name] = distinct.setdefault(said, said)
+        self._merged: dict[object, dict[str, str]] = {}
+
+    def of(self, lower: End, upper: End) -> dict[str, str]:
+        first, second = (upper, lower) if is_host(lower.device) else (lower, upper)
+        said = self._of_device[second.device.name], self._of_device[first.device.name]
+        if (merged := self._merged.get(said)) is None:
+            merged = self._merged[said] = dict(said[0]) | dict(said[1])
+        own = upper.port.intent | lower.port.intent
+        return merged | own if own else merged
 
 
 class Wiring:
@@ -130,6 +152,8 @@ class Wiring:
         self.links: list[Link] = []
         self.above: dict[str, list[Link]] = defaultdict(list)
         self.below: dict[str, list[Link]] = defaultdict(list)
+        self._intents = _Intents(self.devices)
+        self._with_rdma = {each.name for each in self.devices if any(port.rdma_device for port in each.ports)}
         self._ports = {device.name: {port.name: port for port in device.ports} for device in self.devices}
         for device in self.devices:
             for port in device.ports:
@@ -155,7 +179,7 @@ class Wiring:
             return
         # From the switch's end: on a host, eth0 may well be a fabric port.
         if not upper.port.peer or classify(self.view, upper.device, upper.port) != "management":
-            link = _link(lower, upper)
+            link = _link(lower, upper, self._intents.of(lower, upper), lower.device.name in self._with_rdma)
             self.links.append(link)
             self.above[lower.device.name].append(link)
             self.below[upper.device.name].append(link)
@@ -198,23 +222,21 @@ def in_other_planes(one: DeviceView, other: DeviceView) -> bool:
     return bool(one.plane and other.plane and one.plane.lower() != other.plane.lower())
 
 
-def _link(lower: End, upper: End) -> Link:
-    to_host = is_host(lower.device)
-    told = [end.port for end in (lower, upper) if end.device.reporting]
-    states, sessions = [port.up for port in told], [port.session_up for port in told]
-    down = False in states or any(port.enabled is False for port in told)
-    layer = lower.port.facts.get("link_layer", "").lower()
-    link = Link(
+def _link(lower: End, upper: End, intent: dict[str, str], has_rdma: bool) -> Link:
+    to_host, layer = is_host(lower.device), lower.port.facts.get("link_layer")
+    near, far = (end.port if end.device.reporting else _UNTOLD for end in (lower, upper))
+    # Where nothing says, a host's ordinary NICs are not for its jobs' traffic.
+    ordinary = to_host and has_rdma and not lower.port.rdma_device and lower.port.up is not None
+    one, other = lower.port.speed, upper.port.speed
+    return Link(
         lower,
         upper,
         to_host,
-        network="",
-        infiniband=layer == "infiniband" or (not layer and bool(_INFINIBAND_PORT.fullmatch(upper.port.name))),
-        up=False if down else (True in states or None),
-        session_up=False if False in sessions else (True in sessions or None),
-        speed=min(filter(None, (lower.port.speed, upper.port.speed)), default=None),
+        intent,
+        network=intent.get("network") or (IN_BAND if ordinary else COMPUTE),
+        # An InfiniBand switch's ports are only numbered.
+        infiniband=layer.lower() == "infiniband" if layer else upper.port.name.isdecimal(),
+        up=False if False in (near.up, far.up, near.enabled, far.enabled) else near.up or far.up,
+        session_up=False if False in (near.session_up, far.session_up) else near.session_up or far.session_up,
+        speed=min(one, other) if one and other else one or other or None,
     )
-    ordinary = to_host and not lower.port.rdma_device and any(port.rdma_device for port in lower.device.ports)
-    # Where nothing says, a host's ordinary NICs are not for its jobs' traffic.
-    link.network = link.intended("network") or ("in-band" if ordinary and lower.port.up is not None else COMPUTE)
-    return link

@@ -20,7 +20,7 @@ class Outcome(StrEnum):
         return self.replace("_", " ")
 
 
-class Problem(msgspec.Struct, frozen=True):
+class CheckProblem(msgspec.Struct, frozen=True):
     # The one most likely at fault first.
     components: list[Place]
     text: str
@@ -46,7 +46,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     summary: str
     # How many things it judged, good or bad.
     checked: int = 0
-    problems: list[Problem] = []
+    problems: list[CheckProblem] = []
     # Problems beyond those listed.
     omitted: int = 0
     not_measured: list[Gap] = []

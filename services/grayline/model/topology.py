@@ -1,6 +1,7 @@
 """The fabric as the correlator resolved it, for services that need a view of it."""
 
 from collections.abc import Collection, Iterable
+from typing import Annotated
 
 import msgspec
 
@@ -9,6 +10,7 @@ from grayline.model.evidence import Action
 from grayline.model.facts import Job
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
+from grayline.model.packed import PACKED
 
 
 class PortView(msgspec.Struct, frozen=True):
@@ -85,11 +87,11 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     slowdowns: dict[str, float] = {}
 
 
-class TopologyEvent(msgspec.Struct, frozen=True):
+class TopologyEvent(msgspec.Struct):
     """The new state of one device or job. With neither, it says that everything up to `tick` has been sent."""
 
     tick: int
-    device: DeviceView | None = None
+    device: Annotated[DeviceView | None, PACKED] = None
     job: Job | None = None
     health: Health | None = None
 

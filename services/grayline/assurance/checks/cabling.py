@@ -53,6 +53,9 @@ def against_plan(site: Site, tally: Tally) -> None:
 
 
 def _judge_cable(site: Site, tally: Tally, one: Place, other: Place) -> None:
+    if (own := site.end(one)) and own.port.seen == own.port.peer == other:
+        tally.ok(one, other)
+        return
     confirmed, wrong = False, []
     for near, planned in ((one, other), (other, one)):
         found = _sighting(site, end) if (end := site.end(near)) else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 
 from grayline.assurance.checks.tally import Site, Tally
 from grayline.assurance.wiring import End, Link, gigabits, speed_of, usual
@@ -64,6 +65,7 @@ def _width(link: Link) -> int | None:
     return min((int(lanes) for lanes in told if lanes.isdecimal()), default=None)
 
 
+@lru_cache(maxsize=256)
 def fec_mode(text: str) -> str:
     """`rs`, `fc`, `none`, or empty for a mode that is not told, from the many ways in which tools write it."""
     text = text.lower()
@@ -94,11 +96,14 @@ def fec(site: Site, tally: Tally) -> None:
             tally.ok(link)
 
 
+def _beyond(link: Link, describe: Callable[[str, float], str | None]) -> list[tuple[End, str]]:
+    return [(end, text) for end in link.ends for level in end.port.beyond.items() if (text := describe(*level))]
+
+
 def _signal(what: str, missing: str, describe: Callable[[str, float], str | None]) -> Callable[[Site, Tally], None]:
     def check(site: Site, tally: Tally) -> None:
         for link in _live(site.links):
-            beyond = ((end, describe(*level)) for end in link.ends for level in end.port.beyond.items())
-            if bad := [(end, text) for end, text in beyond if text]:
+            if (link.lower.port.beyond or link.upper.port.beyond) and (bad := _beyond(link, describe)):
                 tally.fail([bad[0][0], link], "; ".join(f"{end} {text}" for end, text in bad), _RESEAT)
             elif what in link.lower.port.measured or what in link.upper.port.measured:
                 tally.ok(link)
@@ -123,8 +128,10 @@ light = _signal(
 
 
 def mtu_of(end: End) -> int | None:
+    if end.port.mtu:
+        return end.port.mtu
     configured = end.port.facts.get("configured_mtu", "")
-    return end.port.mtu or (int(configured) if configured.isdecimal() else None)
+    return int(configured) if configured.isdecimal() else None
 
 
 def mtu(site: Site, tally: Tally) -> None:
@@ -137,17 +144,19 @@ def mtu(site: Site, tally: Tally) -> None:
             path = site.islands.of(link.upper.device.name), link.network
             largest[path] = max(largest[path], size)
     for links, size in zip(groups, sent, strict=True):
-        ends = [(link, end) for link in links for end in link.ends if end.device.tier]
-        ceiling = usual(found for _, end in ends if (found := mtu_of(end))) or 0
-        for link in links:
-            if link.to_host:
-                _judge_host_mtu(tally, link, size)
-        for link, end in ends:
-            own = mtu_of(link.lower) if link.to_host else None
-            crossing = largest[site.islands.of(link.upper.device.name), link.network]
-            _judge_switch_mtu(
-                tally, link, end, int(link.intended("host_mtu") or min(own or crossing, crossing)), ceiling
-            )
+        if links:
+            _judge_mtus(tally, links, size, largest[site.islands.of(links[0].upper.device.name), links[0].network])
+
+
+def _judge_mtus(tally: Tally, peers: list[Link], normal: int, crossing: int) -> None:
+    ceiling = usual(size for link in peers for end in link.ends if end.device.tier and (size := mtu_of(end))) or 0
+    for link in peers:
+        sent = int(link.intended("host_mtu") or min((link.to_host and mtu_of(link.lower)) or crossing, crossing))
+        if link.to_host:
+            _judge_host_mtu(tally, link, normal)
+        else:
+            _judge_switch_mtu(tally, link, link.lower, sent, ceiling)
+        _judge_switch_mtu(tally, link, link.upper, sent, ceiling)
 
 
 def _judge_host_mtu(tally: Tally, link: Link, normal: int) -> None:

@@ -50,7 +50,7 @@ class _Write(NamedTuple):
 
 def _writes(site: Site) -> Iterator[_Write]:
     """Each NIC's best run at its largest size: a slow partner makes a good NIC look slow."""
-    for device in site.devices:
+    for device in (each for each in site.devices if not each.tier):
         ports = (port for port in device.ports if port.facts)
         for port in (*ports, *(PortView(name, facts=facts) for name, facts in device.parts.items())):
             runs = [value.split() for name, value in port.facts.items() if name.startswith(_WRITE)]

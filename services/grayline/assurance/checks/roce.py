@@ -1,12 +1,13 @@
 """Whether every hop treats RoCE alike: marking, queue, ECN, PFC, the watchdog and adaptive routing."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from grayline.assurance import roce
 from grayline.assurance.checks.tally import Site, Tally, listed
+from grayline.assurance.roce import Hop
 from grayline.assurance.wiring import End, Link, usual
 from grayline.model.edits import CUMULUS, OFF, ON, SONIC
 from grayline.model.topology import DeviceView
@@ -25,75 +26,63 @@ class _Verdict(NamedTuple):
     fix: str
 
 
-def _judge(site: Site, tally: Tally, missing: str, judge: Callable[[Link, End], _Verdict | bool | None]) -> None:
-    """`judge` gives True for a good port, None for one that is not measured, and False for one that is exempt."""
+# True for a good port, null for one that is not measured, and false for one that is exempt.
+_Judgement = _Verdict | bool | None
+
+
+def _tell(tally: Tally, missing: str, verdicts: Iterable[tuple[list[End], _Judgement]]) -> None:
     wrong: dict[tuple[str, _Verdict], list[End]] = defaultdict(list)
-    for link, end in site.lossless_ends:
-        verdict = judge(link, end)
+    for ends, verdict in verdicts:
         if isinstance(verdict, _Verdict):
-            wrong[end.device.name, verdict].append(end)
+            wrong[ends[0].device.name, verdict] += ends
         elif verdict:
-            tally.ok(end)
+            tally.ok_each(ends)
         elif verdict is None:
-            tally.unknown(missing, end)
+            tally.unknown_each(missing, ends)
     for (device, verdict), ends in wrong.items():
         tally.fail(ends, f"{device}:{listed(end.port.name for end in ends)} {verdict.text}", verdict.fix)
 
 
-class _Norms:
-    """What the inventory says of each link, and where it is silent what most of the island does."""
+def _judge(site: Site, tally: Tally, judge: Callable[[Hop, End], _Judgement], missing: str = _NO_CONFIGURATION) -> None:
+    _tell(tally, missing, ((hop.ends, judge(hop, hop.ends[0])) for hop in site.hops))
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._profiles: dict[object, roce.Profile] = {}
 
-    def profile(self, link: Link) -> roce.Profile:
-        if link.lower.port.intent or link.upper.port.intent:
-            return roce.profile_of(link)
-        key = link.upper.device.name, link.lower.device.name if link.lower.device.intent else ""
-        if key not in self._profiles:
-            self._profiles[key] = roce.profile_of(link)
-        return self._profiles[key]
+def _usual(site: Site, read: Callable[[Hop, End], str], *, by_os: bool = False) -> Callable[[Hop], str]:
+    """What most ports on a hop's path have."""
 
-    def usual(self, read: Callable[[Link, End], str], *, by_os: bool = False) -> Callable[[Link, End], str]:
-        def group(link: Link, end: End) -> object:
-            return self._site.islands.of(link.upper.device.name), link.network, by_os and end.device.os
+    def group(hop: Hop) -> object:
+        return hop.path, by_os and hop.ends[0].device.os
 
-        found: dict[object, list[str]] = defaultdict(list)
-        for link, end in self._site.lossless_ends:
-            if value := read(link, end):
-                found[group(link, end)].append(value)
-        norms = {key: usual(values) or "" for key, values in found.items()}
-        return lambda link, end: norms.get(group(link, end), "")
+    counts: dict[object, Counter[str]] = defaultdict(Counter)
+    for hop in site.hops:
+        if value := read(hop, hop.ends[0]):
+            counts[group(hop)][value] += len(hop.ends)
+    norms = {key: usual(values.elements()) or "" for key, values in counts.items()}
+    return lambda hop: norms.get(group(hop), "")
 
-    def priority(self) -> Callable[[Link, End], int]:
-        def told(link: Link, end: End) -> str:
-            found = end.port.priority
-            if found is None and end.fact("dscp_map"):
-                found = roce.priority_for(end, self.profile(link).dscp)
-            return "" if found is None else str(found)
 
-        norm = self.usual(told)
+def _priorities(site: Site) -> Callable[[Hop], int]:
+    """RoCE's priority: as the inventory says, or else as most of the path has it."""
 
-        def priority(link: Link, end: End) -> int:
-            stated = self.profile(link).priority
-            return int(norm(link, end) or roce.DEFAULT_PRIORITY) if stated is None else stated
+    def told(hop: Hop, end: End) -> str:
+        found = roce.priority_for(end, hop.profile.dscp) if end.port.priority is None else end.port.priority
+        return "" if found is None else str(found)
 
-        return priority
+    norm = _usual(site, told)
+    return lambda hop: int(norm(hop) or roce.DEFAULT_PRIORITY) if hop.profile.priority is None else hop.profile.priority
 
 
 def marking(site: Site, tally: Tally) -> None:
-    norms = _Norms(site)
-    priority_of = norms.priority()
+    priority_of = _priorities(site)
 
-    def judge(link: Link, end: End) -> _Verdict | bool | None:
+    def judge(hop: Hop, end: End) -> _Judgement:
         if end.fact("roce_mode") == "disabled":
             return _Verdict("has RoCE turned off", f"Turn RoCE on. {_APPLY}")
         if end.fact("trust") not in ("", "dscp"):
             return _Verdict(f"trusts {end.fact('trust')} instead of DSCP", "Make the port trust DSCP.")
         if end.port.priority is None and not end.fact("dscp_map"):
             return None
-        dscp, wanted = norms.profile(link).dscp, priority_of(link, end)
+        dscp, wanted = hop.profile.dscp, priority_of(hop)
         mapped, queue = roce.priority_for(end, dscp), roce.queue_for(end, wanted)
         if mapped not in (None, wanted):
             return _Verdict(f"puts DSCP {dscp} in priority {mapped}, not {wanted}", f"Map DSCP {dscp} to {wanted}.")
@@ -104,87 +93,87 @@ def marking(site: Site, tally: Tally) -> None:
             return _Verdict(f"sends most of its traffic in priority {end.port.priority}, not {wanted}", fix)
         return True
 
-    _judge(site, tally, "the port was idle, and its running configuration was not read", judge)
+    _judge(site, tally, judge, "the port was idle, and its running configuration was not read")
 
 
 def ecn(site: Site, tally: Tally) -> None:
-    norms = _Norms(site)
-    priority_of = norms.priority()
+    priority_of = _priorities(site)
 
-    def told(link: Link, end: End) -> str:
-        return (
-            roce.ecn_of(end, priority_of(link, end)) if end.device.tier and (end.port.facts or end.device.facts) else ""
-        )
+    def told(hop: Hop, end: End) -> str:
+        return roce.ecn_of(end, priority_of(hop)) if end.device.tier else ""
 
-    norm = norms.usual(told, by_os=True)
+    norm = _usual(site, told, by_os=True)
 
-    def judge(link: Link, end: End) -> _Verdict | bool | None:
-        if not (found := told(link, end)):
+    def judge(hop: Hop, end: End) -> _Judgement:
+        if not (found := told(hop, end)):
             return None if end.device.tier else False
-        stated = norms.profile(link).ecn
-        whose, wanted = ("the inventory says", stated) if stated else ("the other ports have", norm(link, end))
+        stated = hop.profile.ecn
+        whose, wanted = ("the inventory says", stated) if stated else ("the other ports have", norm(hop))
         return found == wanted or _Verdict(f"has ECN {found}; {whose} {wanted}", f"Set ECN to {wanted}.")
 
-    _judge(site, tally, _NO_CONFIGURATION, judge)
+    _judge(site, tally, judge)
 
 
 def pfc(site: Site, tally: Tally) -> None:
-    norms = _Norms(site)
-    priority_of, norm = norms.priority(), norms.usual(lambda link, end: end.fact("pfc_priorities"))
+    priority_of, norm = _priorities(site), _usual(site, lambda hop, end: end.fact("pfc_priorities"))
 
-    def judge(link: Link, end: End) -> _Verdict | bool | None:
+    def judge(hop: Hop, end: End) -> _Judgement:
         if not (found := end.fact("pfc_priorities")):
             return None
         # A fabric that has PFC off throughout is lossy on purpose.
-        wanted = norms.profile(link).pfc or (OFF if norm(link, end) == OFF else str(priority_of(link, end)))
+        wanted = hop.profile.pfc or (OFF if norm(hop) == OFF else str(priority_of(hop)))
         fix = "Turn PFC off." if wanted == OFF else f"Turn PFC on for priority {wanted} alone."
         has = "has PFC off" if found == OFF else f"has PFC on priority {found}"
         return found == wanted or _Verdict(f"{has}, and RoCE needs {wanted}", fix)
 
-    _judge(site, tally, _NO_CONFIGURATION, judge)
+    _judge(site, tally, judge)
 
 
 def watchdog(site: Site, tally: Tally) -> None:
-    norms = _Norms(site)
-
-    def judge(link: Link, end: End) -> _Verdict | bool | None:
-        if not end.device.tier or OFF in (end.fact("pfc_priorities"), norms.profile(link).watchdog):
+    def judge(hop: Hop, end: End) -> _Judgement:
+        if not end.device.tier or OFF in (end.fact("pfc_priorities"), hop.profile.watchdog):
             return False
         if not (found := roce.switched(end.fact("pfc_watchdog"))):
             return None
         return found == ON or _Verdict("has no PFC watchdog", f"Turn the watchdog on. {_APPLY}")
 
-    _judge(site, tally, _NO_CONFIGURATION, judge)
+    _judge(site, tally, judge)
 
 
 def adaptive_routing(site: Site, tally: Tally) -> None:
     for switch in site.switches:
         if why := next(_unsupported(switch), None):
             tally.fail([switch], why, "Turn adaptive routing off for this switch, and in the inventory.")
+    ports: dict[tuple[str, _Judgement], list[End]] = defaultdict(list)
+    for switch in (each for each in site.switches if each.os != SONIC):
+        for link in site.above[switch.name]:
+            ports[switch.name, _judge_adaptive(link, link.lower, link.upper)].append(link.lower)
+        for link in site.below[switch.name]:
+            ports[switch.name, _judge_adaptive(link, link.upper, link.lower)].append(link.upper)
+    _tell(tally, _NO_CONFIGURATION, ((ends, verdict) for (_, verdict), ends in ports.items()))
 
-    def judge(link: Link, end: End) -> _Verdict | bool | None:
-        if not end.device.tier or (end.device.os == SONIC and not end.fact("adaptive_routing")):
-            return False
-        found, wanted = _is_adaptive(end), roce.wants_adaptive_routing(link, end)
-        far = link.lower if end is link.upper else link.upper
-        if found is None:
-            return None
-        if end.port.facts.get("adaptive_routing") == "enabled" and not found:
-            return _Verdict("has adaptive routing on, and its switch has it off", "Turn it on for both, or neither.")
-        if wanted not in (None, found):
-            return _Verdict(f"has adaptive routing {ON if found else OFF}, against the inventory", _APPLY)
-        if found and not link.to_host and _is_adaptive(far) is False:
-            return _Verdict("has adaptive routing on, and the far end has it off", "Turn it on at both ends.")
-        if found and link.to_host and _cannot_reorder(far):
-            return _Verdict("routes adaptively to a NIC that cannot reorder packets", "Turn it off for the port.")
-        return True
 
-    _judge(site, tally, _NO_CONFIGURATION, judge)
+def _judge_adaptive(link: Link, end: End, far: End) -> _Judgement:
+    if not link.lossless:
+        return False
+    if (found := _is_adaptive(end)) is None:
+        return None
+    if end.port.facts.get("adaptive_routing") == "enabled" and not found:
+        return _Verdict("has adaptive routing on, and its switch has it off", "Turn it on for both, or neither.")
+    if roce.wants_adaptive_routing(link, end) not in (None, found):
+        return _Verdict(f"has adaptive routing {ON if found else OFF}, against the inventory", _APPLY)
+    if found and not link.to_host and _is_adaptive(far) is False:
+        return _Verdict("has adaptive routing on, and the far end has it off", "Turn it on at both ends.")
+    if found and link.to_host and _cannot_reorder(far):
+        return _Verdict("routes adaptively to a NIC that cannot reorder packets", "Turn it off for the port.")
+    return True
 
 
 def _is_adaptive(end: End) -> bool | None:
-    whole, own = (roce.switched(facts.get("adaptive_routing", "")) for facts in (end.device.facts, end.port.facts))
-    return False if whole == OFF else own == ON if own else None
+    if end.device.facts.get("adaptive_routing") == "disabled":
+        return False
+    own = end.port.facts.get("adaptive_routing")
+    return own == "enabled" if own else None
 
 
 def _unsupported(switch: DeviceView) -> Iterator[str]:

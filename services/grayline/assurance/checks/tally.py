@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grayline.assurance.blocking import LeafLoad, leaf_loads
+from grayline.assurance.roce import Hop, hops
 from grayline.assurance.wiring import End, Link, Wiring
-from grayline.model.acceptance import CheckResult, Gap, Outcome, Problem
+from grayline.model.acceptance import CheckProblem, CheckResult, Gap, Outcome
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView
 from grayline.model.units import counted
@@ -27,8 +28,8 @@ class Site(Wiring):
         return leaf_loads(self)
 
     @cached_property
-    def lossless_ends(self) -> list[tuple[Link, End]]:
-        return [(link, end) for link in self.links if link.lossless for end in link.ends]
+    def hops(self) -> list[Hop]:
+        return hops(self)
 
 
 def places_of(subject: Subject) -> list[Place]:
@@ -50,7 +51,7 @@ class Tally:
     def __init__(self, device: str | None, max_problems: int | None) -> None:
         self._device, self._max_problems = device, max_problems
         self._passed = self._failed = 0
-        self._problems: list[Problem] = []
+        self._problems: list[CheckProblem] = []
         self._gaps: Counter[str] = Counter()
         self._examples: dict[str, list[Place]] = defaultdict(list)
         # A figure worth reading whatever the outcome.
@@ -69,10 +70,21 @@ class Tally:
         if self.concerns(*places):
             self._failed += 1
             if self._max_problems is None or len(self._problems) < self._max_problems:
-                self._problems.append(Problem(places[:_MAX_COMPONENTS], text, fix))
+                self._problems.append(CheckProblem(places[:_MAX_COMPONENTS], text, fix))
+
+    def ok_each(self, ends: list[End]) -> None:
+        """For ports of one device."""
+        self._passed += len(ends) * self.concerns(ends[0])
+
+    def unknown_each(self, reason: str, ends: list[End]) -> None:
+        """For ports of one device."""
+        for end in ends[:_EXAMPLES]:
+            self.unknown(reason, end)
+        if self.concerns(ends[0]):
+            self._gaps[reason] += len(ends[_EXAMPLES:])
 
     def unknown(self, reason: str, *subjects: Subject) -> None:
-        if not subjects or self.concerns(*subjects):
+        if self._device is None or not subjects or self.concerns(*subjects):
             self._gaps[reason] += 1
             if subjects and self._gaps[reason] <= _EXAMPLES:
                 self._examples[reason].append(places_of(subjects[0])[0])

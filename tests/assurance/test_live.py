@@ -1,0 +1,91 @@
+import asyncio
+import copy
+import json
+from types import SimpleNamespace
+
+from grayline.cli.main import main
+from grayline.model.topology import TopologyEvent
+from grayline.processor import acceptance
+from grayline.processor.acceptance import MIN_REST_SECONDS, REST_FACTOR, Auditor, keep_checking
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.topics import ACCEPTANCE
+from tests.assurance.fabrics import Fabric
+from tests.support.change_rig import Rig, SimulatedSwitch, running_rig
+from tests.support.changes import POLICY, set_device, set_port
+from tests.support.changes import fabric as rig_fabric
+from tests.support.deployments import records
+
+
+def test_the_checks_run_only_after_a_change_and_a_rest():
+    fabric, times = Fabric(), [0.0]
+    auditor = Auditor(lambda: times.pop(0) if times[1:] else times[0])
+
+    def tick(at):
+        times[:] = [at]
+        for each in fabric.view.devices.values():
+            assert not auditor.accept(TopologyEvent(1, device=copy.deepcopy(each)))
+        return auditor.accept(TopologyEvent(1))
+
+    assert tick(0)
+    assert auditor.check().status == "passed"
+    assert not tick(1000)
+    fabric.set("spine-a1:swp1", mtu=1500)
+    assert not tick(MIN_REST_SECONDS - 1)
+    assert tick(MIN_REST_SECONDS)
+    times[:] = [100, 108]
+    assert [check.id for check in auditor.check().failed] == ["mtu"]
+    fabric.set("spine-a1:swp1", mtu=9216)
+    assert not tick(107 + 8 * REST_FACTOR)
+    assert tick(108 + 8 * REST_FACTOR)
+
+
+async def test_drift_is_reported_and_mended_as_a_governed_change(stack, tmp_path, monkeypatch, capfd):
+    switch, scripted = SimulatedSwitch(), Rig.topology
+
+    def topology(rig):
+        """The lab's leaf should have an MTU of 9000 on one uplink, and so should a spine in production."""
+        events = scripted(rig)
+        view = rig_fabric(events[-1].tick)
+        set_device(view, "leaf1", intent={"group": "lab"})
+        set_port(view, "leaf1:Ethernet8", mtu=9000 if switch.set_count else 9216, intent={"mtu": "9000"})
+        set_port(view, "spine1:Ethernet0", mtu=9216)
+        return [*(TopologyEvent(view.tick, device=device) for device in view.devices.values()), events[-1]]
+
+    monkeypatch.setattr(Rig, "topology", topology)
+    monkeypatch.setattr(acceptance, "MIN_REST_SECONDS", 0)
+    policy = POLICY.replace("shut_port, enable_port", "set_mtu")
+    async with switch.serving(), running_rig(stack, tmp_path, switch, policy) as rig:
+
+        async def command(*arguments):
+            capfd.readouterr()
+            status = await asyncio.to_thread(main, [*arguments, "--json", "--config", str(rig.settings_file)])
+            return status, json.loads(capfd.readouterr().out)
+
+        async def published(summary):
+            reports = await records(rig.settings.kafka, ACCEPTANCE)
+            return reports and next(each for each in reports[-1].checks if each.id == "mtu").summary.startswith(summary)
+
+        async with open_offsets(rig.settings.kafka) as offsets:
+            connections = SimpleNamespace(settings=rig.settings, producer=rig.producer, offsets=offsets)
+            rig.tasks["checks"] = asyncio.create_task(keep_checking(connections, lambda: True))
+            await rig.until(lambda: published("2 problems"))
+        status, report = await command("check", "--only", "mtu")
+        assert (status, len(report["checks"][0]["problems"])) == (1, 2)
+        assert (await command("whatif", "--switch", "spine1"))[1]["capacity"][0]["after"] == 0.5
+
+        status, step = await command("plan", "promote", "--as", "netops")
+        assert (status, step["group"], [change["action"]["value"] for change in step["changes"]]) == (
+            0,
+            "lab",
+            ["9000"],
+        )
+        offered = await rig.change("awaiting_approval")
+        assert switch.set_count == 0
+        await rig.person("oncall").approve(offered)
+        await rig.change("done")
+        await rig.until(lambda: published("1 problem"))
+
+        _, step = await command("plan", "promote", "--as", "netops")
+        assert (step["state"], step["group"], step["changes"]) == ("waiting", "production", [])
+        _, step = await command("plan", "promote", "--soak", "0", "--dry-run")
+        assert [drift["device"] for drift in step["drift"]] == ["spine1"]
