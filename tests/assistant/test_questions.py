@@ -41,6 +41,8 @@ PHRASINGS = {
     "why job 4101, the only one affected now, slowed or failed": [
         "why is my job slow",
         "training is slow",
+        "my job randomly got slow",
+        "why did job slow down",
         "which jobs are affected?",
     ],
     "what changed": ["what changed", "anything change recently?", "whats new", "wat chnaged", "show me the timeline"],
@@ -92,11 +94,10 @@ PHRASINGS = {
         "is everything ok",
         "how is the fabric doing",
     ],
-    "the live incidents of the cluster": [
-        "list open incidents",
-        "are there any PFC storms?",
-        "which links are flapping",
-    ],
+    "the live incidents of the cluster": ["list open incidents", "any alerts firing?"],
+    "the live incidents of the cluster (link_flap)": ["are there any flaps?", "which links are flapping"],
+    "the live incidents of leaf1:Ethernet8 (link_flap)": ["is leaf1 port Ethernet8 flapping"],
+    "the incidents of node01": ["has node01 had problems before"],
     "the open changes": ["what is awaiting approval", "any pending changes?"],
     f"change {CHANGE}": ["what is chg-0123", f"status of {CHANGE}"],
     "where job 4101 runs, and with whom": [
@@ -174,6 +175,7 @@ async def test_an_interval_picks_the_cause_of_that_time(picture):
         ("why did job 4101 slow down yesterday", "Job 4101 was not seen running"),
         ("why did job 4109 slow down", "I know of no job 4109. Among those running: 41"),
         ("why did job 7 slow down", "I know of no job 7"),
+        ("why is job trainer slow", "I know of no job trainer"),
         ("what changed on leaf9", "I know of nothing called leaf9. Close to it: leaf"),
         ("what depends on leaf1:Ethernet99", "I know of no ethernet99 on leaf1"),
         ("what depends on rack r9", "I know of no rack r9; there are"),
@@ -266,6 +268,10 @@ async def test_this_means_the_page_in_view(picture):
     assert ODD_LOG in (await asked(picture, "what should I do", page=f"/incidents/{ODD_LOG}")).reading
     on_a_port = await asked(picture, "what shares this failure domain", page="/devices/leaf2/ports/Ethernet0")
     assert on_a_port.reading == "what depends on leaf2:Ethernet0"
+
+
+async def test_a_time_that_was_not_read_is_not_passed_over_in_silence(picture):
+    assert "did not take '3/2' into account" in words(await asked(picture, "why did job 4101 slow down on 3/2"))
 
 
 async def test_an_unknown_zone_is_refused(picture):

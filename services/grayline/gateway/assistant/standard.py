@@ -9,7 +9,7 @@ from grayline.gateway.assistant.inquiry import Inquiry
 from grayline.gateway.assistant.reading import intents
 from grayline.gateway.assistant.reading.intents import Intent
 from grayline.gateway.assistant.reading.reader import Reading
-from grayline.gateway.assistant.reading.times import Window
+from grayline.gateway.assistant.reading.times import TIME_LIKE, Window
 from grayline.gateway.assistant.tools import changes, fabric, history, incidents, jobs, requests, slowdowns, status
 from grayline.gateway.assistant.wording import listed, moment, period
 from grayline.model.kinds import Severity
@@ -51,9 +51,13 @@ class _Answering:
         if about.unknown and not about:
             return None
         if about or intents.is_about_the_cluster(self._text) or Intent.ACT in self._intents:
-            for intent in self._intents or ([Intent.INCIDENTS] if self._kinds and not about else []):
+            for intent in self._intents or ([Intent.INCIDENTS] if self._kinds else []):
                 method: Callable[[], Awaitable[str | None]] = getattr(self, f"_{intent}")
                 if reading := await method():
+                    if unread := TIME_LIKE.search(self._text):
+                        inquiry.say(
+                            "note", f"I did not take {unread[0]!r} into account; write a time as in 2026-03-02 10:00."
+                        )
                     inquiry.say_more(len(about.jobs), _ANSWERED, "jobs of that name; ask by id")
                     inquiry.say_more(len(about.places), _ANSWERED, "devices that you named")
                     return reading
@@ -218,7 +222,8 @@ class _Answering:
         past = re.search(r"\b(was|were|had|been|did|past|recent\w*|all|resolved|ever)\b", self._text)
         wanted = self._wanted(live=bool(live and not past and self._window == Window()))
         await incidents.list_incidents(self._inquiry, wanted)
-        return f"the {'live ' * wanted.live}incidents of {self._named() or 'the cluster'}{self._when()}"
+        kinds = f" ({' or '.join(self._kinds)})" if self._kinds else ""
+        return f"the {'live ' * wanted.live}incidents of {self._named() or 'the cluster'}{kinds}{self._when()}"
 
     async def _which_jobs(self) -> str | None:
         if self._about.incidents:

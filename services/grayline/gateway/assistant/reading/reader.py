@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
-from grayline.gateway.assistant.question import Question
+from grayline.gateway.assistant.question import MAX_QUESTION, Question
 from grayline.gateway.assistant.reading import intents
 from grayline.gateway.assistant.reading.intents import Intent
 from grayline.gateway.assistant.reading.subjects import Subjects, subjects_in, subjects_of_page
@@ -64,7 +64,10 @@ def _lacks_a_subject(reading: Reading) -> bool:
 
 
 async def _alone(asked: str, picture: Picture, now: datetime, zone: tzinfo) -> Reading:
-    text = " ".join(one_line(unicodedata.normalize("NFKC", asked)).translate(_TYPOGRAPHY).lower().split())
+    # Normalising can make one character many.
+    text = " ".join(
+        one_line(unicodedata.normalize("NFKC", asked)[:MAX_QUESTION]).translate(_TYPOGRAPHY).lower().split()
+    )
     window, text = window_in(text.replace("a.m.", "am").replace("p.m.", "pm"), now, zone)
     subjects = await subjects_in(text, picture)
     text = intents.respelt(_COURTESIES.sub("", text))

@@ -8,7 +8,7 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from grayline.gateway import queries, views
-from grayline.gateway.assistant.reading.intents import is_ordinary
+from grayline.gateway.assistant.reading.intents import intents_of, is_ordinary, respelt
 from grayline.gateway.assistant.tools.fabric import HOST_PART
 from grayline.gateway.picture import NotFoundError, Picture
 from grayline.model.names import Place
@@ -20,6 +20,8 @@ _TOKEN = re.compile(r"\w(?:[\w.:/@+-]{0,150}\w)?")
 _SPACED = re.compile(r"\b(gpu|nvme|ethernet|eth|swp|node|leaf|spine) (\d+)\b")
 _GROUP = re.compile(r"\b(rack|rail|plane|site) (\w[\w.-]{0,99})(?<![.-])")
 _JOB_WORDS = ("job", "jobs", "jobid", "run")
+# In "my job suddenly slowed", the word after `job` is not meant as its name.
+_SOME_JOB = re.compile(r"\b(?:my|our|the|this|that|an?|any|which|what|every) (?:\w+ )?job(?= [a-z]+(?![\w-]))")
 _FILLERS = ("id", "number", "no", "named", "called")
 _PORT_LIKE = re.compile(r"(ethernet|eth|swp|enp|ens|eno|ib|mlx5_|bnxt_re)\d.*")
 _PAGE = re.compile(r"/(incidents|changes|jobs|devices)/([^/?#]+)(?:/ports/([^?#]+))?/?(?:[?#].*)?")
@@ -63,7 +65,8 @@ async def subjects_in(text: str, picture: Picture) -> Subjects:
     for found in _GROUP.finditer(text):
         if await search.group(found[1], found[2]):
             text = text.replace(found[0], "")
-    tokens = [each for each in _TOKEN.findall(re.sub(r"\bjob(?:_?id)?[:=#]", "job ", text)) if each not in _FILLERS]
+    text = _SOME_JOB.sub("job of", re.sub(r"\bjob(?:_?id)?[:=#]", "job ", text))
+    tokens = [each for each in _TOKEN.findall(text) if each not in _FILLERS]
     named = [(before, token) for before, token in zip(["", *tokens], tokens, strict=False) if not is_ordinary(token)]
     # Names nearly always hold a digit, so those are looked up first.
     for before, token in sorted(dict.fromkeys(named), key=lambda pair: pair[1].isalpha())[:MAX_LOOKED_UP]:
@@ -156,7 +159,8 @@ class _Search:
         is_part = bool(_PORT_LIKE.fullmatch(token) or HOST_PART.fullmatch(token))
         if before.endswith(":") or (self._devices and (is_part or before == "port") and not token.isalpha()):
             return f"I know of no {token} on {before[:-1] if before.endswith(':') else ' or '.join(self._devices)}."
-        if token.isalpha() or ((self._devices or self._found.jobs) and before not in ("job", "and", "or")):
+        is_a_word = token.isalpha() and (before != "job" or bool(intents_of(respelt(token))))
+        if is_a_word or ((self._devices or self._found.jobs) and before not in ("job", "and", "or")):
             return None
         if before in ("incident", "change") or token.startswith("chg-"):
             return f"I know of no {'incident' if before == 'incident' else 'change'} {token}."

@@ -66,6 +66,11 @@ _BARE = rf"\d{{1,2}}{_NAMED_ZONE}(?:,? (?:on )?{_DATE})?"
 _TO = r"(?: (?:and|to|until|till|through) | ?(?:-|\.\.) ?)"
 _START, _END = r"(?<![\w:./-])", r"(?![\w/]|[:.-]\w)"
 
+# What is probably a time, if it is still there once the window has been taken out.
+TIME_LIKE = re.compile(
+    rf"{_START}(?:\d\d?/\d\d?(?:/\d+)?|{_HOUR}|(?:at|since|around) \d+|\S+ ago|last (?:month|year)|weekend){_END}"
+)
+
 
 @dataclass(frozen=True)
 class Window:

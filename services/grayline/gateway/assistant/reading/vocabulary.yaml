@@ -3,7 +3,7 @@
 # The first intent that matches, and fits what the question names, is answered.
 intents:
   act:
-    - ^(?:approve|reject|propose|apply|roll ?back|set|shut|shutdown|disable|enable|bounce|drain|cordon)
+    - ^(?:approve|reject|propose|apply|roll ?back|set (?:the )?(?:mtu|ecn|pfc)|shut|shutdown|disable|enable|bounce|drain|cordon)
     - ^(?:reboot|restart|reset|kill|cancel|ack|acknowledge|silence|mute|resolve|fix (?:it|this|that))
   help:
     - ^(?:help|hi|hello|hey|usage)(?=\W*$)
@@ -35,6 +35,7 @@ intents:
     - show (?:me )?(?:the )?(?:data|numbers|logs?|counters)
   placement:
     - where (?:is|are|does|did|was)(?!.*(?:problem|bottleneck|fault))|placement|placed
+    - who (?:owns|submitted|started)|whose
     - (?:which|what) (?:hosts|nodes|racks|leaves|switches|gpus)\b.*\b(?:job|runs?|running|uses?|on|in)
   why:
     - why|how come|caus\w+|reason|explain|diagnos\w+|culprit|blame|rca|investigate|happen\w*
@@ -44,7 +45,7 @@ intents:
       degrad\w*|regress\w*|straggl\w*|bottleneck\w*|tank\w*|underperform\w*|holding (?:\S+ ){0,2}back|longer|forever
     - throughput|step times?|steps|iterations?|perf|performance|mfu|progress|tokens|worse|dropped
   incidents:
-    - incidents?|alerts?|alarms?|pages|paged|outages?
+    - incidents?|alerts?|alarms?|pages|paged|outages?|had (?:any )?(?:problems|issues|faults|trouble)|repeat offenders?
   which_jobs:
     - jobs|workloads|what(?:'s| is) running|who(?:'s| is) (?:affected|impacted|hurt)
   topology:

@@ -43,7 +43,8 @@ async def what_changed(inquiry: Inquiry, wanted: HistoryWanted) -> None:
     scope, source = (f" on {device}", inquiry.of_device(device)) if device else ("", inquiry.of_overview())
     if job:
         own = {name for each in job.placement for name in (each.host, *each.leaves)}
-        its = {each.id for each in during if job.job.id in each.jobs}
+        naming_it = IncidentsWanted(since=min(since, until), until=until, job=job.job.id)
+        its = {each.id for each in (await incidents.find_incidents(inquiry, naming_it))[0]}
         found = [
             it for it in found if it.job == job.job.id or it.incident_id in its or (it.place and it.place.device in own)
         ]

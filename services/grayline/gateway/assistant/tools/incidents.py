@@ -156,7 +156,11 @@ async def list_incidents(inquiry: Inquiry, wanted: IncidentsWanted) -> None:
     count = counted(len(found), "live incident" if wanted.live else "incident")
     count = f"Over {count}" if more else count.replace("0 ", "No ", not found)
     shown = f"; these are the {wanted.limit} of most impact" if len(found) > wanted.limit else ""
-    inquiry.say("measured", f"{count}{' for ' * bool(scope)}{', '.join(scope)}{when}{shown}.", inquiry.of_overview())
+    lost = [each.gpu_hours_lost for each in found if each.gpu_hours_lost is not None]
+    shown += f"; they have cost {quantity(sum(lost), 'GPU-hours')} in all" if lost else ""
+    inquiry.say(
+        "measured", f"{count} on record{' for ' * bool(scope)}{', '.join(scope)}{when}{shown}.", inquiry.of_overview()
+    )
     await say_blind_spots(inquiry, every=not found)
 
 

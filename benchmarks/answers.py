@@ -1,0 +1,141 @@
+"""Whether `ask` names the true cause when asked why a job slowed, with no model. Results are synthetic."""
+
+import argparse
+import asyncio
+import re
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from grayline.collector.captures.bundles import Bundle
+from grayline.gateway.assistant.ask import ask
+from grayline.gateway.assistant.question import Question
+from grayline.gateway.queries import JobsQuery
+from grayline.local.picture import picture_of
+from grayline.model.answers import Answer
+from grayline.runtime.settings import Settings
+from grayline.simulator import EVERYDAY, KINDS, Shape, fault_class, scenario, write_capture
+
+FIRST_LINES = 3
+_EXPECTED = (
+    "named as cause in line 1",
+    "untouched job given no cause",
+    "other job given no cause",
+    "other job told of the fault",
+)
+
+
+class Cause(msgspec.Struct):
+    device: str
+    # Any one of these names it; null is the whole device.
+    components: list[str | None]
+
+
+class Fault(msgspec.Struct):
+    kinds: list[str]
+    root_cause: list[Cause]
+    jobs: list[str] = []
+    unaffected_jobs: list[str] = []
+
+
+class Truth(msgspec.Struct):
+    faults: list[Fault]
+
+
+def _names(line: str, cause: Cause) -> bool:
+    spellings = (cause.device + (f":{component}" if component else "") for component in cause.components)
+    return any(re.search(rf"(?<![\w-]){re.escape(each)}(?![\w/-])", line, re.IGNORECASE) for each in spellings)
+
+
+def line_naming(answer: Answer, fault: Fault) -> int | None:
+    """The first of the opening lines that gives the fault's kind and every end of its cause, counted from 1."""
+    for number, each in enumerate(answer.statements[:FIRST_LINES], 1):
+        has_kind = any(f"({kind}," in each.text for kind in fault.kinds)
+        if has_kind and all(_names(each.text, cause) for cause in fault.root_cause):
+            return number
+    return None
+
+
+async def outcomes(capture: Path) -> list[tuple[str, str, Answer]]:
+    """The outcome, id and answer of each job: those that a fault hurts, those that none touches, and the others."""
+    name = capture.name.removesuffix(".xz").removesuffix(".gz").removesuffix(".jsonl")
+    faults = msgspec.json.decode(capture.with_name(f"{name}.truth.json").read_bytes(), type=Truth).faults
+    settings, found = Settings(), []
+    picture = await picture_of(Bundle([capture], _note).batches(settings.detection), settings)
+
+    async def answer_for(job: str) -> Answer:
+        return await ask(picture, Question(question=f"why did job {job} slow down"), None)
+
+    for fault in faults:
+        for job in fault.jobs:
+            line = line_naming(answer := await answer_for(job), fault)
+            basis = answer.statements[line - 1].basis if line else ""
+            found.append((f"named as {basis} in line {line}" if line else "MISSED", job, answer))
+    for job in sorted(set.intersection(*(set(fault.unaffected_jobs) for fault in faults))) if faults else ():
+        answer = await answer_for(job)
+        blamed = any(each.basis == "cause" for each in answer.statements)
+        found.append(("untouched job GIVEN A CAUSE" if blamed else "untouched job given no cause", job, answer))
+    listed = {job for fault in faults for job in (*fault.jobs, *fault.unaffected_jobs)}
+    for job in sorted({each.id for each in (await picture.jobs(JobsQuery(limit=500))).jobs} - listed):
+        answer = await answer_for(job)
+        named = any(line_naming(answer, fault) for fault in faults)
+        blamed = any(each.basis == "cause" for each in answer.statements)
+        found.append(
+            (
+                f"other job {'told of the fault' if named else 'GIVEN A FALSE CAUSE' if blamed else 'given no cause'}",
+                job,
+                answer,
+            )
+        )
+    return found
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def simulated(folder: Path, kind: str, variant: str | None = None, seed: int = 0, after_ms: int = 300_000) -> Path:
+    """A capture that ends `after_ms` after its one fault began."""
+    healthy_ms, path = max(150, fault_class(kind).lead_in_s) * 1000, folder / f"{kind}-{variant}.jsonl"
+    run = scenario(kind, Shape(), seed, variant=variant, harmless=EVERYDAY, after_ms=healthy_ms)
+    write_capture(path, run, healthy_ms + after_ms)
+    return path
+
+
+def _every_scenario(folder: Path, kinds: list[str], seed: int) -> Iterator[Path]:
+    for kind in kinds:
+        for variant in fault_class(kind).variants_on(Shape()):
+            yield (path := simulated(folder, kind, variant, seed))
+            path.unlink()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.answers", description=__doc__)
+    parser.add_argument("captures", nargs="*", type=Path, help="each beside its .truth.json; default: the simulator")
+    parser.add_argument("--kind", choices=KINDS, action="append", metavar="K")
+    parser.add_argument("--seed", type=int, default=0)
+    args, totals = parser.parse_args(), Counter[str]()
+    with tempfile.TemporaryDirectory(prefix="grayline-answers-") as folder:
+        for capture in args.captures or _every_scenario(Path(folder), args.kind or list(KINDS), args.seed):
+            found = asyncio.run(outcomes(capture))
+            totals.update(["runs", *(outcome for outcome, _, _ in found)])
+            totals["runs that hurt a job"] += any(outcome.startswith(("named", "MISSED")) for outcome, _, _ in found)
+            _note(f"{capture.name}: {dict(Counter(outcome for outcome, _, _ in found))}")
+            for outcome, job, answer in found:
+                if outcome not in _EXPECTED:
+                    print(
+                        f"{capture.name}, job {job}: {outcome}",
+                        *answer.statements[:FIRST_LINES],
+                        sep="\n    ",
+                        flush=True,
+                    )
+    print(*(f"{count:5}  {outcome}" for outcome, count in sorted(totals.items())), sep="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
