@@ -183,6 +183,17 @@ class Collector:
         _decode(stream.decoder, payload, time, stream)
         stream.check()
 
+    def receive_all(self, time: int, source: str, target: str, payloads: Iterable[bytes]) -> list[DecodeError]:
+        """As `receive` for each; the errors are returned."""
+        stream, errors = self._stream(source, target), []
+        self._activate(stream, time)
+        for payload in payloads:
+            try:
+                _decode(stream.decoder, payload, time, stream)
+            except DecodeError as error:
+                errors.append(error)
+        return [*errors, DecodeError(stream.refusal)] if stream.refusal else errors
+
     def prepare(self, time: int, source: str, target: str, payload: bytes) -> Decoding:
         """`receive` in steps: this, the result's `run`, then `finish`. One at a time for each target."""
         stream = self._stream(source, target)

@@ -17,12 +17,14 @@ from grayline.collector.live.webhooks import listen_for_webhooks
 from grayline.collector.site_mappings import load_site_mappings
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.memory import tune_memory
 from grayline.runtime.settings import Settings
 from grayline.runtime.settings.collector import CollectorSettings
 
 
 async def serve(settings: Settings) -> None:
     own = settings.collector
+    tune_memory()
     load_site_mappings(own.mappings_dir)
     check_files(own)
     spool = _spool(settings)

@@ -1,10 +1,8 @@
 """gNMI over gRPC: channels, credentials, paths and Subscribe."""
 
-import asyncio
 import base64
 import re
 from collections.abc import AsyncGenerator, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +11,11 @@ import msgspec
 from pygnmi.spec.v080 import gnmi_pb2
 
 from grayline.model.errors import InputError
+from grayline.protocols.grpc_framing import MAX_MESSAGE_BYTES
+from grayline.protocols.grpc_streams import StreamChannel
 
 __all__ = ["Endpoint", "format_path", "gnmi_pb2", "make_path", "open_channel", "parse_path", "subscribe"]
 
-_MAX_MESSAGE_BYTES = 64 << 20
 # gRPC servers drop a client that pings more often than every five minutes.
 _KEEPALIVE_MILLISECONDS = 360_000
 
@@ -56,7 +55,7 @@ class Endpoint(msgspec.Struct, frozen=True, kw_only=True):
 def open_channel(endpoint: Endpoint) -> grpc.aio.Channel:
     """A channel that connects on first use. The caller closes it, and passes `endpoint.metadata()` to each call."""
     options: list[tuple[str, int | str]] = [
-        ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
+        ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
         ("grpc.keepalive_time_ms", _KEEPALIVE_MILLISECONDS),
         ("grpc.max_reconnect_backoff_ms", 10_000),
         ("grpc.enable_http_proxy", 0),
@@ -112,8 +111,8 @@ def format_path(path: Any) -> str:
     return "/" + "/".join(element.name + keys(element) for element in path.elem)
 
 
-async def subscribe(
-    channel: grpc.aio.Channel,
+def subscribe(
+    channel: StreamChannel,
     endpoint: Endpoint,
     paths: Sequence[str],
     *,
@@ -122,8 +121,8 @@ async def subscribe(
     encoding: str = "PROTO",
     origin: str = "",
     heartbeat_seconds: float = 0,
-) -> AsyncGenerator[bytes, None]:
-    """Serialized SubscribeResponses, sampled, or on change if there is no interval. Raises `grpc.aio.AioRpcError`.
+) -> AsyncGenerator[list[bytes], None]:
+    """Serialized SubscribeResponses, sampled, or on change if there is no interval. Raises CallError.
 
     With a heartbeat, the device is asked to send an unchanged value only that often.
     """
@@ -144,14 +143,5 @@ async def subscribe(
             for path in paths
         ],
     )
-    method: grpc.aio.StreamStreamMultiCallable[bytes, bytes] = channel.stream_stream("/gnmi.gNMI/Subscribe")
-    call = method(metadata=endpoint.metadata())
-    try:
-        # The request side stays open: some servers end the subscription when it closes.
-        # If the call has already ended, reading raises its real status.
-        with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
-            await call.write(gnmi_pb2.SubscribeRequest(subscribe=wanted).SerializeToString())
-        async for response in call:
-            yield response
-    finally:
-        call.cancel()
+    request = gnmi_pb2.SubscribeRequest(subscribe=wanted).SerializeToString()
+    return channel.stream("/gnmi.gNMI/Subscribe", request, endpoint.metadata())

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import ssl
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
+from functools import lru_cache, partial
 
 import grpc
 import msgspec
@@ -18,8 +20,10 @@ from grayline.collector.sources.gnmi.decoder import DIALECT_MARK, dialect_payloa
 from grayline.collector.sources.gnmi.paths import Dialect
 from grayline.model.errors import InputError
 from grayline.protocols.gnmi import Endpoint, open_channel, subscribe
+from grayline.protocols.grpc_streams import CallError, StreamChannel
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings.receivers import Encoding, GnmiTarget
+from grayline.runtime.settings.tls import ClientTls
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +61,15 @@ class GnmiReader:
         faster = self._target.fast_interval_seconds < self._interval
         streams = [stream for stream in self._streams if faster or not (stream.fast and stream.optional)]
         nvue = [poll_nvue(self._device, self._target, self._intake)] if self._target.nvue_port else []
-        async with open_channel(self._endpoint()) as channel:
-            sonic = self._target.profile == "sonic"
-            config = [poll_sonic_config(self._device, channel, self._endpoint, self._intake)] if sonic else []
+        target = self._target
+        config = [self._poll_sonic_config()] if target.profile == "sonic" else []
+        tls = None if target.plaintext else partial(_tls_context, target.tls)
+        with closing(StreamChannel(target.address, tls, target.server_name)) as channel:
             await run_together(*(self._keep(channel, stream) for stream in streams), *nvue, *config)
+
+    async def _poll_sonic_config(self) -> None:
+        async with open_channel(self._endpoint()) as channel:
+            await poll_sonic_config(self._device, channel, self._endpoint, self._intake)
 
     def _endpoint(self) -> Endpoint:
         target, tls = self._target, self._target.tls
@@ -78,7 +87,7 @@ class GnmiReader:
             password=target.password.reveal() if target.password else None,
         )
 
-    async def _keep(self, channel: grpc.aio.Channel, stream: Stream) -> None:
+    async def _keep(self, channel: StreamChannel, stream: Stream) -> None:
         name = " ".join(filter(None, [stream.target, stream.paths[0] if len(stream.paths) == 1 else ""]))
         subject = f"gNMI {self._device} at {self._target.address} {name}".rstrip()
         trouble = Trouble(subject)
@@ -90,8 +99,8 @@ class GnmiReader:
                 trouble.failed("the device sends nothing")
             except InputError as error:  # the password's file, which is read again for each stream
                 trouble.failed(str(error))
-            except grpc.aio.AioRpcError as error:
-                cause, refused = f"{error.code().name}: {error.details()}", error.code() not in _NOT_ABOUT_PATHS
+            except CallError as error:
+                cause, refused = str(error), error.code not in _NOT_ABOUT_PATHS
                 if (
                     refused
                     and "encoding" in cause.lower()
@@ -114,7 +123,7 @@ class GnmiReader:
         singles = [msgspec.structs.replace(stream, paths=(path,)) for path in stream.paths]
         await run_together(*(self._keep(channel, single) for single in singles))
 
-    async def _read(self, channel: grpc.aio.Channel, stream: Stream, trouble: Trouble) -> None:
+    async def _read(self, channel: StreamChannel, stream: Stream, trouble: Trouble) -> None:
         wanted = min(self._interval, self._target.fast_interval_seconds) if stream.fast else self._interval
         interval = max(wanted, stream.min_interval_seconds)
         holds = stream.hold if stream.on_change else self._target.suppress_redundant
@@ -139,7 +148,11 @@ class GnmiReader:
                 helper.cancel()
 
     async def _follow(
-        self, responses: AsyncGenerator[bytes, None], patience: float | None, repeats: Repeats | None, trouble: Trouble
+        self,
+        responses: AsyncGenerator[list[bytes], None],
+        patience: float | None,
+        repeats: Repeats | None,
+        trouble: Trouble,
     ) -> None:
         loop = asyncio.get_running_loop()
         answered = asyncio.Event()
@@ -151,18 +164,18 @@ class GnmiReader:
         stable = None
         try:
             async with aclosing(responses), asyncio.timeout(patience) as silence:
-                async for response in responses:
+                async for batch in responses:
                     if stable is None:
                         answered.set()
                         # Not at once: a device that answers and then hangs up needs the back-off too.
                         stable = loop.call_later(_STABLE_SECONDS, trouble.recovered)
                         if self._dialect != Dialect():
-                            self._receive(dialect_payload(self._dialect))
+                            self._receive([dialect_payload(self._dialect)])
                     self._heard_at = loop.time()
-                    if not response.startswith(DIALECT_MARK):
-                        self._receive(response)
+                    self._receive([response for response in batch if not response.startswith(DIALECT_MARK)])
                     if repeats:
-                        repeats.note(response, self._heard_at)
+                        for response in batch:
+                            repeats.note(response, self._heard_at)
                     if patience and self._heard_at - extended > 1:
                         extended = self._heard_at
                         silence.reschedule(extended + patience)
@@ -174,11 +187,24 @@ class GnmiReader:
     async def _repeat(self, repeats: Repeats, interval: float) -> None:
         while True:
             await asyncio.sleep(interval / 10)
-            for response in repeats.due(asyncio.get_running_loop().time(), self._heard_at):
-                self._receive(response)
+            self._receive(repeats.due(asyncio.get_running_loop().time(), self._heard_at))
 
-    def _receive(self, payload: bytes) -> None:
-        self._intake.receive("gnmi", self._device, payload, self._undecodable)
+    def _receive(self, payloads: list[bytes]) -> None:
+        if payloads:
+            self._intake.receive_all("gnmi", self._device, payloads, self._undecodable)
+
+
+def _tls_context(tls: ClientTls) -> ssl.SSLContext:
+    """Thousands of switches share one, until one of its files changes."""
+    with suppress(OSError):
+        files = (tls.ca_file, tls.cert_file, tls.key_file)
+        return _context_as_of(tls, tuple(file.stat().st_mtime_ns for file in files if file))
+    return tls.context()
+
+
+@lru_cache(maxsize=256)
+def _context_as_of(tls: ClientTls, _changed_at: tuple[int, ...]) -> ssl.SSLContext:
+    return tls.context()
 
 
 async def _wait_for(answer: asyncio.Event) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from grayline.collector.core import Collector
@@ -45,6 +45,18 @@ class Intake:
         if self._tap:
             self._tap(self._now, source, target, payload)
         return _noted(trouble, lambda: self._collector.receive(self._now, source, target, payload))
+
+    def receive_all(self, source: str, target: str, payloads: Sequence[bytes], trouble: Trouble) -> None:
+        """As `receive`, for payloads that came together."""
+        self.advance()
+        if self._tap:
+            for payload in payloads:
+                self._tap(self._now, source, target, payload)
+        errors = self._collector.receive_all(self._now, source, target, payloads)
+        for error in errors:
+            trouble.failed(str(error))
+        if len(errors) < len(payloads) or any(error.partial for error in errors):
+            trouble.heard()
 
     async def receive_page(
         self, source: str, target: str, payload: bytes, trouble: Trouble, at: int | None = None

@@ -1,6 +1,6 @@
 """Notifications in OpenConfig paths, vendors' extensions included."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
@@ -26,13 +26,22 @@ class _Plan(NamedTuple):
     # Positions among the notification's `uint_val`s.
     integers: tuple[int, ...]
     # Positions among its updates.
-    others: tuple[tuple[int, Rule], ...]
+    others: tuple[tuple[int, Callable[[bytes], float]], ...]
     facts: tuple[tuple[int, FactLeaf], ...]
     nested: tuple[tuple[int, wire.Elements], ...]
 
 
 def _full_path(prefix: bytes, path: bytes) -> wire.Elements:
     return without_modules(wire.read_path(prefix)[2] + wire.read_path(path)[2])
+
+
+def _number_reader(rule: Rule) -> Callable[[bytes], float]:
+    """A state is one of a few words, so its number is remembered."""
+
+    def read(value: bytes) -> float:
+        return rule.read(wire.read_value(value))
+
+    return lru_cache(maxsize=2)(read) if rule.words else read
 
 
 @lru_cache(maxsize=1 << 15)
@@ -57,7 +66,7 @@ def _plan(words: Vocabulary, prefix: bytes, paths: tuple[bytes, ...], tags: byte
                 others[position] = meaning
         integers_before += tag == wire.UINT_TAG
     shape = Shape([*integers.values(), *(leaf.column for leaf in others.values())])
-    rules = tuple((position, leaf.rule) for position, leaf in others.items())
+    rules = tuple((position, _number_reader(leaf.rule)) for position, leaf in others.items())
     return _Plan(shape, tuple(integers), rules, tuple(facts), tuple(nested))
 
 
@@ -80,8 +89,8 @@ class OpenConfigReader:
         if integers:
             found = wire.integers(values)
             numbers += found if len(found) == len(integers) else [found[position] for position in integers]
-        for position, rule in others:
-            numbers.append(rule.read(read(values[position])))
+        for position, read_number in others:
+            numbers.append(read_number(values[position]))
         if numbers:
             sink.samples(shape, numbers, at.stamp)
         if facts or nested:

@@ -1,0 +1,216 @@
+"""gRPC calls that stream answers, on h2 and asyncio.
+
+grpcio hands each message over through a thread and a future, which costs several times what decoding a gNMI
+notification does. Here all the messages that one read of the socket brings come as one list.
+"""
+
+import asyncio
+import logging
+import socket
+import ssl
+import struct
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import suppress
+from urllib.parse import unquote
+
+from grpc import StatusCode
+from h2 import events
+from h2.config import H2Configuration
+from h2.connection import H2Connection
+from h2.errors import ErrorCodes
+from h2.exceptions import H2Error
+from h2.settings import SettingCodes
+
+from grayline.protocols.grpc_framing import DataJoiner, MessageSplitter
+from grayline.runtime.settings.section import split_address
+
+# At its debugging level it logs every header, passwords included.
+logging.getLogger("hpack").setLevel(logging.INFO)
+
+_CONNECT_SECONDS = 20
+_STREAM_WINDOW, _CONNECTION_WINDOW = 4 << 20, 64 << 20
+# A peer that has vanished is noticed after about two minutes. gRPC servers hang up on clients that ping so often.
+_KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+_STATUSES = {str(code.value[0]).encode(): code for code in StatusCode}
+_HTTP_STATUSES = {b"401": StatusCode.UNAUTHENTICATED, b"403": StatusCode.PERMISSION_DENIED}
+
+
+class CallError(Exception):
+    def __init__(self, code: StatusCode, details: str) -> None:
+        super().__init__(f"{code.name}: {details}")
+        self.code = code
+
+
+class _Call:
+    def __init__(self, request: bytes) -> None:
+        self.unsent = struct.pack(">BI", 0, len(request)) + request
+        self.chunks: list[bytes] = []
+        self.unacknowledged = 0
+        self.headers: dict[bytes, bytes] = {}
+        self.outcome: CallError | None = None
+        self.news = asyncio.Event()
+
+    def end(self, code: StatusCode, details: str) -> None:
+        self.outcome = self.outcome or CallError(code, details)
+        self.news.set()
+
+    def end_as_told(self) -> None:
+        if (status := self.headers.get(b"grpc-status")) is not None:
+            details = unquote(self.headers.get(b"grpc-message", b"").decode(errors="replace"))
+            self.end(_STATUSES.get(status, StatusCode.UNKNOWN), details)
+        else:
+            http = self.headers.get(b":status", b"")
+            self.end(_HTTP_STATUSES.get(http, StatusCode.UNAVAILABLE), f"not a gRPC answer (HTTP status {http!r})")
+
+
+class _Connection(asyncio.Protocol):
+    def __init__(self) -> None:
+        self._h2 = H2Connection(H2Configuration(client_side=True))
+        self._joiner = DataJoiner()
+        self._calls: dict[int, _Call] = {}
+        self.lost: str | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        self._transport = transport
+        connected = transport.get_extra_info("socket")
+        connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name in _KEEPALIVE.keys() & vars(socket).keys():
+            connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEPALIVE[name])
+        self._h2.initiate_connection()
+        self._h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: _STREAM_WINDOW, SettingCodes.ENABLE_PUSH: 0})
+        self._h2.increment_flow_control_window(_CONNECTION_WINDOW)
+        self._flush()
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            for event in self._h2.receive_data(self._joiner.feed(data)):
+                self._handle(event)
+            self._flush()
+        except (H2Error, ValueError) as error:
+            self.close(f"not an HTTP/2 answer: {error}")
+
+    def _handle(self, event: events.Event) -> None:
+        call = self._calls.get(getattr(event, "stream_id", 0))
+        match event:
+            case events.ConnectionTerminated():
+                self.close(f"the server hung up (HTTP/2 code {event.error_code})")
+            case events.DataReceived() if call is None:
+                self._h2.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+            case events.DataReceived() if call:
+                call.chunks.append(event.data)
+                call.unacknowledged += event.flow_controlled_length
+                call.news.set()
+            case events.ResponseReceived() | events.TrailersReceived() if call:
+                call.headers |= dict(event.headers)
+                if call.headers.get(b":status") != b"200":
+                    call.end_as_told()
+            case events.StreamEnded() if call:
+                call.end_as_told()
+            case events.StreamReset() if call:
+                call.end(StatusCode.UNAVAILABLE, f"the server reset the stream (HTTP/2 code {event.error_code})")
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.close(f"the connection was lost: {exc}" if exc else "the connection was closed")
+
+    def close(self, why: str) -> None:
+        self.lost = self.lost or why
+        self._transport.abort()
+        for call in self._calls.values():
+            call.end(StatusCode.UNAVAILABLE, self.lost)
+
+    def _flush(self) -> None:
+        """Also sends as much of each request as the server has room for."""
+        if self.lost:
+            return
+        for stream, call in self._calls.items():
+            while call.unsent and call.outcome is None and (room := self._h2.local_flow_control_window(stream)) > 0:
+                size = min(room, self._h2.max_outbound_frame_size)
+                self._h2.send_data(stream, call.unsent[:size])
+                call.unsent = call.unsent[size:]
+        if waiting := self._h2.data_to_send():
+            self._transport.write(waiting)
+
+    async def stream(self, headers: list[tuple[str, str]], request: bytes) -> AsyncGenerator[list[bytes], None]:
+        call, splitter, stream = _Call(request), MessageSplitter(), 0
+        try:
+            stream = self._h2.get_next_available_stream_id()
+            self._h2.send_headers(stream, headers)
+            self._calls[stream] = call
+            while call.chunks or call.outcome is None:
+                self._flush()
+                await call.news.wait()
+                call.news.clear()
+                if messages := splitter.feed(self._take(stream, call)):
+                    yield messages
+                if call.outcome:
+                    call.news.set()
+            if call.outcome.code is not StatusCode.OK:
+                raise call.outcome
+        except H2Error as error:
+            raise CallError(StatusCode.UNAVAILABLE, self.lost or str(error)) from None
+        except ValueError as error:
+            raise call.outcome or CallError(StatusCode.RESOURCE_EXHAUSTED, str(error)) from None
+        finally:
+            self._calls.pop(stream, None)
+            with suppress(H2Error):
+                self._take(stream, call)
+                self._h2.reset_stream(stream, ErrorCodes.CANCEL)
+            self._flush()
+
+    def _take(self, stream: int, call: _Call) -> bytes:
+        """Only what has been taken is acknowledged, so a reader that falls behind slows the sender."""
+        chunks, call.chunks = call.chunks, []
+        if call.unacknowledged and not self.lost:
+            self._h2.acknowledge_received_data(call.unacknowledged, stream)
+        call.unacknowledged = 0
+        return b"".join(chunks)
+
+
+class StreamChannel:
+    """One server's calls share a connection, which is made on first use and again after it is lost."""
+
+    def __init__(self, address: str, tls: Callable[[], ssl.SSLContext] | None, server_name: str | None) -> None:
+        self._address, self._tls, self._server_name = address, tls, server_name
+        self._connection: _Connection | None = None
+        self._connecting = asyncio.Lock()
+
+    async def stream(
+        self, method: str, request: bytes, metadata: Iterable[tuple[str, str]] = ()
+    ) -> AsyncGenerator[list[bytes], None]:
+        """Sends one message and leaves the request open, as some servers stop when it closes. Raises CallError."""
+        headers = [
+            *((":method", "POST"), (":scheme", "https" if self._tls else "http"), (":path", method)),
+            (":authority", self._server_name or self._address),
+            *(("content-type", "application/grpc"), ("te", "trailers"), ("user-agent", "grayline"), *metadata),
+        ]
+        answers = (await self._connected()).stream(headers, request)
+        try:
+            async for messages in answers:
+                yield messages
+        finally:
+            await answers.aclose()
+
+    async def _connected(self) -> _Connection:
+        async with self._connecting:
+            if self._connection is None or self._connection.lost:
+                host, port = split_address(self._address)
+                context = self._tls() if self._tls else None
+                if context:
+                    context.set_alpn_protocols(["h2"])
+                try:
+                    async with asyncio.timeout(_CONNECT_SECONDS):
+                        _, self._connection = await asyncio.get_running_loop().create_connection(
+                            _Connection,
+                            host,
+                            port,
+                            ssl=context,
+                            server_hostname=context and (self._server_name or host),
+                        )
+                except (OSError, UnicodeError) as error:
+                    raise CallError(StatusCode.UNAVAILABLE, str(error) or "no answer in time") from None
+            return self._connection
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close("the channel was closed")
