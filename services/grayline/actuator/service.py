@@ -19,8 +19,10 @@ from grayline.model.permits import PermitError, PermitVerifier
 from grayline.protocols.actuator import WIRE_OUTCOMES
 from grayline.protocols.generated.actuator_pb2 import PushRequest, PushResponse, ReadRequest, ReadResponse
 from grayline.protocols.generated.actuator_pb2_grpc import ActuatorServicer, add_ActuatorServicer_to_server
-from grayline.runtime.database import open_database
-from grayline.runtime.health import serve_health
+from grayline.runtime.database import Pool, open_database
+from grayline.runtime.health import Heartbeat, serve_health
+from grayline.runtime.lifetime import run_together
+from grayline.runtime.retention import keep_pruning
 from grayline.runtime.rpc import Context, serve_rpc
 from grayline.runtime.settings import Settings, required
 
@@ -86,6 +88,13 @@ async def _keep_settling(pusher: Pusher) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
 
 
+async def _watch_database(pool: Pool, heartbeat: Heartbeat) -> None:
+    while True:
+        await pool.execute("SELECT FROM push_journal LIMIT 1")
+        heartbeat()
+        await asyncio.sleep(_DATABASE_CHECK_SECONDS)
+
+
 async def serve(settings: Settings) -> None:
     own = settings.actuator
     verifier = PermitVerifier(required(own.public_key, "actuator.public_key").reveal())
@@ -97,11 +106,8 @@ async def serve(settings: Settings) -> None:
         async with serve_rpc(settings.rpc, settings.rpc.actuator, register, dict.fromkeys(_METHODS, tokens)):
             health.ready = True
             heartbeat = health.watch("journal", 4 * own.write_timeout_seconds + 60)
-            settling = asyncio.create_task(_keep_settling(pusher))
-            try:
-                while True:
-                    await pool.execute("SELECT FROM push_journal LIMIT 1")
-                    heartbeat()
-                    await asyncio.sleep(_DATABASE_CHECK_SECONDS)
-            finally:
-                settling.cancel()
+            await run_together(
+                _keep_settling(pusher),
+                _watch_database(pool, heartbeat),
+                keep_pruning(pool, settings.postgres, "actuator"),
+            )

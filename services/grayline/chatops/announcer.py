@@ -135,11 +135,15 @@ class Announcer:
 
 async def _remember(db: Connection, kind: str, snapshot: Incident | Change) -> bool:
     """False for a revision that was seen before."""
+    if isinstance(snapshot, Incident):
+        over = not snapshot.status.live
+    else:
+        over = snapshot.state.ended and not (snapshot.out_of_service or snapshot.opened_breaker)
     stored = await db.fetchval(
-        """INSERT INTO chat_subjects (id, kind, revision, snapshot) VALUES ($1, $2, $3, $4)
-           ON CONFLICT (id) DO UPDATE SET revision = $3, snapshot = $4 WHERE chat_subjects.revision < $3
+        """INSERT INTO chat_subjects (id, kind, revision, snapshot, over_at) VALUES ($1, $2, $3, $4, $5)
+           ON CONFLICT (id) DO UPDATE SET revision = $3, snapshot = $4, over_at = $5 WHERE chat_subjects.revision < $3
            RETURNING true""",
-        *(snapshot.id, kind, snapshot.revision, msgspec.json.encode(snapshot)),
+        *(snapshot.id, kind, snapshot.revision, msgspec.json.encode(snapshot), snapshot.updated_at if over else None),
     )
     return bool(stored)
 

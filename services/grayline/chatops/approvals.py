@@ -87,7 +87,9 @@ class ApprovalWebhook:
 
         body_hash = hashlib.sha256(body).digest()
         receipt = await self._pool.fetchrow(
-            "SELECT * FROM webhook_receipts WHERE person = $1 AND message_id = $2", person, message_id
+            "SELECT body_hash, status, answer FROM webhook_receipts WHERE person = $1 AND message_id = $2",
+            person,
+            message_id,
         )
         if receipt is not None and receipt["body_hash"] != body_hash:
             return _error(HTTPStatus.CONFLICT, "this webhook-id was already used for another request")

@@ -14,19 +14,20 @@ from grayline.chatops.http import DeliveryError
 from grayline.chatops.notices import Effect, Notice
 from grayline.chatops.notifiers import Delivery, Notifier, Sent
 from grayline.chatops.retries import GIVE_UP_AFTER, asked_pause, next_attempt
-from grayline.model.clock import MINUTE, SECOND, to_datetime, to_millis
+from grayline.model.clock import SECOND, to_datetime, to_millis
 from grayline.model.errors import GraylineError
 from grayline.runtime.database import Connection, Pool, transaction
 from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat
+from grayline.runtime.pulse import with_pulse
 from grayline.runtime.subject_traces import in_trace_of
 from grayline.runtime.tracing import span
 
 log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.3
 _ATTEMPT_SECONDS = 45
-# Longer than any attempt. A replica that dies while sending loses the receiver to another after this.
-_LEASE = MINUTE
+# A replica that dies while sending loses the receiver to another after this. A live one renews it.
+_LEASE = 20 * SECOND
 
 _SUPERSEDE = """
 UPDATE deliveries old SET status = CASE WHEN repeats THEN 'delivered' ELSE 'superseded' END
@@ -42,7 +43,8 @@ WHERE position = (
         SELECT FROM deliveries
         WHERE receiver = $1 AND status = 'pending' AND subject = due.subject AND position < due.position)
     ORDER BY (wakes AND NOT repeats) DESC, next_attempt_at, position LIMIT 1)
-RETURNING *, (SELECT handle FROM chat_threads WHERE receiver = $1 AND subject = deliveries.subject)
+RETURNING position, subject, type, notice, repeats, attempts, created_at, delivered_at,
+    (SELECT handle FROM chat_threads WHERE receiver = $1 AND subject = deliveries.subject)
 """
 
 
@@ -88,8 +90,12 @@ class Courier:
         # A notice that is sent again each minute would swamp its incident's trace.
         async with nullcontext() if row["repeats"] else in_trace_of(self._pool, row["subject"]):
             with span(f"deliver {row['type']}", attributes={"grayline.receiver": self._receiver}):
-                await self._attempt(row)
+                await with_pulse(self._attempt(row), self._renew)
         return True
+
+    async def _renew(self) -> None:
+        renew = "UPDATE receivers SET busy_until = $3 WHERE name = $1 AND holder = $2"
+        await self._pool.execute(renew, self._receiver, self._token, to_datetime(self._clock() + _LEASE))
 
     async def _attempt(self, row: asyncpg.Record) -> None:
         notice = msgspec.json.decode(row["notice"], type=Notice)

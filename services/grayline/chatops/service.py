@@ -29,6 +29,7 @@ from grayline.runtime.bus import Received, consume, open_producer
 from grayline.runtime.database import Pool, open_database
 from grayline.runtime.health import Heartbeat, serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.retention import keep_pruning
 from grayline.runtime.rpc import is_loopback
 from grayline.runtime.settings import Secret, Settings, required
 from grayline.runtime.settings.chatops import ChatopsSettings
@@ -125,4 +126,5 @@ async def serve(settings: Settings) -> None:
             *(socket.run() for socket in sockets),
             *(heart.run() for heart in hearts),
             keep_measuring(pool, own),
+            keep_pruning(pool, settings.postgres, "chatops"),
         )

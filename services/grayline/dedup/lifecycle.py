@@ -95,6 +95,14 @@ class Deduplicator:
     def judge(self, incident: Incident, verdict: Verdict) -> list[Incident]:
         return self._command(commands.judge, incident, verdict)
 
+    def adopt(self, incident: Incident) -> None:
+        """Takes a revision that was published, but that this state has not seen, for the latest."""
+        if (tracked := self._book.tracked.get(incident.id)) is not None:
+            if incident.resolved_by is not None and tracked.incident.status.live:
+                tracked.dismissed_until = to_millis(incident.resolved_by.at) + commands.DISMISSED_FOR
+            tracked.incident = incident
+        self._history.note(incident)
+
     def silence(self, silence: Silence) -> list[Incident]:
         """Adds a silence, or replaces it with its ended form."""
         silences = self._state.silences

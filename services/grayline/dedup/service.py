@@ -13,6 +13,7 @@ from grayline.runtime.bus import Received, consume, open_producer
 from grayline.runtime.database import Pool, open_database
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.retention import keep_pruning
 from grayline.runtime.rpc import serve_rpc
 from grayline.runtime.settings import Settings
 from grayline.runtime.topics import FINDINGS
@@ -62,5 +63,6 @@ async def serve(settings: Settings) -> None:
                 ),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),
                 _keep_time(pool, store),
+                keep_pruning(pool, settings.postgres, "dedup"),
                 keep_measuring(pool),
             )

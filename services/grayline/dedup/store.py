@@ -17,7 +17,7 @@ from grayline.model.silences import Silence
 from grayline.model.tuning import Tuning
 from grayline.model.verdicts import Signoff
 from grayline.runtime import metrics
-from grayline.runtime.database import Connection, Pool, transaction
+from grayline.runtime.database import Connection, Pool, lock, transaction
 from grayline.runtime.outbox import Outbox
 from grayline.runtime.subject_traces import revision_span
 from grayline.runtime.topics import FINDINGS, INCIDENTS
@@ -44,7 +44,7 @@ class Store:
             )
             for row in rows:
                 deduplicator.accept(FINDINGS.codec.decode(row["record"]))
-            await _publish(connection, deduplicator.accept(batch))
+            await publish(connection, deduplicator.accept(batch))
             await connection.execute("DELETE FROM finding_parts WHERE tick <= $1", deduplicator.tick)
             await connection.execute("UPDATE dedup_state SET next_offset = $1", offset + 1)
         metrics.TICK_DELAY.record(max(0.0, time.time() - batch.tick / SECOND))
@@ -63,7 +63,7 @@ class Store:
             record = await connection.fetchval("SELECT record FROM incidents WHERE id = $1", incident_id)
             incident = INCIDENTS.codec.decode(record)
             revisions = act(deduplicator, incident)
-            await _publish(connection, revisions)
+            await publish(connection, revisions)
         return next((each for each in revisions if each.id == incident_id), incident)
 
     async def add_silence(self, silence: Silence) -> None:
@@ -81,11 +81,12 @@ class Store:
 
     async def pass_time(self, now: int) -> None:
         async with self._locked() as (connection, deduplicator):
-            await _publish(connection, deduplicator.pass_time(now))
+            await publish(connection, deduplicator.pass_time(now))
 
     async def _set_aside(self, batch: FindingBatch, offset: int) -> None:
         """The early parts of a tick wait in rows of their own: saving the state after each would be quadratic."""
         async with transaction(self._pool) as connection:
+            await lock(connection, "dedup")
             await connection.execute("UPDATE dedup_state SET next_offset = $1", offset + 1)
             await connection.execute(
                 "INSERT INTO finding_parts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
@@ -100,6 +101,7 @@ class Store:
             # Kept again only after the commit: a copy that is ahead of the database would lose incidents.
             copy, self._copy = self._copy, None
             async with transaction(self._pool) as connection:
+                await lock(connection, "dedup")
                 version = await connection.fetchval("SELECT version FROM dedup_state FOR UPDATE")
                 if copy is not None and copy[0] == version:
                     deduplicator = copy[1]
@@ -121,7 +123,7 @@ async def next_offset(pool: Pool) -> int:
 
 
 async def _save_silence(connection: Connection, deduplicator: Deduplicator, silence: Silence) -> None:
-    await _publish(connection, deduplicator.silence(silence))
+    await publish(connection, deduplicator.silence(silence))
     await connection.execute(
         "INSERT INTO silences (id, ends_at, record) VALUES ($1, $2, $3)"
         " ON CONFLICT (id) DO UPDATE SET (ends_at, record) = ($2, $3)",
@@ -131,7 +133,7 @@ async def _save_silence(connection: Connection, deduplicator: Deduplicator, sile
     )
 
 
-async def _publish(connection: Connection, incidents: list[Incident]) -> None:
+async def publish(connection: Connection, incidents: list[Incident]) -> None:
     if not incidents:
         return
     messages = []

@@ -10,6 +10,7 @@ from grayline.protocols.remediation import AUDIT, CHANGES
 from grayline.protocols.vitals import VITALS
 from grayline.runtime.bus import Producer, Received, consume, follow
 from grayline.runtime.health import Health
+from grayline.runtime.retention import horizon
 from grayline.runtime.topics import INCIDENTS, TOPOLOGY, Topic
 
 T = TypeVar("T")
@@ -46,6 +47,7 @@ async def intake_loops(
     async def tidy() -> None:
         while True:
             await archive.forget(model.now() - gateway.settings.gateway.history_days * _DAY)
+            await archive.forget_incidents(horizon(gateway.settings.postgres))
             await gateway.gate.forget_expired()
             await asyncio.sleep(_TIDY_SECONDS)
 

@@ -52,6 +52,7 @@ class Correlate:
         ]
         if messages:
             report_jobs(self._correlator.fabric)
+        messages += map(TOPOLOGY.tombstone, self._correlator.take_expired_keys())
         vitals = self._vitals.report()
         return messages if vitals is None else [*messages, VITALS.message(vitals)]
 

@@ -16,6 +16,7 @@ from grayline.runtime.outbox import Outbox
 from grayline.runtime.subject_traces import revision_span
 
 OUTBOX = Outbox("remediation")
+_AUDIT_COLUMNS = "sequence, time, change_id, actor, event, detail, plan_hash, previous_hash, hash"
 
 
 class Ledger:
@@ -53,11 +54,14 @@ class Ledger:
         )
 
     async def _records(self, clause: str, *arguments: object) -> list[AuditRecord]:
-        rows = await self._database.fetch(f"SELECT * FROM audit {clause}", *arguments)
+        rows = await self._database.fetch(f"SELECT {_AUDIT_COLUMNS} FROM audit {clause}", *arguments)
         return [msgspec.convert(dict(row), AuditRecord) for row in rows]
 
     async def trail(self, change_id: str) -> list[AuditRecord]:
         return await self._records("WHERE change_id = $1 ORDER BY sequence", change_id)
+
+    async def last_record(self) -> AuditRecord | None:
+        return next(iter(await self._records("ORDER BY sequence DESC LIMIT 1")), None)
 
     async def audit_page(self, after: int, size: int) -> list[AuditRecord]:
         return await self._records("WHERE sequence > $1 ORDER BY sequence LIMIT $2", after, size)
@@ -75,7 +79,8 @@ class LockedLedger(Ledger):
         """Notes the incident's revision, and says whether it is the highest so far."""
         return bool(
             await self._connection.fetchval(
-                """INSERT INTO seen_incidents VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET revision = $2
+                """INSERT INTO seen_incidents VALUES ($1, $2)
+                   ON CONFLICT (id) DO UPDATE SET revision = $2, seen_at = now()
                    WHERE seen_incidents.revision < $2 RETURNING true""",
                 incident.id,
                 incident.revision,
@@ -97,9 +102,8 @@ class LockedLedger(Ledger):
             await self._store(before, change, actor, now)
         return change
 
-    async def _store(self, before: Change | None, change: Change, actor: str, now: int | None) -> None:
-        event_id = f"{change.id}/{change.revision}"
-        message = CHANGES.event(change, key=change.id, event_id=event_id, time=change.updated_at)
+    async def put(self, change: Change) -> None:
+        """The row alone, with no event and no audit record."""
         await self._connection.execute(
             """INSERT INTO changes (id, state, incident_id, ended_at, record, standing, counts)
                VALUES ($1, $2, $3, $4, $5, $6, $7)
@@ -108,17 +112,28 @@ class LockedLedger(Ledger):
             change.state.value,
             change.cause.incident_id if change.cause else None,
             change.updated_at if change.state.ended else None,
-            message.value,
+            CHANGES.codec.encode(change),
             change.out_of_service or change.opened_breaker,
             counts(change),
         )
+
+    async def _store(self, before: Change | None, change: Change, actor: str, now: int | None) -> None:
+        await self.put(change)
+        event_id = f"{change.id}/{change.revision}"
+        message = CHANGES.event(change, key=change.id, event_id=event_id, time=change.updated_at)
         await OUTBOX.add(self._connection, [message])
         for reply in change.replies[len(before.replies) if before else 0 :]:
             await self.audit(change, change.action.device, "reply", reply, now)
         await self.audit(change, actor, *_entry(before, change), now)
 
+    async def append(self, record: AuditRecord) -> None:
+        """The row alone, of a record that is chained already."""
+        await self._connection.execute(
+            f"INSERT INTO audit ({_AUDIT_COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            *msgspec.structs.astuple(record),
+        )
+
     async def audit(self, change: Change, actor: str, event: str, detail: str, time: int | None = None) -> None:
-        last = await self._records("ORDER BY sequence DESC LIMIT 1")
         record = AuditRecord(
             sequence=0,
             time=change.updated_at if time is None else to_datetime(time),
@@ -128,12 +143,8 @@ class LockedLedger(Ledger):
             # PostgreSQL's text cannot hold a NUL, and a device's reply could.
             detail=self._redact(detail).replace("\0", "\\0"),
             plan_hash=change.plan_hash,
-        ).chained_to(last[0] if last else None)
-        await self._connection.execute(
-            """INSERT INTO audit (sequence, time, change_id, actor, event, detail, plan_hash, previous_hash, hash)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)""",
-            *msgspec.structs.astuple(record),
-        )
+        ).chained_to(await self.last_record())
+        await self.append(record)
         message = AUDIT.event(record, key=str(record.sequence), event_id=record.hash, time=record.time)
         await OUTBOX.add(self._connection, [message])
 

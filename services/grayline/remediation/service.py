@@ -21,6 +21,7 @@ from grayline.runtime.bus import Received, consume, follow, open_producer
 from grayline.runtime.database import open_database
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.retention import keep_pruning
 from grayline.runtime.rpc import serve_rpc
 from grayline.runtime.settings import Secret, Settings, required
 from grayline.runtime.settings.remediation import RemediationSettings
@@ -77,4 +78,5 @@ async def serve(settings: Settings) -> None:
                 Conductor(desk, dedup, actuator, signer, own).run(health.watch("changes")),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),
                 keep_measuring(pool),
+                keep_pruning(pool, settings.postgres, "remediation"),
             )

@@ -30,18 +30,19 @@ def _schema(file_name: str) -> Schema:
 
 
 class Codec(Generic[T]):
-    """Writes the newest of `schemas`, and reads any of them. Fields that an old record lacks take their defaults."""
+    """Reads any of `schemas`, and writes the newest unless told. Fields that a record lacks take their defaults."""
 
-    def __init__(self, record_type: type[T], schemas: Mapping[int, str]) -> None:
+    def __init__(self, record_type: type[T], schemas: Mapping[int, str], writes: int | None = None) -> None:
         self._record_type = record_type
         self._schemas = schemas
+        self._writes = writes or max(schemas)
         hints = get_type_hints(record_type, include_extras=True)
         self._packed = {
             name: msgspec.msgpack.Decoder(hint) for name, hint in hints.items() if PACKED in get_args(hint)[1:]
         }
 
     def encode(self, record: T) -> bytes:
-        schema_id = max(self._schemas)
+        schema_id = self._writes
         output = io.BytesIO()
         output.write(_FRAME.pack(0, schema_id))
         fields = msgspec.to_builtins(self._pack(record) if self._packed else record, builtin_types=_NATIVE)

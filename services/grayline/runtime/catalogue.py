@@ -24,6 +24,8 @@ class TopicEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     key: str
     record: str
     schemas: dict[int, str]
+    # An older id that is still written, until every reader has the highest.
+    writes: int | None = None
     writers: tuple[str, ...]
     readers: tuple[str, ...] = ()
     partitions: int | Literal["configured"] = 1
@@ -33,7 +35,7 @@ class TopicEntry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     @property
     def schema_id(self) -> int:
-        """The schema that is written today."""
+        """The newest schema."""
         return max(self.schemas)
 
     def partition_count(self, configured: int) -> int:

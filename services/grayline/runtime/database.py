@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +11,7 @@ import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
 from grayline.model.errors import GraylineError, InputError
-from grayline.runtime.catalogue import schemas_folder
+from grayline.runtime.migrations import known_migrations, migrate
 from grayline.runtime.settings import required
 from grayline.runtime.settings.postgres import PostgresSettings
 
@@ -24,17 +23,22 @@ else:
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 20
-_MIGRATION = re.compile(r"\d{4}_\w+\.sql")
+SILENT_HOLDER = "40s"
 
 
 @asynccontextmanager
 async def open_database(postgres: PostgresSettings) -> AsyncIterator[Pool]:
+    async with open_unmigrated(postgres) as pool:
+        async with pool.acquire() as connection:
+            await migrate(connection, postgres.schema, known_migrations())
+        yield pool
+
+
+@asynccontextmanager
+async def open_unmigrated(postgres: PostgresSettings) -> AsyncIterator[Pool]:
+    """The schema is as it is found, and may not exist."""
     pool = await _connect(postgres)
     try:
-        try:
-            await _migrate(pool, postgres.schema)
-        except asyncpg.PostgresError as error:
-            raise GraylineError(f"cannot migrate the schema {postgres.schema}: {error}") from error
         yield pool
     finally:
         # close() would wait for tasks that still hold a connection; whatever they left uncommitted rolls back.
@@ -48,9 +52,14 @@ async def transaction(pool: Pool) -> AsyncIterator[Connection]:
 
 
 async def lock(connection: Connection, name: str) -> None:
-    """Holds the lock `name`, which is private to this schema, until the transaction ends."""
+    """Holds the lock `name`, which is private to this schema, until the transaction ends.
+
+    Other replicas wait for it, so PostgreSQL ends the session of a holder that falls silent.
+    """
     await connection.execute(
-        "SELECT pg_advisory_xact_lock(hashtext(current_setting('search_path')), hashtext($1))", name
+        "SELECT set_config('idle_in_transaction_session_timeout', $2, true),"
+        " pg_advisory_xact_lock(hashtext(current_setting('search_path')), hashtext($1))",
+        *(name, SILENT_HOLDER),
     )
 
 
@@ -85,23 +94,3 @@ async def _connect(postgres: PostgresSettings) -> Pool:
             # The library's message may quote the password.
             raise InputError("postgres.dsn is not a valid postgresql:// URI") from None
         await asyncio.sleep(2)
-
-
-async def _migrate(pool: Pool, schema: str) -> None:
-    files = {file.name: file for file in (schemas_folder() / "migrations").iterdir() if _MIGRATION.fullmatch(file.name)}
-    async with transaction(pool) as connection:
-        await lock(connection, "migrations")
-        # IF NOT EXISTS needs the right to create even when the thing is there, and a service's role may lack it.
-        if not await connection.fetchval("SELECT true FROM pg_namespace WHERE nspname = $1", schema):
-            await connection.execute(f'CREATE SCHEMA "{schema}"')
-        if not await connection.fetchval("SELECT to_regclass('migrations')"):
-            await connection.execute(
-                "CREATE TABLE migrations"
-                " (version integer PRIMARY KEY, name text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now())"
-            )
-        applied = {row["version"] for row in await connection.fetch("SELECT version FROM migrations")}
-        for name in sorted(files):
-            if (version := int(name[:4])) not in applied:
-                await connection.execute(files[name].read_text(encoding="utf-8"))
-                await connection.execute("INSERT INTO migrations (version, name) VALUES ($1, $2)", version, name)
-                log.info("applied the migration %s", name)

@@ -9,6 +9,7 @@ from grayline.runtime.bus import Producer
 from grayline.runtime.database import Connection, Pool, lock, transaction
 from grayline.runtime.draining import DRAIN
 from grayline.runtime.health import Heartbeat, unwatched
+from grayline.runtime.pulse import with_pulse
 from grayline.runtime.registry import reframed, registered_ids
 from grayline.runtime.topics import Message
 
@@ -53,9 +54,11 @@ class Outbox:
         async with transaction(pool) as connection:
             await lock(connection, f"outbox {self._service}")
             rows = await connection.fetch(
-                "SELECT * FROM outbox WHERE service = $1 ORDER BY id LIMIT $2", self._service, _ROWS
+                "SELECT id, topic, key, partition, value, headers FROM outbox WHERE service = $1 ORDER BY id LIMIT $2",
+                self._service,
+                _ROWS,
             )
-            await producer.send_all(
+            sending = producer.send_all(
                 reframed(
                     Message(
                         topic=row["topic"],
@@ -68,5 +71,7 @@ class Outbox:
                 )
                 for row in rows
             )
+            # Otherwise a long outage of Kafka would pass for a frozen replica.
+            await with_pulse(sending, lambda: connection.execute("SELECT"))
             await connection.execute("DELETE FROM outbox WHERE id = ANY($1)", [row["id"] for row in rows])
         return len(rows)

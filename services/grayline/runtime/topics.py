@@ -48,7 +48,7 @@ class Topic(Generic[T]):
     def __init__(self, key: str, record_type: type[T]) -> None:
         self.entry = catalogue()[key]
         self.name = self.entry.name
-        self.codec = Codec(record_type, self.entry.schemas)
+        self.codec = Codec(record_type, self.entry.schemas, self.entry.writes)
 
     def message(self, record: T, *, key: str | None = None, partition: int | None = None) -> Message:
         """For an internal topic. It carries the current trace."""
@@ -57,6 +57,10 @@ class Topic(Generic[T]):
         value = self.codec.encode(record)
         headers = trace_headers() | note_headers()
         return Message(topic=self.name, value=value, key=key, partition=partition, headers=headers)
+
+    def tombstone(self, key: str) -> Message:
+        """Deletes a key from a compacted topic. Its empty value is sent as a null."""
+        return Message(topic=self.name, value=b"", key=key)
 
     def event(self, record: T, *, key: str, event_id: str, time: datetime) -> Message:
         """For a public topic: a CloudEvent in binary mode. A repeat must have the same `event_id`."""

@@ -60,7 +60,7 @@ class Gate:
         return self._member(name)
 
     async def by_session(self, secret: str) -> Caller:
-        sql = "SELECT * FROM gateway_sessions WHERE hash = $1 AND expires_at > now()"
+        sql = "SELECT name, role, token_hash FROM gateway_sessions WHERE hash = $1 AND expires_at > now()"
         row = await self._pool.fetchrow(sql, hashed(secret))
         caller = None
         if row and row["token_hash"] is None and self._settings.oidc:

@@ -1,6 +1,7 @@
 """The archive of the service, which all its replicas share."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,6 +19,7 @@ from grayline.model.incidents import Incident, Status
 from grayline.model.topology import DeviceView
 from grayline.model.vitals import JobSample
 from grayline.runtime.database import Connection, Pool, lock, transaction
+from grayline.runtime.retention import prune
 
 T = TypeVar("T")
 _encode = msgspec.json.encode
@@ -165,7 +167,7 @@ class PostgresArchive:
         )
 
     async def forget(self, before: int) -> None:
-        """Drops old series and fabric history. Incidents and changes stay, with their timelines."""
+        """Drops old series and fabric history. Incidents stay longer, with their timelines."""
         for sql in (
             "DELETE FROM gateway_job_samples WHERE tick < $1",
             "DELETE FROM gateway_jobs WHERE ended_at < $1",
@@ -174,6 +176,9 @@ class PostgresArchive:
             " (SELECT FROM gateway_devices WHERE name = old.name AND tick > old.tick AND tick < $1)",
         ):
             await self._pool.execute(sql, before)
+
+    async def forget_incidents(self, before: datetime) -> None:
+        await prune(self._pool, "gateway", before)
 
     async def kept_until(self) -> tuple[int, int]:
         """The latest ticks of which a device and a job's sample were kept."""
@@ -186,7 +191,7 @@ class PostgresArchive:
         return int(await self._pool.fetchval("SELECT coalesce(max(position), 0) FROM gateway_updates"))
 
     async def updates(self, after: int, limit: int) -> list[views.Update]:
-        sql = "SELECT * FROM gateway_updates WHERE position > $1 ORDER BY position LIMIT $2"
+        sql = "SELECT position, type, id FROM gateway_updates WHERE position > $1 ORDER BY position LIMIT $2"
         return [views.Update(**row) for row in await self._pool.fetch(sql, after, limit)]
 
     async def summaries(self, query: queries.IncidentQuery) -> list[views.IncidentSummary]:

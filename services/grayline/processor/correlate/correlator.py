@@ -12,6 +12,7 @@ from grayline.processor.correlate.breakdowns import Breakdowns
 from grayline.processor.correlate.case import Docket
 from grayline.processor.correlate.diagnoses import Diagnoses
 from grayline.processor.correlate.fabric import Fabric, FabricState
+from grayline.processor.correlate.job_keys import JobKeys
 from grayline.processor.correlate.recoveries import Recovery, healthy_subjects
 from grayline.processor.correlate.views import Publisher
 
@@ -28,6 +29,7 @@ class CorrelatorState(msgspec.Struct):
     publisher: Publisher = msgspec.field(default_factory=Publisher)
     recoveries: dict[str, Recovery] = {}
     breakdowns: Breakdowns = msgspec.field(default_factory=Breakdowns)
+    job_keys: JobKeys = msgspec.field(default_factory=JobKeys)
 
 
 class Correlator:
@@ -55,9 +57,14 @@ class Correlator:
         ticks = sorted(tick for tick in state.waiting if tick <= passed)
         return [event for tick in ticks for event in self._conclude(tick, state.waiting.pop(tick))]
 
+    def take_expired_keys(self) -> list[str]:
+        """The keys that can now be deleted from the topology topic. Each is given once."""
+        return self._state.job_keys.take_expired(self._state.tick)
+
     def _conclude(self, tick: int, digests: list[Digest]) -> list[FindingBatch | TopologyEvent]:
         elapsed, self._state.tick = min(tick - self._state.tick, MINUTE), tick
         changes = self.fabric.advance(tick, sorted(digests, key=lambda digest: (digest.partition, digest.part)))
+        self._state.job_keys.note(changes.jobs, tick)
         findings, healthy = self._diagnose(elapsed)
         starts = range(0, max(len(findings), 1), FINDINGS_PER_PART)
         batches = [

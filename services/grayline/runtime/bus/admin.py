@@ -10,6 +10,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from grayline.model.errors import GraylineError, InputError
 from grayline.runtime.bus.connection import CONNECT_SECONDS, connected
+from grayline.runtime.bus.retrying import retried
 from grayline.runtime.catalogue import TopicEntry, catalogue
 from grayline.runtime.settings.kafka import KafkaSettings
 
@@ -22,6 +23,10 @@ _ADVICE = "`grayline kafka topics` and `grayline kafka acls` print what the clus
 
 async def ensure_topics(kafka: KafkaSettings) -> None:
     """Creates the catalogue's topics that are missing, if it may, and checks them all. Safe to race."""
+    await retried(lambda: _ensure_topics(kafka))
+
+
+async def _ensure_topics(kafka: KafkaSettings) -> None:
     entries = {kafka.named(entry.name): entry for entry in catalogue().values()}
     async with connected(kafka, AIOKafkaAdminClient) as admin:
         existing = set(await admin.list_topics())

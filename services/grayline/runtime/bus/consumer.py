@@ -143,11 +143,11 @@ async def open_reader(kafka: KafkaSettings, topic: Topic[T]) -> AsyncIterator[AI
 async def follow(
     kafka: KafkaSettings, topic: Topic[T], heartbeat: Heartbeat = unwatched
 ) -> AsyncGenerator[Received[T], None]:
-    """Every record that the topic holds or will hold. It commits nothing, and skips what it cannot decode."""
+    """Every record that the topic holds or will hold. It commits nothing, and skips tombstones and noise."""
     async with open_reader(kafka, topic) as reader:
         while True:
             for records in (await reader.getmany(timeout_ms=POLL_MILLISECONDS)).values():
-                for raw in records:
+                for raw in (each for each in records if each.value is not None):
                     try:
                         received = receive(topic, raw)
                     except UndecodableError as error:

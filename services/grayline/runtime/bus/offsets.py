@@ -1,13 +1,16 @@
-"""Looks at partitions from outside any consumer group."""
+"""Works on partitions from outside any consumer group."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 
+from grayline.model.errors import GraylineError
 from grayline.runtime.bus.connection import connected
 from grayline.runtime.bus.consumer import POLL_MILLISECONDS
+from grayline.runtime.bus.retrying import retried
 from grayline.runtime.settings.kafka import KafkaSettings
 
 
@@ -23,11 +26,36 @@ class Offsets:
         where = TopicPartition(self._kafka.named(topic), partition)
         return int((await self._client.end_offsets([where]))[where])
 
+    async def partitions(self, topic: str) -> list[int]:
+        """None, if the topic does not exist."""
+        metadata = await self._client._client.fetch_all_metadata()  # aiokafka offers this only for subscribed topics.
+        return sorted(metadata.partitions_for_topic(self._kafka.named(topic)) or ())
+
+    async def rewind(self, group: str, topic: str) -> None:
+        """Makes a group read the topic again from its start. It must have no members."""
+        where = [TopicPartition(self._kafka.named(topic), number) for number in await self.partitions(topic)]
+        name = self._kafka.named(group)
+        async with connected(self._kafka, AIOKafkaConsumer, group_id=name, enable_auto_commit=False) as outsider:
+            outsider.assign(where)
+            try:
+                await outsider.commit(await self._client.beginning_offsets(where))
+            except KafkaError as error:
+                raise GraylineError(f"cannot rewind the group {name}; is its service running? ({error!r})") from None
+
+    async def read_all(self, topic: str, partition: int, start: int = 0) -> AsyncGenerator[ConsumerRecord, None]:
+        """Up to what is the end now."""
+        async for record in self.read(topic, partition, start, await self.end(topic, partition)):
+            yield record
+
     async def committed(self, group: str, topic: str, partition: int) -> int:
         where = TopicPartition(self._kafka.named(topic), partition)
-        async with connected(self._kafka, AIOKafkaAdminClient) as admin:
-            commits = await admin.list_consumer_group_offsets(self._kafka.named(group), partitions=[where])
-        return max(0, int(commits[where].offset)) if where in commits else 0
+
+        async def ask() -> int:
+            async with connected(self._kafka, AIOKafkaAdminClient) as admin:
+                commits = await admin.list_consumer_group_offsets(self._kafka.named(group), partitions=[where])
+            return max(0, int(commits[where].offset)) if where in commits else 0
+
+        return await retried(ask)
 
     async def read(self, topic: str, partition: int, start: int, stop: int) -> AsyncGenerator[ConsumerRecord, None]:
         """The records from `start` up to `stop` that the broker still has."""

@@ -33,7 +33,7 @@ class Producer:
         deliveries = [
             await self._client.send(
                 self.kafka.named(message.topic),
-                message.value,
+                message.value if message.key is None else message.value or None,
                 key=None if message.key is None else message.key.encode(errors="replace"),
                 partition=message.partition,
                 headers=[(name, value.encode()) for name, value in message.headers.items()],

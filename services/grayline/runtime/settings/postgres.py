@@ -15,3 +15,5 @@ class PostgresSettings(Section, frozen=True, kw_only=True):
     # Demands TLS and verifies the server, whatever the DSN says.
     tls: ClientTls | None = None
     schema: Annotated[str, msgspec.Meta(pattern=r"\A[a-z_][a-z0-9_]{0,62}\Z")] = "grayline"
+    # How long what has ended is kept. Its rows tell a repeat from news, so they must outlast the topics' 30 days.
+    retention_days: Annotated[int, msgspec.Meta(ge=45, le=36_500)] = 400

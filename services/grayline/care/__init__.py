@@ -1,0 +1,1 @@
+"""Care of a deployment's data: backup, restore and dead letters."""

@@ -1,0 +1,76 @@
+"""Takes a backup while the services run."""
+
+import zipfile
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+
+from grayline.care.backup_file import MANIFEST, RECORDS, Manifest, Table, member_of, writing
+from grayline.model.errors import InputError
+from grayline.runtime.bus.offsets import open_offsets
+from grayline.runtime.database import Connection, open_unmigrated
+from grayline.runtime.settings import Settings
+from grayline.runtime.settings.kafka import KafkaSettings
+from grayline.runtime.topics import DIGESTS, TOPOLOGY, Message
+
+# Restoring the sessions would sign people in again who have since been signed out.
+_LEFT_OUT = ("migrations", "gateway_sessions")
+_TABLES = """
+SELECT relname::text, ARRAY(
+    SELECT attname::text FROM pg_attribute
+    WHERE attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum)
+FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'
+ORDER BY EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND contype = 'f'), oid
+"""
+_SEQUENCES = "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = $1 AND last_value IS NOT NULL"
+
+
+async def back_up(settings: Settings, path: Path) -> Manifest:
+    with writing(path) as archive:
+        async with (
+            open_unmigrated(settings.postgres) as pool,
+            pool.acquire() as connection,
+            connection.transaction(isolation="repeatable_read", readonly=True),
+        ):
+            manifest = await _copy_tables(connection, settings.postgres.schema, archive)
+            unread = await connection.fetchval("SELECT next_offset FROM checkpoints WHERE stage = 'correlate'")
+        archive.writestr(RECORDS, msgspec.msgpack.encode(await _records(settings.kafka, unread or 0)))
+        archive.writestr(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+    return manifest
+
+
+async def _copy_tables(connection: Connection, schema: str, archive: zipfile.ZipFile) -> Manifest:
+    taken_at, tables = datetime.now(UTC), []
+    if not await connection.fetchval("SELECT to_regclass('migrations')"):
+        raise InputError(f"the database has no schema {schema} of grayline's; check postgres.dsn and postgres.schema")
+    for name, columns in await connection.fetch(_TABLES):
+        if name not in _LEFT_OUT:
+            with archive.open(member_of(name), "w", force_zip64=True) as member:
+                outcome = await connection.copy_from_table(name, columns=columns, output=member)  # type: ignore[arg-type]
+            tables.append(Table(name, columns, int(outcome.split()[1])))
+    return Manifest(
+        release=metadata.version("grayline"),
+        taken_at=taken_at,
+        migrations=[row[0] for row in await connection.fetch("SELECT version FROM migrations ORDER BY version")],
+        tables=tables,
+        sequences={row[0]: row[1] for row in await connection.fetch(_SEQUENCES, schema)},
+    )
+
+
+async def _records(kafka: KafkaSettings, first_unread_digest: int) -> list[Message]:
+    """What the checkpoints count as sent, and so what a new Kafka would never get."""
+    async with open_offsets(kafka) as offsets:
+        latest: dict[bytes | None, bytes] = {}
+        async for record in offsets.read_all(TOPOLOGY.name, 0):
+            latest.pop(record.key, None)
+            if record.value:
+                latest[record.key] = record.value
+        topology = [
+            Message(topic=TOPOLOGY.name, key=key.decode(errors="replace"), value=value)
+            for key, value in latest.items()
+            if key
+        ]
+        digests = offsets.read_all(DIGESTS.name, 0, first_unread_digest)
+        return topology + [Message(topic=DIGESTS.name, value=each.value) async for each in digests if each.value]

@@ -1,0 +1,80 @@
+"""Brings restored tables up to what was published after their backup, so that nothing is told or pushed again."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from grayline.dedup.catch_up import catch_up
+from grayline.model.errors import InputError
+from grayline.model.incidents import Incident
+from grayline.protocols.remediation import AUDIT, CHANGES
+from grayline.remediation.ledger import LockedLedger
+from grayline.runtime.avro import UndecodableError
+from grayline.runtime.bus.consumer import receive
+from grayline.runtime.bus.offsets import Offsets
+from grayline.runtime.database import Connection
+from grayline.runtime.settings import Settings
+from grayline.runtime.topics import FINDINGS, INCIDENTS, Topic
+
+T = TypeVar("T")
+
+
+class Progress(msgspec.Struct, frozen=True):
+    incidents: int
+    changes: int
+    audit_records: int
+    # The actuator's journal of these is older than they are.
+    in_flight: list[str]
+
+
+async def roll_forward(connection: Connection, offsets: Offsets, settings: Settings) -> Progress:
+    ledger = LockedLedger(connection, str)
+    changed = set()
+    async for change in _published(offsets, CHANGES):
+        if (stored := await ledger.get(change.id)) is None or stored.revision < change.revision:
+            await ledger.put(change)
+            changed.add(change.id)
+    audit_records = await _extend_audit(ledger, offsets)
+
+    incidents: dict[str, Incident] = {}
+    async for incident in _published(offsets, INCIDENTS):
+        if incident.revision > (known.revision if (known := incidents.get(incident.id)) else 0):
+            incidents[incident.id] = incident
+    start = await connection.fetchval("SELECT next_offset FROM dedup_state")
+    findings = _decoded(offsets, FINDINGS, 0, start, await offsets.committed("dedup", FINDINGS.name, 0))
+    revised = await catch_up(connection, settings.detection, settings.dedup.routing, findings, incidents)
+
+    # The gateway's timelines need every revision, and it drops those that it has.
+    for topic in (INCIDENTS, CHANGES, AUDIT):
+        await offsets.rewind(f"gateway-{topic.name}", topic.name)
+    in_flight = [each.id for each in await ledger.bearing_on_verdicts(0) if each.state.in_flight]
+    return Progress(revised, len(changed), audit_records, in_flight)
+
+
+async def _extend_audit(ledger: LockedLedger, offsets: Offsets) -> int:
+    last = await ledger.last_record()
+    first = last.sequence if last else 0
+    # The topic may have been given several partitions.
+    newer = {each.sequence: each async for each in _published(offsets, AUDIT) if each.sequence > first}
+    for _, record in sorted(newer.items()):
+        if record != record.chained_to(last) or await ledger.get(record.change_id) is None:
+            raise InputError(
+                f"audit record {record.sequence} on the topic does not follow from the backup, which is too old or "
+                "another deployment's. Use a later backup, or a new kafka.prefix to restore this one as it is"
+            )
+        await ledger.append(last := record)
+    return len(newer)
+
+
+async def _published(offsets: Offsets, topic: Topic[T]) -> AsyncIterator[T]:
+    for partition in await offsets.partitions(topic.name):
+        async for record in _decoded(offsets, topic, partition, 0, await offsets.end(topic.name, partition)):
+            yield record
+
+
+async def _decoded(offsets: Offsets, topic: Topic[T], partition: int, start: int, stop: int) -> AsyncIterator[T]:
+    async for raw in offsets.read(topic.name, partition, start, stop):
+        with suppress(UndecodableError):
+            yield receive(topic, raw).record

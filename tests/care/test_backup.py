@@ -1,0 +1,170 @@
+"""Backups of a database that dedup's and remediation's own stores have filled, restored with and without its Kafka."""
+
+import asyncio
+import json
+import stat
+import zipfile
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import pytest
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from msgspec.structs import replace
+
+from grayline.care.backup import back_up
+from grayline.care.restore import restore
+from grayline.cli.main import main
+from grayline.dedup import queries
+from grayline.dedup import store as dedup
+from grayline.local.settings_file import published
+from grayline.model.audit import first_break
+from grayline.model.changes import State
+from grayline.model.clock import MINUTE, TICK, to_datetime
+from grayline.model.errors import InputError
+from grayline.model.incidents import Expectation, Status
+from grayline.model.kinds import Kind
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, TopologyEvent
+from grayline.model.verdicts import Signoff
+from grayline.remediation import ledger
+from grayline.remediation.proposals import for_incident
+from grayline.runtime.bus import open_producer
+from grayline.runtime.bus.connection import connected
+from grayline.runtime.database import drop_schema, open_database, open_unmigrated
+from grayline.runtime.migrations import known_migrations, migrate
+from grayline.runtime.topics import FINDINGS, INCIDENTS, TOPOLOGY
+from tests.support.changes import incident
+from tests.support.deployments import private_settings, records
+from tests.support.findings import START, finding_batches
+
+
+@dataclass
+class Services:
+    settings: object
+    pool: object
+    producer: object
+    store: dedup.Store
+
+    async def ticks(self, devices, ticks):
+        """As dedup does: each batch is stored and published, and then its offset is committed."""
+        kafka, offset = self.settings.kafka, len(await records(self.settings.kafka, FINDINGS))
+        for batch in finding_batches(devices, ticks):
+            await self.producer.send(FINDINGS.message(batch))
+            await self.store.accept(batch, offset)
+            offset += 1
+        await self.flush()
+        async with connected(kafka, AIOKafkaConsumer, group_id=kafka.named("dedup"), enable_auto_commit=False) as group:
+            group.assign([where := TopicPartition(kafka.named(FINDINGS.name), 0)])
+            await group.commit({where: offset})
+
+    async def change(self, place, state):
+        async with ledger.locked(self.pool, str) as book:
+            change = await book.save(None, for_incident(incident(START, place), START))
+            await book.save(change, replace(change, revision=2, state=state, reason="a tab\t, a \\ and é"))
+        await self.flush()
+        return change.id
+
+    async def flush(self):
+        for outbox in (dedup.OUTBOX, ledger.OUTBOX):
+            await outbox.relay_once(self.pool, self.producer)
+
+    async def state(self):
+        book = ledger.Ledger(self.pool)
+        changes = await book.page(open_only=False, standing_only=False, after_id="", size=100)
+        return await queries.newest_first(self.pool), changes, await book.audit_page(0, 100)
+
+
+@asynccontextmanager
+async def running(settings):
+    async with open_database(settings.postgres) as pool, open_producer(settings.kafka) as producer:
+        yield Services(settings, pool, producer, dedup.Store(pool, settings.detection))
+
+
+async def test_with_its_kafka_a_restore_loses_nothing_and_pages_nobody_again(stack, tmp_path):
+    settings, file, everywhere = private_settings(stack), tmp_path / "backup.zip", ["leaf1", "leaf2", "leaf3"]
+    async with running(settings) as services:
+        await services.ticks(["leaf1"], range(1, 4))
+        await services.change("leaf1:Ethernet0", State.REJECTED)
+        await back_up(settings, file)
+        shut = [Place("leaf3", "Ethernet0")], [Kind.LINK_DOWN], START, START + MINUTE
+        await services.store.expect(Expectation("chg-1", *shut))
+        await services.ticks(everywhere, range(4, 8))
+        by_device = {each.root_cause[0].device: each.id for each in (await services.state())[0]}
+        signoff = Signoff(by="oncall", at=to_datetime(START + 8 * TICK))
+        await services.store.command(by_device["leaf1"], lambda core, same: core.acknowledge(same, signoff))
+        await services.store.command(by_device["leaf2"], lambda core, same: core.resolve(same, signoff))
+        pushing = await services.change("leaf2:Ethernet0", State.APPLYING)
+        before = await services.state()
+    told = await records(settings.kafka, INCIDENTS)
+    await drop_schema(settings.postgres)
+
+    since = (await restore(settings, file)).since
+    assert (since.incidents, since.changes, since.audit_records, since.in_flight) == (3, 1, 2, [pushing])
+    async with running(settings) as services:
+        assert await services.state() == before
+        assert {each.status for each in before[0]} == {Status.ACKNOWLEDGED, Status.RESOLVED, Status.OPEN}
+        await services.ticks(everywhere, range(8, 30))
+        assert [each for each in await records(settings.kafka, INCIDENTS) if each not in told] == []
+        await services.change("leaf3:Ethernet0", State.REJECTED)
+        trail = (await services.state())[2]
+        assert (len(trail), first_break(trail)) == (6, None)
+
+
+async def test_on_a_new_kafka_the_commands_restore_the_tables_and_the_topology(stack, tmp_path, capsys):
+    old, new, file = private_settings(stack), private_settings(stack), tmp_path / "backup.zip"
+    events = [TopologyEvent(tick, device=DeviceView(name="leaf1")) for tick in (1, 2)]
+    async with running(old) as services:
+        await services.ticks(["leaf1"], range(1, 4))
+        await services.change("leaf1:Ethernet0", State.REJECTED)
+        await services.producer.send_all(TOPOLOGY.message(each, key=each.key) for each in events)
+        await services.pool.execute("INSERT INTO checkpoints VALUES ('detect', 0, 1, 'someone', 500)")
+        before = await services.state()
+
+    async def command(settings, name):
+        with published(tmp_path / "settings.yaml", settings) as config:
+            return await asyncio.to_thread(main, [name, str(file), "--config", str(config)]), *capsys.readouterr()
+
+    assert (await command(new, "backup"))[0] == 2
+    assert list(tmp_path.iterdir()) == []
+    assert (await command(old, "backup"))[0] == 0
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert "overwrites nothing" in (await command(old, "backup"))[2]
+    assert "has tables" in (await command(old, "restore"))[2]
+    code, _, warnings = await command(new, "restore")
+    assert (code, "the topics are new" in warnings) == (0, True)
+    assert await records(new.kafka, TOPOLOGY) == events[1:]
+    async with running(new) as services:
+        assert await services.state() == before
+        assert await services.pool.fetchval("SELECT next_offset FROM checkpoints") == 0
+        await services.change("leaf2:Ethernet0", State.REJECTED)
+
+    await drop_schema(new.postgres)
+    with pytest.raises(InputError, match="another history"):
+        await restore(new, file)
+    async with open_unmigrated(new.postgres) as pool:
+        assert await pool.fetchval("SELECT current_schema()") is None
+
+
+async def test_a_backup_of_an_older_release_is_migrated_and_a_bad_one_is_refused(stack, tmp_path):
+    old, file, bad = private_settings(stack), tmp_path / "backup.zip", tmp_path / "bad.zip"
+    async with open_unmigrated(old.postgres) as pool, open_producer(old.kafka), pool.acquire() as connection:
+        await migrate(connection, old.postgres.schema, dict(list(known_migrations().items())[:9]))
+        await connection.execute("INSERT INTO seen_incidents VALUES ('abc', 7)")
+    await back_up(old, file)
+    new, whole = replace(old, postgres=private_settings(stack).postgres), file.read_bytes()
+
+    for content in (b"", whole[:-40], whole[:70] + bytes(range(200)) + whole[270:]):
+        bad.write_bytes(content)
+        with pytest.raises(InputError, match=r"not a backup|damaged"):
+            await restore(new, bad)
+    for edit, reason in [({"migrations": [1, 9000]}, "later release"), ({"format": 2}, "format 2")]:
+        with zipfile.ZipFile(file) as source, zipfile.ZipFile(bad, "w") as copy:
+            for name in source.namelist():
+                content = source.read(name)
+                copy.writestr(name, json.dumps(json.loads(content) | edit) if name == "manifest.json" else content)
+        with pytest.raises(InputError, match=reason):
+            await restore(new, bad)
+
+    await restore(new, file)
+    async with open_unmigrated(new.postgres) as pool:
+        assert await pool.fetchval("SELECT revision FROM seen_incidents WHERE seen_at IS NOT NULL") == 7
