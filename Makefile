@@ -13,13 +13,14 @@ SEED_PIP_FROM_APT = ( tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \
 	&& wheel=$$(echo "$$tmp"/usr/share/python-wheels/pip-*.whl) \
 	&& $(BIN)/python "$$wheel/pip" install --quiet --no-index "$$wheel" )
 
-.PHONY: help test demo bench generate
+.PHONY: help test demo bench chaos generate
 .NOTPARALLEL:
 
 help:
 	@echo "make demo      Play faults on a simulated cluster, through real Kafka and PostgreSQL (ARGS=--headless)"
 	@echo "make test      Run the linters, the type checker and the tests (ARGS go to pytest)"
 	@echo "make bench     Score detection on simulated faults, then play a healthy day of 512 hosts (slow)"
+	@echo "make chaos     Inject 200 faults into the running stack, and check that nothing is lost (slow; ARGS=--short)"
 	@echo "make generate  Rebuild the generated files"
 	@echo
 	@echo "Each does its own set-up and needs Python 3.11 or later (choose one with PYTHON=python3.12)."
@@ -37,6 +38,9 @@ demo: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.healthy_day
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m chaos $(ARGS)
 
 generate: $(INSTALLED)
 	$(BIN)/python -m tools.generate
