@@ -8,7 +8,7 @@ from grayline.gateway.assistant.ask import ask
 from grayline.gateway.assistant.question import Question, Turn
 from grayline.gateway.readmodel.memory import MemoryArchive
 from grayline.gateway.readmodel.model import ReadModel
-from grayline.model.clock import MINUTE
+from grayline.model.clock import MINUTE, to_datetime
 from grayline.model.errors import InputError
 from grayline.model.evidence import JobImpact
 from grayline.model.incidents import Status
@@ -218,6 +218,15 @@ async def test_a_fault_that_touches_a_job_is_called_its_cause_only_if_steps_suff
     assert (await asked(picture, "why is job 4102 slow")).statements[0].basis == "cause"
 
 
+async def test_an_old_cause_does_not_pass_for_that_of_a_later_slowdown():
+    picture = await cluster()
+    over = {"status": Status.RESOLVED, "resolved_at": to_datetime(NOW - 60 * MINUTE), "jobs": ["4103"]}
+    await picture.archive.keep_incident(incident("d" * 16, Kind.GPU_THERMAL, "node04:gpu0", NOW - 70 * MINUTE, **over))
+    first, second, *_ = (await asked(picture, "why is job 4103 slow")).statements
+    assert first.text.startswith("I do not know why job 4103 slowed from 2026-03-04 14:42:00")
+    assert "node04:gpu0" in second.text
+
+
 async def test_a_merged_incident_is_answered_by_the_one_that_it_joined():
     picture = await cluster()
     merged = incident(
@@ -266,6 +275,9 @@ async def test_a_follow_up_takes_what_it_lacks_from_earlier_turns(picture, befor
 
 async def test_this_means_the_page_in_view(picture):
     assert ODD_LOG in (await asked(picture, "what should I do", page=f"/incidents/{ODD_LOG}")).reading
+    earlier = (Turn(question="why is job 4101 slow"),)
+    moved_on = await asked(picture, "Why did this job slow down?", page="/jobs/4103", earlier=earlier)
+    assert moved_on.reading == "why job 4103 slowed or failed"
     on_a_port = await asked(picture, "what shares this failure domain", page="/devices/leaf2/ports/Ethernet0")
     assert on_a_port.reading == "what depends on leaf2:Ethernet0"
 

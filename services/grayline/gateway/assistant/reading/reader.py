@@ -35,6 +35,9 @@ async def read(question: Question, picture: Picture, now: datetime) -> Reading:
     """Raises InputError for a time that cannot be read."""
     zone = zone_named(question.timezone)
     reading = await _alone(question.question, picture, now, zone)
+    in_view = subjects_of_page(question.page)
+    if _lacks_a_subject(reading) and re.search(r"\b(this|here)\b", reading.text):
+        reading = replace(reading, subjects=in_view)
     for turn in reversed(question.earlier[-_TURNS_READ:]):
         if reading.intents and not _lacks_a_subject(reading):
             break
@@ -49,7 +52,7 @@ async def read(question: Question, picture: Picture, now: datetime) -> Reading:
             reading = replace(reading, intents=before.intents, window=window)
         if _lacks_a_subject(reading):
             reading = replace(reading, subjects=before.subjects)
-    return replace(reading, subjects=subjects_of_page(question.page)) if _lacks_a_subject(reading) else reading
+    return replace(reading, subjects=in_view) if _lacks_a_subject(reading) else reading
 
 
 def _lacks_a_subject(reading: Reading) -> bool:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from grayline.gateway import queries, views
 from grayline.gateway.assistant.inquiry import Inquiry
 from grayline.gateway.assistant.tools import incidents
-from grayline.gateway.assistant.tools.pace import SLOW, Pace, pace_of
+from grayline.gateway.assistant.tools.pace import SLOW, Pace, Stretch, pace_of
 from grayline.gateway.assistant.tools.requests import IncidentsWanted, JobDuring
 from grayline.gateway.assistant.wording import moment, percent, period
 from grayline.model.evidence import JobImpact
@@ -35,12 +35,19 @@ def _impact_on(job: str, incident: Incident) -> JobImpact:
     return next((each for each in incident.job_impact if each.id == job), JobImpact(job))
 
 
+def _over_at(incident: Incident) -> datetime:
+    return incident.resolved_at or datetime.max.replace(tzinfo=UTC)
+
+
+def _overlaps(incident: Incident, stretch: Stretch) -> bool:
+    return stretch.since <= _over_at(incident) and incident.started_at <= stretch.until
+
+
 def _is_cause(job: views.JobSummary, incident: Incident, pace: Pace) -> bool:
     """Whether the job was seen to suffer while it lasted."""
     slowdown = _impact_on(job.id, incident).slowdown
-    over_at = incident.resolved_at or datetime.max.replace(tzinfo=UTC)
-    slowed = any(each.since <= over_at and incident.started_at <= each.until for each in pace.slow)
-    slowed = slowed or pace.stumbled(incident.started_at, over_at)
+    over_at = _over_at(incident)
+    slowed = any(_overlaps(incident, each) for each in pace.slow) or pace.stumbled(incident.started_at, over_at)
     died = job.ended_at is not None and job.state == "failed" and job.ended_at <= over_at
     # With no steps to go by, nothing speaks against the diagnosis.
     suffered = incident.kind in _SYMPTOMS or slowed or died or slowdown is None or slowdown >= MEASURABLE
@@ -57,10 +64,10 @@ async def ranked_incidents(inquiry: Inquiry, detail: views.JobDetail) -> list[tu
 
     def weight(item: tuple[Incident, bool]) -> tuple[object, ...]:
         incident, is_cause = item
-        to_the_end = incident.resolved_at is None or incident.resolved_at >= detail.until
+        to_the_end = _over_at(incident) >= detail.until
         slowdown = _impact_on(job.id, incident).slowdown
         cost = round(MEASURABLE if slowdown is None else slowdown, 1)
-        return is_cause, bool(incident.root_cause), to_the_end, incident.severity.rank, cost, incident.started_at
+        return is_cause, to_the_end, bool(incident.root_cause), incident.severity.rank, cost, incident.started_at
 
     return sorted(found, key=weight, reverse=True)
 
@@ -75,40 +82,51 @@ async def why_job_slowed(inquiry: Inquiry, request: JobDuring) -> None:
         inquiry.suggest(f"Why did job {job.id} slow down?")
         return
     ranked = await ranked_incidents(inquiry, detail)
-    explained = any(is_cause for _, is_cause in ranked)
-    # A fault that pages leads the answer, unless the job slowed at another time than it.
-    leading = explained or (bool(ranked) and ranked[0][0].severity is not Severity.INFO and not pace.slow)
+    causes = [incident for incident, is_cause in ranked if is_cause]
+    riddles = [each for each in pace.slow if not any(_overlaps(cause, each) for cause in causes)]
+    riddle = max(riddles, key=lambda each: each.until, default=None)
+    # An old cause must not pass for that of a later slowdown.
+    outdated = riddle is not None and all(_over_at(cause) < riddle.since for cause in causes)
+    leading = bool(causes or (ranked and ranked[0][0].severity is not Severity.INFO)) and not outdated
     if not leading:
-        _say_unexplained(inquiry, detail, pace)
+        _say_unexplained(inquiry, detail, pace, riddle)
     for incident, is_cause in ranked[:_SHOWN]:
-        incidents.say_headline(inquiry, incident, "cause" if is_cause else "suspect")
-        if not is_cause:
-            text = f"That touches job {job.id}, but is not shown to have slowed it."
-            inquiry.say("measured", text, inquiry.of_incident(incident.id), inquiry.of_job(job.id))
-        if is_cause and not incident.root_cause:
-            inquiry.say("not_measured", "No component was found at fault for it.", inquiry.of_incident(incident.id))
-        impact = _impact_on(job.id, incident)
-        least = SLOW if job.state == "failed" else MEASURABLE
-        unmeasured = impact.slowdown is None and job.state != "failed"
-        if unmeasured or (impact.slowdown or 0) >= least:
-            incidents.say_impact(inquiry, incident, impact)
+        _say_incident(inquiry, job, incident, is_cause=is_cause)
     inquiry.say_more(len(ranked), _SHOWN, "incidents that name this job")
-    if leading and not explained:
-        _say_unexplained(inquiry, detail, pace)
-    if not explained:
+    if leading and (riddle or not causes):
+        _say_unexplained(inquiry, detail, pace, riddle)
+    if riddle or not causes:
         await _say_bystanders(inquiry, detail)
     _say_series(inquiry, detail, pace)
     if leading:
         incidents.say_proof(inquiry, ranked[0][0], _SHOWN)
         incidents.say_first_step(inquiry, await incidents.read_incident(inquiry, ranked[0][0].id))
     inquiry.suggest(f"What changed for job {job.id}?")
-    await incidents.say_blind_spots(inquiry, every=not explained)
+    await incidents.say_blind_spots(inquiry, every=bool(riddle or not causes))
 
 
-def _say_unexplained(inquiry: Inquiry, detail: views.JobDetail, pace: Pace) -> None:
+def _say_incident(inquiry: Inquiry, job: views.JobSummary, incident: Incident, *, is_cause: bool) -> None:
+    source, impact = inquiry.of_incident(incident.id), _impact_on(job.id, incident)
+    incidents.say_headline(inquiry, incident, "cause" if is_cause else "suspect")
+    if not is_cause:
+        text = f"Incident {incident.id} touches job {job.id}, but is not shown to have slowed it."
+        inquiry.say("measured", text, source, inquiry.of_job(job.id))
+    elif not incident.root_cause:
+        inquiry.say("not_measured", "No component was found at fault for it.", source)
+    # Beside a job's death, a small or unknown slowdown is no news.
+    if job.state == "failed":
+        worth_saying = (impact.slowdown or 0) >= SLOW
+    else:
+        worth_saying = impact.slowdown is None or impact.slowdown >= MEASURABLE
+    if worth_saying:
+        incidents.say_impact(inquiry, incident, impact)
+
+
+def _say_unexplained(inquiry: Inquiry, detail: views.JobDetail, pace: Pace, riddle: Stretch | None) -> None:
     job, when = detail.job, period(detail.since, detail.until)
     source = inquiry.of_job(job.id)
-    if pace.slow:
+    if riddle:
+        when = period(riddle.since, riddle.until)
         inquiry.say("not_measured", f"I do not know why job {job.id} slowed {when}: no incident explains it.", source)
     elif pace.whole:
         inquiry.say("measured", f"Job {job.id} shows no lasting slowdown {when}.", source)
