@@ -10,7 +10,7 @@ import yaml
 from grayline.cli.main import build_parser, main
 from grayline.cli.run import SERVICES
 from grayline.runtime.catalogue import catalogue
-from grayline.runtime.settings import values_of
+from grayline.runtime.settings import Settings, values_of
 from tests.support.chart import CHART, FULL, LEAST, ROOT, SIMULATOR, Release, component, run_helm
 
 PODS = (*SERVICES, "agent", "migrate")
@@ -55,6 +55,21 @@ def test_settings_load_and_name_exactly_the_mounted_files(full, service, tmp_pat
     assert named == {*own, *full.mounted(service, "secret"), *full.mounted(service, "configMap")}
     arguments = full.pod(service)["containers"][0]["args"]
     build_parser(arguments[0]).parse_args(arguments)
+
+
+def test_every_section_of_the_settings_reaches_some_service():
+    services = yaml.safe_load((CHART / "services.yaml").read_text()).values()
+    read = {key.partition(".")[0] for traits in services for key in traits["reads"]}
+    assert read | {"rpc", "health"} == set(Settings.__struct_fields__)
+
+
+def test_the_manuals_values_render_and_load(tmp_path):
+    files = []
+    for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)):
+        (file := tmp_path / f"values-{number}.yaml").write_text(block)
+        files += ["--values", file]
+    release = Release(*files)
+    assert {name for name in release.workloads if release.settings(name, tmp_path)} == set(PODS)
 
 
 def test_values_keep_their_types(full, tmp_path):
@@ -270,6 +285,7 @@ def test_a_long_release_name_still_gives_valid_distinct_names():
         ("settings.collector.inventory_file=/not/mounted", "inventory_file"),
         ("settings.collector.shards=2", "shards"),
         ("services.actuator.enabled=true", "needs services.remediation"),
+        ("services.agent.enabled=true,settings.agent=null", "needs settings.agent.token"),
         ("services.simulator.enabled=true", "disable both"),
         ("strimzi.enabled=true", "leave out settings.kafka.bootstrap"),
         ("services.actuator.service.type=LoadBalancer", "service"),

@@ -2,6 +2,9 @@ import asyncio
 
 import pytest
 
+from grayline.collector.core import Collector
+from grayline.collector.live import intake
+from grayline.collector.live.trouble import Trouble
 from grayline.model.findings import FindingBatch
 from grayline.runtime import outbox
 from grayline.runtime.bus import consume, consumer, open_producer
@@ -36,6 +39,20 @@ async def test_stopping_ends_the_record_in_hand_commits_it_and_empties_the_outbo
     async with open_offsets(settings.kafka) as offsets:
         assert await offsets.committed("test", FINDINGS.name, 0) == 2
     assert [record.value for record in await raw_records(settings.kafka, DIGESTS)] == [b"\0", b"\1"]
+
+
+async def test_a_stopping_collector_sends_the_tick_that_is_still_open(monkeypatch):
+    drain, ticks = Drain(), []
+    monkeypatch.setattr(intake, "DRAIN", drain)
+    collector = Collector(partitions=1, shard=0, shards=1, run=1, replayed=False)
+    taking = intake.Intake(collector, ticks.extend, clock=lambda: 1_800_000_001_000)
+    clock = asyncio.create_task(taking.keep_time(lambda: None))
+    await asyncio.sleep(0)
+    taking.receive("syslog", "node01", b"<3>Jan 15 08:00:01 node01 kernel: last words", Trouble("test"))
+    assert ticks == []
+    await drain.run(60)
+    clock.cancel()
+    assert [line.message for _, batch in ticks for line in batch.logs] == ["last words"]
 
 
 async def test_work_that_hangs_does_not_keep_a_service_from_stopping(caplog):

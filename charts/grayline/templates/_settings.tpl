@@ -105,7 +105,7 @@ These take a service (see services.yaml in this folder) and fill in its `own`: i
 {{- $_ := set .own.collector "spool_megabytes" (min 65536 (mul .values.spool.gibibytes 900)) -}}
 {{- if and $root.Values.services.agent.enabled (not .own.collector.agents) -}}
   {{- $tls := $root.Values.tls.enabled -}}
-  {{- $agents := dict "listen" (printf "%s:%v" $root.Values.cluster.listenAddress .ports.agents) "token" $root.Values.settings.agent.token -}}
+  {{- $agents := dict "listen" (printf "%s:%v" $root.Values.cluster.listenAddress .ports.agents) "token" (dig "agent" "token" nil $root.Values.settings) -}}
   {{- $_ := set $agents (ternary "tls" "plaintext" $tls) (ternary .identity true $tls) -}}
   {{- $_ := set .own.collector "agents" $agents -}}
 {{- end -}}

@@ -15,6 +15,9 @@
 {{- if and $services.agent.enabled (not $services.collector.enabled) (not (dig "agent" "url" "" .Values.settings)) }}
 {{- fail "services.agent needs services.collector, or settings.agent.url" }}
 {{- end }}
+{{- if and $services.agent.enabled (not (dig "agent" "token" "" .Values.settings)) (not (dig "collector" "agents" "" .Values.settings)) $services.collector.enabled }}
+{{- fail "services.agent needs settings.agent.token, or a listener of your own in settings.collector.agents" }}
+{{- end }}
 {{- range $name, $values := $services }}
   {{- if dig "autoscaling" "enabled" false $values }}
     {{- $most := int $values.autoscaling.maxReplicas }}
