@@ -45,6 +45,9 @@ def test_what_an_edit_removes_is_withdrawn(files):
     ("text", "value"),
     [
         ("speed: 400 GbE", "400G"),
+        ("speed: 400", "400G"),
+        ("speed: 100000", "100G"),
+        ("network: Back-end", "compute"),
         ("speed: 1.6T", "1600G"),
         ("speed: 2,5 Gb/s", "2.5G"),
         ("max_blocking: 4:3", "1.33"),
@@ -68,7 +71,7 @@ def test_spellings(text, value):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("defaults:\n  speed: 400", "with its unit"),
+        ("defaults:\n  speed: 100", "with its unit"),
         ("defaults:\n  mtu: 92160", "from 576 to 9216"),
         ("defaults:\n  power_domian: a", "did you mean power_domain"),
         ("defaults:\n  asn: 65000", "unknown key 'asn'"),

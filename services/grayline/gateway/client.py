@@ -101,6 +101,9 @@ class GatewayClient:
     async def failure_domain(self, query: queries.PlaceQuery) -> views.FailureDomain:
         return await self.call("failure_domain", query, views.FailureDomain)
 
+    async def acceptance(self, query: queries.Nothing) -> views.Acceptance:
+        return await self.call("acceptance", query, views.Acceptance)
+
     async def jobs(self, query: queries.JobsQuery) -> views.JobPage:
         return await self.call("jobs", query, views.JobPage)
 

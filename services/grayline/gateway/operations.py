@@ -118,6 +118,7 @@ _TABLE = (
     _read("device", "/devices/{device}", "A device with its ports, now or at an earlier time"),
     _read("port", "/devices/{device}/ports/{port:path}", "A port with its recent levels and those of its peers"),
     _read("failure_domain", "/devices/{device}/failure-domain", "What depends on a device or a component"),
+    _read("acceptance", "/acceptance", "The latest results of the acceptance checks"),
     _read("jobs", "/jobs", "List jobs"),
     _read("job", "/jobs/{id:path}", "A job's step time beside the pauses and marks on its paths"),
     _read("changes", "/changes", "List changes"),

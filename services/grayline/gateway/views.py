@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from grayline.model.acceptance import Report
 from grayline.model.audit import AuditRecord
 from grayline.model.changes import Change
 from grayline.model.evidence import Cable
@@ -274,6 +275,11 @@ class PortDetail(View, frozen=True, kw_only=True):
     peers: PortLevels
     jobs: list[JobSummary]
     incidents: list[IncidentSummary]
+
+
+class Acceptance(View, frozen=True, kw_only=True):
+    # Null until the processor has run the checks.
+    report: Report | None
 
 
 class FailureDomain(View, frozen=True, kw_only=True):

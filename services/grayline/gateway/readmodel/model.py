@@ -20,6 +20,7 @@ from grayline.gateway.readmodel.search import devices_like, ports_like
 from grayline.gateway.readmodel.troubles import Troubles
 from grayline.gateway.readmodel.unscheduled import Unscheduled
 from grayline.gateway.readmodel.ways import symptom_path
+from grayline.model.acceptance import Report
 from grayline.model.changes import Change, State
 from grayline.model.clock import MINUTE, to_datetime, to_millis
 from grayline.model.errors import InputError
@@ -55,6 +56,7 @@ class ReadModel:
     def __init__(self, archive: Archive, clock: Callable[[], int] | None = None) -> None:
         self.archive = archive
         self.map = FabricMap()
+        self.acceptance_report: Report | None = None
         self.now = clock or (lambda: self.map.tick)
         self._reach = Reach(self.map)
         self._unscheduled = Unscheduled(archive)
@@ -197,6 +199,9 @@ class ReadModel:
             cables=reach.cables(place),
             jobs=await self._jobs_using(place),
         )
+
+    async def acceptance(self, query: queries.Nothing) -> views.Acceptance:
+        return views.Acceptance(report=self.acceptance_report)
 
     async def jobs(self, query: queries.JobsQuery) -> views.JobPage:
         runs, cursor = _paged(await self.archive.runs(query), query, lambda run: f"{run.started_at}:{run.job.id}")

@@ -19,6 +19,8 @@ _SYNONYMS = {
     **dict.fromkeys(["true", "yes", "enabled", "enable"], ON),
     **dict.fromkeys(["false", "no", "disabled", "disable"], OFF),
     "oob": "out-of-band",
+    "backend": "compute",
+    "frontend": "in-band",
     "prod": "production",
     "rsfec": "rs",
     "baser": "fc",
@@ -94,6 +96,11 @@ def _one_of(*words: str, off: str = OFF) -> Reader:
 
 
 def _speed(text: str) -> str:
+    # Without a unit, these can only be gigabits, and whole thousands only megabits. 100 could be either.
+    if text in ("25", "40", "50", "200", "400", "800", "1600"):
+        text += "G"
+    elif re.fullmatch("[1-9][0-9]{0,3}000", text):
+        text = f"{text[:-3]}G"
     if not (found := _SPEED.fullmatch(text)) or not (number := float(found[1].replace(",", "."))):
         raise ValueError("must be a speed with its unit, such as 400G")
     return f"{number * {'M': 1e-3, 'G': 1, 'T': 1e3}[found[2].upper()]:g}G"

@@ -5,6 +5,7 @@
 //   render(data, route)   elements; it is called again on every live update, so it keeps no state
 //   nav                   {label, icon, key, count(overview)} for an entry of its own, or else
 //   under                 the path of the entry that it belongs to
+import acceptance from "./acceptance.js";
 import audit from "./audit.js";
 import change from "./change/index.js";
 import changes from "./changes.js";
@@ -26,6 +27,7 @@ export const VIEWS = [
   fabric,
   device,
   port,
+  acceptance,
   jobs,
   job,
   changes,
