@@ -33,7 +33,7 @@ from grayline.runtime.retention import keep_pruning
 from grayline.runtime.rpc import is_loopback
 from grayline.runtime.settings import Secret, Settings, required
 from grayline.runtime.settings.chatops import ChatopsSettings
-from grayline.runtime.settings.section import split_address
+from grayline.runtime.settings.section import Section, split_address
 from grayline.runtime.topics import INCIDENTS, Topic
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,9 @@ def _check(own: ChatopsSettings) -> None:
     people_keys(own)
     if not (own.server_tls or own.allow_plaintext or is_loopback(own.listen)):
         raise InputError(f"{own.listen} is not on loopback: set chatops.server_tls, or chatops.allow_plaintext")
-    sections = {**own.receivers, **({"slack": own.slack} if own.slack else {})}
+    sections: dict[str, Section] = {**own.receivers, **({"slack": own.slack} if own.slack else {})}
+    if own.slack and own.slack.gateway:
+        sections["slack.gateway"] = own.slack.gateway
     for name, section in sections.items():
         for key, value in asdict(section).items():
             if key == "url":

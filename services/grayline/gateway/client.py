@@ -118,8 +118,10 @@ class GatewayClient:
 
 
 @asynccontextmanager
-async def open_gateway(settings: GatewaySettings, token: Secret) -> AsyncIterator[GatewayClient]:
+async def open_gateway(
+    settings: GatewaySettings, token: Secret, seconds: float = TIMEOUT_SECONDS
+) -> AsyncIterator[GatewayClient]:
     if not settings.allow_plaintext:
         require_secure(settings.origin, "gateway.url", ", or set gateway.allow_plaintext")
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as session:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as session:
         yield GatewayClient(session, settings, token)

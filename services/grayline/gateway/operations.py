@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_type_hints
 
 from grayline.gateway import queries, views
 from grayline.gateway.access.callers import Caller
+from grayline.gateway.assistant.question import Question
 from grayline.gateway.picture import Picture
 from grayline.gateway.report import markdown_report
+from grayline.model.answers import Answer
 from grayline.model.changes import Change
 from grayline.model.incidents import Incident
 from grayline.model.roles import Role
@@ -76,6 +78,14 @@ async def _report(gateway: "Gateway", _: Caller, query: queries.ById) -> str:
     return markdown_report(await gateway.picture.incident(query))
 
 
+async def _ask(gateway: "Gateway", _: Caller, question: Question) -> Answer:
+    # Not at the top: every command that calls the gateway imports this table.
+    from grayline.gateway.assistant.ask import ask
+
+    own = gateway.settings.gateway
+    return await ask(gateway.picture, question, own.assistant, own.origin)
+
+
 async def _me(_: "Gateway", caller: Caller, __: queries.Nothing) -> views.Identity:
     return views.Identity(name=caller.name, role=caller.role, person=caller.person, csrf_token=caller.csrf_token)
 
@@ -101,6 +111,8 @@ _TABLE = (
     _read("overview", "/overview", "Live incidents by impact, the figures of a window, and blind spots"),
     _read("search", "/search", "Find a device, port, job, incident or change"),
     _read("history", "/history", "What changed: ports, devices, jobs, incidents and changes"),
+    Operation("ask", "POST", "/ask", Role.VIEWER, "Ask the assistant; every claim cites its evidence",
+              Question, Answer, _ask),
     _read("incidents", "/incidents", "List incidents, in brief"),
     _read("full_incidents", "/incident-records", "List incidents, each whole"),
     _read("incident", "/incidents/{id}", "An incident with its timeline, changes and devices"),

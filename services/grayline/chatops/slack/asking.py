@@ -12,7 +12,6 @@ from grayline.chatops.cards import clip, one_line
 from grayline.model.answers import LABELS, Answer
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.http import open_session
-from grayline.protocols.webhooks import require_tls
 from grayline.runtime.settings.assistant import WAIT_SECONDS
 from grayline.runtime.settings.chatops import SlackGateway
 
@@ -33,7 +32,6 @@ class _Problem(msgspec.Struct):
 async def ask_gateway(gateway: SlackGateway | None, text: str) -> Answer:
     if gateway is None:
         raise InputError("questions need chatops.slack.gateway")
-    require_tls(gateway.url, "chatops.slack.gateway.url", allow_plaintext=False)
     try:
         async with (
             asyncio.timeout(WAIT_SECONDS),
