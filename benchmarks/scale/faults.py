@@ -51,7 +51,7 @@ def delays(planted: Sequence[Planted], incidents: Sequence[Incident]) -> list[fl
     """The seconds of input time that each fault took to be paged. Raises MissedError."""
     unclaimed, found = pages(incidents), []
     for fault in planted:
-        match = next((each for each in unclaimed if each.kind is fault.kind and fault.place in each.root_cause), None)
+        match = next((each for each in unclaimed if each.kind is fault.kind and _names(each, fault.place)), None)
         if match is None:
             paged = "; ".join(map(describe, pages(incidents)[:5])) or "nothing"
             raise MissedError(f"missed {fault.kind} at {fault.place}; paged for {paged}")
@@ -60,3 +60,9 @@ def delays(planted: Sequence[Planted], incidents: Sequence[Incident]) -> list[fl
     if unclaimed:
         raise MissedError(f"{len(unclaimed)} false pages, first {describe(unclaimed[0])}")
     return found
+
+
+def _names(incident: Incident, place: Place) -> bool:
+    return any(
+        cause.device == place.device and place.component in (None, cause.component) for cause in incident.root_cause
+    )

@@ -7,6 +7,8 @@ CREATE TABLE checkpoints (
     owner text NOT NULL,
     next_offset bigint NOT NULL DEFAULT 0,
     saved_at timestamptz,
+    -- How far its owner has come, saved or not. The other partitions do not run far ahead of this.
+    tick bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (stage, partition)
 );
 

@@ -60,7 +60,9 @@ def capture(tmp_path_factory):
     return Capture(path, start, analyzed)
 
 
-async def test_two_collectors_two_workers_and_a_sigkill_in_mid_fault_change_no_field(stack, capture, tmp_path):
+async def test_two_collectors_one_two_and_three_workers_and_a_sigkill_in_mid_fault_change_no_field(
+    stack, capture, tmp_path
+):
     # With so long an interval, only a rebalance saves a checkpoint, so the test decides when one is taken.
     settings = private_settings(stack, kafka={"partitions": 4}, processor={"checkpoint_seconds": 3600})
     unsent = [
@@ -89,15 +91,15 @@ async def test_two_collectors_two_workers_and_a_sigkill_in_mid_fault_change_no_f
         rows = await pool.fetch("SELECT stage, partition, owner FROM checkpoints")
         return {(row["stage"], row["partition"]): workers[int(row["owner"].rpartition("/")[2])] for row in rows}
 
-    async def both_detect():
-        return {name for (stage, _), name in (await owners()).items() if stage == "detect"} == {"first", "second"}
+    async def detecting(*names):
+        return {name for (stage, _), name in (await owners()).items() if stage == "detect"} == set(names)
 
     async with open_database(settings.postgres) as pool:
         with running_deployment(settings, tmp_path, ["dedup"]) as deployment:
             workers = {deployment.start("processor", "first").pid: "first"}
             await play_until(checkpoint_tick)
             workers[deployment.start("processor", "second").pid] = "second"
-            await eventually(both_detect)
+            await eventually(lambda: detecting("first", "second"))
             await play_until(kill_tick)
 
             live = await queries.newest_first(pool, live_only=True)
@@ -107,8 +109,13 @@ async def test_two_collectors_two_workers_and_a_sigkill_in_mid_fault_change_no_f
             victim = (await owners())["correlate", 0]
             deployment.kill(victim)
 
+            running = ["first" if victim == "second" else "second", "third", "fourth"]
+            await play_until(kill_tick + MINUTE)
+            workers |= {deployment.start("processor", name).pid: name for name in running[1:]}
+            await eventually(lambda: detecting(*running))
             await play_until(last_tick)
-            deployment.stop("first" if victim == "second" else "second")
+            for name in running:
+                deployment.stop(name)
             stored = await drained_incidents(settings, deployment.check, print)
 
     assert by_id(stored) == by_id(capture.analyzed)

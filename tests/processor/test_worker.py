@@ -1,11 +1,14 @@
 """Faust workers on the real broker, with a stage whose running totals expose any lost or repeated message."""
 
+import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import aiohttp
 import pytest
 
-from grayline.local.processes import Supervisor
+from grayline.local.processes import Supervisor, free_port
 from grayline.local.settings_file import published
 from grayline.model.telemetry import TelemetryBatch
 from grayline.processor.checkpoints import Checkpoints
@@ -30,13 +33,13 @@ class Rig:
         command = [sys.executable, "-m", "tests.support.summing_worker", self.file]
         return self.supervisor.start(name, command, cwd=ROOT, env=env)
 
-    async def send(self, numbers):
+    async def send(self, numbers, partitions=PARTITIONS):
         await self.producer.send_all(
             TELEMETRY.message(
                 TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=0, complete=True), partition=partition
             )
             for number in numbers
-            for partition in PARTITIONS
+            for partition in partitions
         )
 
     async def checkpoints(self):
@@ -111,6 +114,30 @@ async def test_after_sigkill_work_resumes_from_the_checkpoint_though_faust_commi
     await eventually(lambda: rig.saved_at(20))
     pieces = await rig.pool.fetch("SELECT * FROM checkpoint_pieces")
     assert [int(row["content"]) for row in pieces] == [210 for _ in PARTITIONS]
+    await rig.assert_summed_up_to(20)
+
+
+async def test_partitions_wait_for_one_that_is_behind_and_their_lag_shows(rig):
+    port = free_port()
+
+    async def lags():
+        rig.supervisor.check()
+        with suppress(aiohttp.ClientError):
+            async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as page:
+                lag = r'^grayline_consumer_lag_records{.*partition="(\d)".*} (\d+)'
+                return {int(number): int(count) for number, count in re.findall(lag, await page.text(), re.MULTILINE)}
+
+    async def held_back():
+        return await lags() == {0: 0, 1: 15, 2: 15, 3: 15}
+
+    await rig.send([1, 2])
+    rig.start("worker", {"MAX_LEAD_BYTES": "1", "GRAYLINE_HEALTH__LISTEN": f"127.0.0.1:{port}"})
+    await eventually(lambda: rig.saved_at(2))
+    await rig.send(range(3, 21), partitions=[1, 2, 3])
+    await eventually(held_back)
+
+    await rig.send(range(3, 21), partitions=[0])
+    await eventually(lambda: rig.saved_at(20))
     await rig.assert_summed_up_to(20)
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from grayline.model.findings import FindingBatch
+from grayline.processor import lead
 from grayline.processor.worker import run_worker
 from grayline.runtime.bus import RejectedError
 from grayline.runtime.lifetime import run_service
@@ -23,11 +24,13 @@ class Sum:
     def __init__(self, settings, partition, snapshot):
         self.partition = partition
         self.total = int(snapshot or 0)
+        self.tick = 0
 
     def accept(self, record, appended_at):
         if record.sequence < 0:
             raise RejectedError("a negative number")
         self.total += record.sequence
+        self.tick = record.sequence
         if str(record.sequence) == os.environ.get("FAIL_AT"):
             raise RuntimeError("a bug in the stage")
         return [FINDINGS.message(FindingBatch(tick=record.sequence, part=self.partition, healthy=[str(self.total)]))]
@@ -37,4 +40,5 @@ class Sum:
 
 
 if __name__ == "__main__":
+    lead.MAX_LEAD_BYTES = int(os.environ.get("MAX_LEAD_BYTES", lead.MAX_LEAD_BYTES))
     run_service("processor", partial(run_worker, stages=[Sum]), load_settings(Path(sys.argv[1])))

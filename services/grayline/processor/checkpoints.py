@@ -72,6 +72,17 @@ class Checkpoints:
                 return False
         return True
 
+    async def report(self, partition: int, tick: int) -> int:
+        """Tells how far the partition has come, and returns how far the slowest of the stage has."""
+        slowest = await self._pool.fetchval(
+            "WITH told AS (UPDATE checkpoints SET tick = $3 WHERE stage = $1 AND partition = $2 AND tick < $3)"
+            " SELECT least(min(tick), $3) FROM checkpoints WHERE stage = $1 AND partition <> $2",
+            self._stage,
+            partition,
+            tick,
+        )
+        return int(slowest)
+
     async def offsets(self) -> dict[int, int]:
         rows = await self._pool.fetch("SELECT partition, next_offset FROM checkpoints WHERE stage = $1", self._stage)
         return {row["partition"]: row["next_offset"] for row in rows}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from aiokafka import ConsumerRecord
 
 from grayline.processor.checkpoints import Checkpoints
+from grayline.processor.lead import Lead
 from grayline.processor.pacing import CheckpointPace, TimedPieces
 from grayline.processor.stage import Stage
 from grayline.runtime import metrics
@@ -22,6 +23,7 @@ from grayline.runtime.settings import Settings
 
 log = logging.getLogger(__name__)
 GROUP = "processor"
+_REPORT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class OwnedPartition:
     """Feeds a stage every record after its checkpoint, once and in order, whatever Faust delivers.
 
     Faust commits on its own schedule, so after a handover it may start before the checkpoint (those records are
-    skipped) or after it (the gap is read here).
+    skipped) or after it (the gap is read here). Records that are put off, because the partition is too far ahead of
+    the others, become such a gap too.
     """
 
     def __init__(self, stage: type[Stage], number: int, connections: Connections, heartbeat: Heartbeat) -> None:
@@ -49,12 +52,17 @@ class OwnedPartition:
         self._state: Stage | None = None
         self._epoch = self._next_offset = self._saved_offset = 0
         self._pace = CheckpointPace(connections.settings.processor.checkpoint_seconds, time.monotonic())
+        self._lead = Lead(connections.settings.kafka.partitions)
+        self._reported_tick, self._reported_at = 0, 0.0
+        # Faust has delivered everything before this, though some of it may have been put off.
+        self._offered = 0
 
     async def offer(self, record: ConsumerRecord) -> None:
         async with self._busy:
             await self._claim()
+            self._offered = record.offset + 1
             await self._read_up_to(record.offset)
-            if record.offset == self._next_offset:
+            if record.offset == self._next_offset and not self._lead.too_long:
                 await self._process(record)
 
     async def tend(self) -> None:
@@ -63,17 +71,19 @@ class OwnedPartition:
             return
         async with self._busy:
             await self._claim()
+            await self._keep_in_step()
+            await self._read_up_to(self._offered)
             await self._save_if_due()
 
     async def caught_up(self) -> bool:
-        """Whether nothing is left to read. Faust may have committed past messages that a rebalance threw away."""
+        """Whether it has nothing that it may read. Faust may have committed past messages that a rebalance dropped."""
         end = await self._end()
         if self._next_offset < end and not self._busy.locked():
             async with self._busy:
                 await self._read_what_faust_committed(end)
         if self._epoch and not self._released:
             metrics.LAG.set(max(0, end - self._next_offset), self._stage.name, str(self._number))
-        return self._state is not None and self._next_offset >= end
+        return self._state is not None and (self._next_offset >= end or self._lead.too_long)
 
     async def release(self) -> None:
         self._released = True
@@ -105,14 +115,14 @@ class OwnedPartition:
         await self._read_up_to(min(committed, end))
 
     async def _read_up_to(self, stop: int) -> None:
-        if self._state is None or self._next_offset >= stop:
+        if self._state is None or self._next_offset >= stop or self._lead.too_long:
             return
         gap = self._connections.offsets.read(self._stage.source.name, self._number, self._next_offset, stop)
         async with aclosing(gap):
             async for record in gap:
                 self._pass_expired(record.offset)
                 await self._process(record)
-                if self._state is None or self._released:
+                if self._state is None or self._released or self._lead.too_long:
                     return
         self._pass_expired(stop)
 
@@ -136,9 +146,20 @@ class OwnedPartition:
                 await producer.dead_letter(record, self._stage.name, str(error))
             else:
                 await producer.send_all(messages)
+                if messages and state.tick is not None:
+                    self._lead.note(state.tick, sum(len(message.value) for message in messages))
         self._state, self._next_offset = state, record.offset + 1
         self._heartbeat()
+        await self._keep_in_step()
         await self._save_if_due()
+
+    async def _keep_in_step(self) -> None:
+        tick = self._state.tick if self._state else None
+        if tick is None or time.monotonic() < self._reported_at + _REPORT_SECONDS:
+            return
+        if tick != self._reported_tick or self._lead.too_long:
+            self._reported_tick, self._reported_at = tick, time.monotonic()
+            self._lead.follow(await self._checkpoints.report(self._number, tick))
 
     async def _save_if_due(self) -> None:
         if self._pace.is_due(time.monotonic()):

@@ -15,6 +15,10 @@ class Stage(Protocol):
 
     def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None: ...
 
+    @property
+    def tick(self) -> int | None:
+        """How far its output has come, if the next stage waits for every partition to come as far."""
+
     def accept(self, record: Any, appended_at: int) -> list[Message]:
         """May raise RejectedError, with its state unchanged."""
 

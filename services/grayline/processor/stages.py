@@ -26,6 +26,10 @@ class Detect:
         tuning = settings.detection
         self._detector = Detector(partition, settings.kafka.partitions, tuning, snapshot, read_pins(tuning))
 
+    @property
+    def tick(self) -> int:
+        return self._detector.tick
+
     def accept(self, record: Any, appended_at: int) -> list[Message]:
         try:
             digests = self._detector.accept(record, appended_at)
@@ -40,6 +44,7 @@ class Detect:
 class Correlate:
     name: ClassVar[str] = "correlate"
     source: ClassVar[Topic[Any]] = DIGESTS
+    tick = None
 
     def __init__(self, settings: Settings, partition: int, snapshot: bytes | None) -> None:
         self._correlator = Correlator(settings.detection, snapshot)

@@ -48,6 +48,11 @@ class Detector:
         self._table["pinned"][: self._table.size] = False
         self._pin_from(0)
 
+    @property
+    def tick(self) -> int:
+        """The last that it closed."""
+        return self._gate.closed
+
     def state(self) -> DetectorState:
         """Not a copy: save it before the next batch."""
         return DetectorState(self._gate, self._names, self._standing, self._table.saved())

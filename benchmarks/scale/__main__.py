@@ -1,0 +1,164 @@
+"""Measures grayline against its performance targets. Exits 1 if one is missed."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.scale.bulk import BulkRun, run_bulk
+from benchmarks.scale.faults import MissedError
+from benchmarks.scale.live import LiveRun, run_live
+from benchmarks.scale.logs import run_logs
+from benchmarks.scale.switches import Protocol
+from benchmarks.scale.usage import GIB
+from grayline.local.stack import Stack, running_stack
+from grayline.local.tools import to_stderr
+
+_CAPTURES = Path(__file__).resolve().parents[3] / "shared/captures/practice"
+_LARGEST, _STORM = 400_000, 100_000
+_LIVE_INTERFACES, _LIVE_SECONDS = 40_000, 120
+_MILLION = 1e6
+# Memory counts as flat if the last third of the run peaks no higher than this over the middle third.
+_FLAT = 1.05
+
+
+class Figure(NamedTuple):
+    what: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        return not (self.at_least or -np.inf) <= self.value <= (self.at_most or np.inf)
+
+    def __str__(self) -> str:
+        target = f"at least {self.at_least:g}" if self.at_least else f"at most {self.at_most:g}" if self.at_most else ""
+        verdict = "MISSED" if self.missed else "met" if target else ""
+        return f"{self.what:<72}{self.value:>10.4g}  {target:<15}{verdict}".rstrip()
+
+
+class Runs:
+    def __init__(self, cleanup: ExitStack, minutes: int) -> None:
+        self._cleanup, self._minutes = cleanup, minutes
+        self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="grayline-bench-")))
+
+    @cached_property
+    def _stack(self) -> Stack:
+        return self._cleanup.enter_context(running_stack(self._folder / "stack", to_stderr))
+
+    def _live(self, protocol: Protocol) -> LiveRun:
+        return run_live(self._stack, self._folder / protocol, protocol, _LIVE_INTERFACES, _LIVE_SECONDS)
+
+    def pages(self) -> Iterator[Figure]:
+        run = self._live("pages")
+        yield from _live_figures("pages", run, 1)
+        ours = run.samples / sum(
+            run.cpu_seconds[each] for each in ("collector", "kafka", "processor", "dedup", "postgres")
+        )
+        theirs = run.rival_samples / (run.cpu_seconds["prometheus"] + run.cpu_seconds["alertmanager"])
+        yield Figure("pages: whole path, million samples a CPU-second", ours / _MILLION)
+        yield Figure("pages: Prometheus and Alertmanager, million samples a CPU-second", theirs / _MILLION)
+        yield Figure("pages: whole path over Prometheus and Alertmanager", ours / theirs, at_least=3)
+
+    def sonic(self) -> Iterator[Figure]:
+        return _live_figures("SONiC gNMI", self._live("sonic"), 1)
+
+    def leaves(self) -> Iterator[Figure]:
+        return _live_figures("per-leaf gNMI", self._live("leaves"), 0.7)
+
+    def processor(self) -> Iterator[Figure]:
+        costs = []
+        for interfaces, minutes in ((4000, 30), (40_000, 10), (_LARGEST, self._minutes)):
+            largest = interfaces == _LARGEST
+            run = run_bulk(self._stack, self._folder / str(interfaces), interfaces, minutes, _STORM if largest else 0)
+            costs.append(run.cpu_seconds["processor"] / run.samples)
+            yield from _bulk_figures(run, largest)
+        yield Figure(
+            "processor: highest cost a sample over lowest, across the sizes", max(costs) / min(costs), at_most=1.5
+        )
+
+    def logs(self) -> Iterator[Figure]:
+        run = run_logs()
+        yield Figure("logs: thousand lines a CPU-second, decoding", run.lines / run.collector_seconds / 1000)
+        yield Figure("logs: thousand lines a CPU-second, processing", run.lines / run.processor_seconds / 1000)
+        both = run.lines / (run.collector_seconds + run.processor_seconds)
+        yield Figure("logs: thousand lines a CPU-second, both", both / 1000, at_least=50)
+
+    def analyze(self) -> Iterator[Figure]:
+        seconds = []
+        for capture in sorted(_CAPTURES.glob("*.jsonl.xz")):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            subprocess.run([sys.executable, "-m", "grayline", "analyze", capture], check=True, capture_output=True)
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+        if not seconds:
+            to_stderr(f"analyze was not measured: there are no captures in {_CAPTURES}")
+            return
+        yield Figure(f"analyze: CPU-seconds, median of {len(seconds)} captures", float(np.median(seconds)))
+        yield Figure("analyze: CPU-seconds, slowest capture", max(seconds), at_most=5)
+
+
+def _live_figures(name: str, run: LiveRun, target: float) -> Iterator[Figure]:
+    yield Figure(f"{name}: million samples", run.samples / _MILLION)
+    yield from (Figure(f"{name}: CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
+    rate = run.samples / run.cpu_seconds["collector"] / _MILLION
+    yield Figure(f"{name}: collector, million samples a CPU-second", rate, at_least=target)
+    slowest = float(np.quantile(run.latencies, 0.99, method="higher"))
+    yield Figure(f"{name}: seconds from deciding tick to topic, p99 of {len(run.latencies)}", slowest, at_most=2)
+
+
+def _bulk_figures(run: BulkRun, largest: bool) -> Iterator[Figure]:
+    name = f"{run.interfaces:,} interfaces"
+    yield Figure(f"{name}: million series", run.series / _MILLION)
+    yield Figure(f"{name}: million samples in {len(run.resident)} minutes", run.samples / _MILLION)
+    yield Figure(f"{name}: hosts replaced, beside {run.jobs} jobs started", run.replaced_hosts)
+    yield Figure(f"{name}: processor's CPU-seconds in the first two minutes", run.start_up_seconds)
+    yield from (Figure(f"{name}: CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
+    rate = run.samples / run.cpu_seconds["processor"] / _MILLION
+    yield Figure(f"{name}: processor, million samples a CPU-second", rate, at_least=3 if largest else None)
+    yield Figure(f"{name}: processor's peak memory, GiB", run.peak / GIB, at_most=4)
+    _, middle, last = (max(third) for third in np.array_split(run.resident, 3))
+    yield Figure(f"{name}: memory in the last third over the middle one", last / middle, at_most=_FLAT)
+    yield Figure(f"{name}: seconds of input until a degrading link is named", run.link_named_after, at_most=60)
+    if run.storm_cpu_seconds is not None:
+        yield Figure(f"{name}: extra CPU-seconds for a storm on {_STORM:,} ports", run.storm_cpu_seconds, at_most=10)
+
+
+RUNS: dict[str, Callable[[Runs], Iterator[Figure]]] = {
+    run.__name__: run for run in (Runs.logs, Runs.analyze, Runs.pages, Runs.sonic, Runs.leaves, Runs.processor)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("runs", nargs="*", metavar="RUN", help=f"any of {', '.join(RUNS)} (default: all)")
+    parser.add_argument("--minutes", type=int, default=60, help="of input for the largest cluster (default 60)")
+    args = parser.parse_args()
+    if set(args.runs) - RUNS.keys() or args.minutes < 3:
+        parser.error(f"the runs are {', '.join(RUNS)}, and --minutes must be at least 3")
+    # Each simulated switch listens on a port of its own.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    failed = False
+    with ExitStack() as cleanup:
+        runs = Runs(cleanup, args.minutes)
+        for name in args.runs or RUNS:
+            try:
+                for figure in RUNS[name](runs):
+                    print(figure, flush=True)
+                    failed |= figure.missed
+            except MissedError as error:
+                print(f"{name}: the run does not count: {error}", flush=True)
+                failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
