@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count, cycle
 
 from chaos.checker import is_about
@@ -32,22 +33,21 @@ class Workload:
 
     async def run(self) -> None:
         """Until `end`, and then until every fault has its incident and no push is under way."""
-        async with asyncio.TaskGroup() as group:
-            deciding = group.create_task(self._decide())
-            await asyncio.gather(
-                self._fail_uplinks(),
-                *(self._fail_host(number, host.name) for number, host in enumerate(self._fabric.hosts)),
-                *(self._tune(each.name) for each in self._fabric.switches if each.role == "spine"),
-            )
-            await self._observer.until("the last changes to end", self._is_quiet)
-            deciding.cancel()
+        await asyncio.gather(
+            self._decide(),
+            self._fail_uplinks(),
+            *(self._fail_host(number, host.name) for number, host in enumerate(self._fabric.hosts)),
+            *(self._tune(each.name) for each in self._fabric.switches if each.role == "spine"),
+        )
+        await self._observer.until("the last changes to end", partial(self._is_quiet, time.time()))
 
     def end(self) -> None:
         self._ending.set()
 
-    def _is_quiet(self) -> bool:
-        changes = self._observer.changes
-        return not any(each.state.in_flight or each.state is State.APPROVED for each in changes)
+    def _is_quiet(self, since: float) -> bool:
+        """An earlier sample may not show the last approval."""
+        busy = any(each.state.in_flight or each.state is State.APPROVED for each in self._observer.changes)
+        return not busy and self._site.evidence.samples[-1].time > since
 
     async def _rest(self, seconds: float) -> bool:
         """Whether to go on afterwards."""
