@@ -38,6 +38,7 @@ demo: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.healthy_day
+	$(BIN)/python -m benchmarks.gateway
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m chaos $(ARGS)

@@ -138,3 +138,11 @@ async def test_a_change_that_could_not_be_undone_gets_through_a_silence(office, 
     assert is_open == [True]
     loud = {"endpoints": '"wakes": true', "slack": "S0ONCALL", "servicenow": '"urgency": "1"'}.get(kind, "critical")
     assert all(part in json.dumps(held[-1]) for part in ("the undo was refused", loud))
+
+
+@pytest.mark.parametrize("kind", ["slack", "pagerduty", "servicenow", "alertmanager"])
+async def test_a_page_links_to_its_incident_in_the_console(office, kind):
+    await office.start(kind, console_url="https://grayline.example/")
+    incident = await office.incident()
+    await office.run()
+    assert f"https://grayline.example/incidents/{incident.id}" in json.dumps(VIEWS[kind](office.mocks[kind])[0])

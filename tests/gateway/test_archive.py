@@ -141,6 +141,19 @@ async def test_the_overview_ranks_by_impact_and_counts_its_window(model):
     assert [each.text for each in overview.blind_spots] == ["No telemetry has been processed yet."]
 
 
+async def test_the_live_incidents_follow_few_updates_and_many(model):
+    async def live():
+        return sum((await model.overview(queries.OverviewQuery())).live_counts.values())
+
+    await model.archive.keep_incident(incident())
+    assert await live() == 1
+    await model.archive.keep_incident(replace(incident(), revision=2, status=Status.RESOLVED))
+    assert await live() == 0
+    for number in range(210):
+        await model.archive.keep_incident(replace(incident(), id=str(number)))
+    assert await live() == 210
+
+
 async def test_the_fabric_can_be_seen_as_it_was(model):
     view = fabric(START)
     before = TopologyEvent(START, device=view.devices["leaf1"])

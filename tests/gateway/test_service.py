@@ -4,17 +4,21 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import grpc
 import pytest
+import requests
 import yaml
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.serialization import MessageField, SerializationContext
+from msgspec.structs import replace
 
 from grayline.cli.main import main
+from grayline.gateway.service import serve
 from grayline.local.deployment import loopback_address
 from grayline.model.vitals import JobSample, Vitals
 from grayline.protocols.dedup import open_dedup
@@ -22,17 +26,18 @@ from grayline.protocols.generated import gateway_pb2 as wire
 from grayline.protocols.generated.gateway_pb2_grpc import GatewayStub
 from grayline.protocols.vitals import VITALS
 from grayline.runtime.settings import values_of
+from grayline.runtime.settings.health import HealthSettings
 from tests.support.change_rig import now
-from tests.support.gateways import live_site, until
+from tests.support.gateways import Site, live_site, running, until
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(scope="module")
 def site(stack, tmp_path_factory):
-    with live_site(stack, tmp_path_factory.mktemp("gateway")) as running:
-        running.uplink = running.fault("leaf1:Ethernet8")
-        yield running
+    with live_site(stack, tmp_path_factory.mktemp("gateway")) as live:
+        live.uplink = live.fault("leaf1:Ethernet8")
+        yield live
 
 
 @pytest.fixture
@@ -132,6 +137,23 @@ def test_a_jobs_samples_come_from_the_topic(site):
     site.background.run(site.rig.producer.send(VITALS.message(vitals)))
     [point] = until(lambda: site.get("jobs/4711")["series"])
     assert (point["step_seconds"], point["paused"], point["marked"]) == (2.5, 0.25, None)
+
+
+def test_a_new_replica_is_ready_with_the_whole_fabric_and_adds_no_history(site):
+    own = replace(site.settings.gateway, listen=loopback_address(), grpc_listen=None)
+    settings = replace(site.settings, gateway=own, health=HealthSettings(listen=loopback_address()))
+    replica = Site(settings, site.background)
+
+    def ready():
+        with suppress(requests.ConnectionError):
+            return requests.get(f"http://{settings.health.listen}/readyz").ok
+
+    until(lambda: site.get("overview")["fabric"]["device_count"] == 5)
+    history = site.get("history", device="leaf1")
+    with site.background.entered(running(serve(settings))):
+        until(ready)
+        assert replica.get("devices/leaf1")["device"] == site.get("devices/leaf1")["device"]
+        assert replica.get("history", device="leaf1") == history
 
 
 def test_a_generated_grpc_client_reads_and_acts(site):

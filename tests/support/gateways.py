@@ -76,7 +76,7 @@ class Site:
 
 
 @asynccontextmanager
-async def _running(*loops):
+async def running(*loops):
     tasks = [asyncio.create_task(loop) for loop in loops]
     try:
         yield tasks
@@ -94,7 +94,7 @@ def gateway_alone(settings):
     with running_background() as background, background.entered(serving(settings)) as (gateway, archive):
         site = Site(settings, background)
         site.gateway, site.archive = gateway, archive
-        with background.entered(_running(gateway.watchtower.run(unwatched))):
+        with background.entered(running(gateway.watchtower.run(unwatched))):
             yield site
 
 
@@ -144,7 +144,7 @@ async def _services(stack, folder, **sections):
         addresses = {name: getattr(rpc, name).address for name in ("dedup", "remediation", "actuator")}
         addresses["gateway"] = settings.gateway.grpc_listen
         loops = [import_module(f"grayline.{name}.service").serve(settings) for name in addresses]
-        rig.tasks = dict(enumerate(await exits.enter_async_context(_running(*loops, rig.report_topology()))))
+        rig.tasks = dict(enumerate(await exits.enter_async_context(running(*loops, rig.report_topology()))))
         for address in addresses.values():
             await rig.until(lambda address=address: _listens(address))
         yield rig

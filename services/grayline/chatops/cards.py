@@ -23,10 +23,13 @@ class Card(msgspec.Struct, frozen=True):
     title: str
     facts: dict[str, str] = {}
     buttons: list[Button] = []
+    # Its page in the console. Unlike the rest, it holds no device's words.
+    link: str = ""
 
     @property
     def lines(self) -> str:
-        return "\n".join(f"{label}: {text}" for label, text in self.facts.items())
+        facts = {"Console": self.link, **self.facts} if self.link else self.facts
+        return "\n".join(f"{label}: {text}" for label, text in facts.items())
 
 
 def one_line(text: object) -> str:

@@ -9,6 +9,7 @@ from grayline.gateway.readmodel.postgres import PostgresArchive
 from grayline.protocols.remediation import AUDIT, CHANGES
 from grayline.protocols.vitals import VITALS
 from grayline.runtime.bus import Producer, Received, consume, follow
+from grayline.runtime.bus.offsets import open_offsets
 from grayline.runtime.health import Health
 from grayline.runtime.retention import horizon
 from grayline.runtime.topics import INCIDENTS, TOPOLOGY, Topic
@@ -24,6 +25,8 @@ async def intake_loops(
     """The replicas share the work of archiving. Each follows the fabric by itself, since that is held in memory."""
     kafka, model = gateway.settings.kafka, gateway.picture
     devices_until, samples_until = await archive.kept_until()
+    async with open_offsets(kafka) as offsets:
+        backlog = await offsets.end(TOPOLOGY.name, 0)
 
     async def share(topic: Topic[T], keep: Callable[[T], Awaitable[None]]) -> None:
         async def handle(received: Received[T]) -> None:
@@ -33,9 +36,11 @@ async def intake_loops(
         await consume(kafka, topic, handle, group=f"gateway-{topic.name}", producer=producer, heartbeat=beat)
 
     async def topology() -> None:
-        beat = health.watch("topology")
+        """Ready only once it is read up to where it stood, so that nobody is shown half a fabric."""
+        beat, health.ready = health.watch("topology"), not backlog
         async for received in follow(kafka, TOPOLOGY, beat):
             await model.hear_topology(received.record, kept=received.record.tick < devices_until)
+            health.ready = health.ready or received.offset >= backlog - 1
             await _give_way(beat)
 
     async def vitals() -> None:

@@ -73,5 +73,4 @@ async def serve(settings: Settings) -> None:
         open_producer(settings.kafka) as producer,
     ):
         loops = await intake_loops(gateway, archive, producer, health)
-        health.ready = True
         await run_together(gateway.watchtower.run(health.watch("watchers")), *loops)

@@ -26,7 +26,8 @@ def with_gateway(settings: Settings) -> Settings:
         roles |= dict.fromkeys(settings.chatops.people, Role.APPROVER)
         own = replace(own, people={name: Member(token=_fresh(), role=role) for name, role in roles.items()})
     dedup = replace(settings.dedup, gateway_token=settings.dedup.gateway_token or _fresh())
-    return replace(settings, gateway=own, dedup=dedup)
+    chatops = replace(settings.chatops, console_url=settings.chatops.console_url or own.url)
+    return replace(settings, gateway=own, dedup=dedup, chatops=chatops)
 
 
 def console_link(settings: GatewaySettings) -> str:

@@ -66,6 +66,7 @@ class AlertmanagerNotifier:
                 "startsAt": to_datetime(each.starts_at),
                 "endsAt": to_datetime(each.ends_at or now + max(_MISSED_RESENDS * resend, _RESOLVED_FOR)),
             }
+            | ({"generatorURL": notice.card.link} if notice.card.link else {})
             for each in alerts
         ]
         login = {"authorization": f"Bearer {self._server.token.reveal()}"} if self._server.token else {}

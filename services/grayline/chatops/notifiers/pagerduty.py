@@ -37,6 +37,8 @@ class PagerDutyNotifier:
                 "group": notice.labels.get("team", ""),
                 "custom_details": {label: clip(text, _DETAIL) for label, text in notice.card.facts.items()},
             }
+            if notice.card.link:
+                event["links"] = [{"href": notice.card.link, "text": "Open in the console"}]
         url = f"{self._service.url.rstrip('/')}/v2/enqueue"
         await self._http.call("POST", url, {**event, "routing_key": self._service.routing_key.reveal()})
         return Sent({} if action == "resolve" else {"dedup_key": key}, _PAUSE)

@@ -57,6 +57,9 @@ def message(card: Card, mentions: Sequence[str] = ()) -> dict[str, Any]:
     title = clip(card.title, _TITLE)
     facts, plan_is_whole = _fitted(card)
     blocks = [_section(title), *map(_section, facts)]
+    if card.link:
+        link = f"<{escape(card.link, quote=False)}|Open in the console>"
+        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
     buttons = [button for button in card.buttons if plan_is_whole or button.action != "approve"]
     if buttons != card.buttons:
         blocks.append(_section("The plan is too long to show here. Read and approve it with: grayline changes approve"))

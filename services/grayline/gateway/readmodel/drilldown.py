@@ -24,6 +24,11 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
+@lru_cache(maxsize=1)
+def _places_in_order(names: tuple[str, ...]) -> np.ndarray:
+    return np.argsort(sorted(range(len(names)), key=lambda number: natural(names[number])))
+
+
 class Selection:
     """The devices that a query's filters leave."""
 
@@ -54,10 +59,9 @@ class Selection:
         labels = list(self._fabric.labels)
         return self._tiles(groups, [labels[code] for code in codes.tolist()], start, count), len(codes)
 
-    def device_names(self) -> list[str]:
-        names = [self._fabric.names[number] for number in self.numbers.tolist()]
-        order = sorted(zip((-self.ranks).tolist(), map(natural, names), names, strict=True))
-        return [name for _, _, name in order]
+    def device_names(self, start: int, count: int) -> list[str]:
+        order = np.lexsort((_places_in_order(tuple(self._fabric.names))[self.numbers], -self.ranks))
+        return [self._fabric.names[number] for number in self.numbers[order[start : start + count]].tolist()]
 
     def _tiles(self, groups: np.ndarray, names: list[str], start: int, count: int) -> list[GroupTile]:
         size, rows = len(names), self.rows
@@ -97,7 +101,7 @@ def drill(fabric: FabricMap, troubles: Troubles, query: FabricQuery) -> FabricLe
     devices = []
     if by == "device":
         count = min(count, MAX_DEVICES_WITH_PORTS) if query.ports else count
-        names, size = selection.device_names()[start : start + count], len(selection.numbers)
+        names, size = selection.device_names(start, count), len(selection.numbers)
         devices = [fabric.tile(fabric.devices[name], troubles, ports=query.ports) for name in names]
     else:
         groups, size = selection.groups(by, start, count)

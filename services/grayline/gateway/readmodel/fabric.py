@@ -1,5 +1,7 @@
 """The fabric now: every device with its ports, and a row of numbers for each that makes any roll-up quick."""
 
+import sys
+
 import numpy as np
 
 from grayline.gateway.picture import NotFoundError
@@ -40,6 +42,8 @@ class FabricMap:
         self.names: list[str] = []
         self.numbers: dict[str, int] = {}
         self.labels: dict[str, int] = {}
+        # The names of each device's ports in lower case, as one text to search.
+        self.port_names: dict[str, str] = {}
         self._rows = np.zeros(64, _ROW)
 
     @property
@@ -123,6 +127,7 @@ class FabricMap:
 
     def _place(self, device: DeviceView) -> None:
         self.devices[device.name] = device
+        self.port_names[device.name] = sys.intern("\n".join(port.name for port in device.ports).lower())
         self.version += 1
         number = self._number(device.name)
         row = self._rows[number]

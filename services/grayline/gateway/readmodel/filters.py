@@ -90,15 +90,27 @@ def incident_filter(query: IncidentQuery) -> Where:
     where.add("opened_at >= {}", query.since and to_millis(query.since))
     where.add("started_at <= {}", query.until and to_millis(query.until))
     where.add("over_at >= {}", query.live_since and to_millis(query.live_since))
-    where.add("strpos(words, {}) > 0", query.q.lower() or None)
+    where.add("words LIKE {}", f"%{_literal(query.q.lower())}%" if query.q else None)
     devices = [glob.lower() for glob in query.device]
     exact = not any(set(glob) & set("*?[") for glob in devices)
     if devices and exact:
         where.add("labels && {}", [f"device={device}" for device in devices])
     if query.component or not exact:
+        # These let through a little too much, at a fraction of the regular expression's cost.
+        for globs in (devices, query.component):
+            where.add("causes LIKE ANY({})", list(map(_roughly, globs)) or None)
         component = rf"\t{_either(query.component)}\n" if query.component else r"[\t\n]"
         where.add("causes ~ {}", rf"\n{_either(devices) if devices else _ANY + '+'}{component}")
     return where
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[%_\\]", r"\\\g<0>", text)
+
+
+def _roughly(glob: str) -> str:
+    pieces = ("%" if len(each) > 1 or each in "*?" else _literal(each) for each in _GLOB_PIECE.findall(glob))
+    return f"%{''.join(pieces)}%"
 
 
 def _either(globs: Iterable[str]) -> str:

@@ -89,6 +89,9 @@ class MemoryArchive:
         found = (each for each in self._incidents.values() if matches(each, query))
         return list(map(summary_of, _page(found, lambda each: (to_millis(each.opened_at), each.id), query)))
 
+    async def summaries_of(self, ids: Sequence[str]) -> list[views.IncidentSummary]:
+        return list(map(summary_of, await self.incidents(ids)))
+
     async def incidents(self, ids: Sequence[str]) -> list[Incident]:
         return [self._incidents[each] for each in ids if each in self._incidents]
 

@@ -15,6 +15,7 @@ from grayline.gateway.readmodel.archive import Archive
 from grayline.gateway.readmodel.blind_spots import blind_spots
 from grayline.gateway.readmodel.drilldown import Selection, drill
 from grayline.gateway.readmodel.fabric import PARTS, FabricMap
+from grayline.gateway.readmodel.live import LiveIncidents
 from grayline.gateway.readmodel.reach import Reach
 from grayline.gateway.readmodel.search import devices_like, ports_like
 from grayline.gateway.readmodel.troubles import Troubles
@@ -32,7 +33,6 @@ from grayline.model.vitals import Vitals
 
 T = TypeVar("T")
 HOUR = 60 * MINUTE
-MAX_LIVE = 20_000
 # How many of anything a view lists beside its subject.
 SHOWN = 50
 _NOT_MERGED = tuple(status for status in Status if status is not Status.MERGED)
@@ -60,7 +60,7 @@ class ReadModel:
         self.now = clock or (lambda: self.map.tick)
         self._reach = Reach(self.map)
         self._unscheduled = Unscheduled(archive)
-        self._troubles, self._troubles_position = Troubles(), 0
+        self._live = LiveIncidents(archive).troubles
         # Whether each job's latest sample had a step time.
         self._stepping: dict[str, bool] = {}
 
@@ -255,12 +255,6 @@ class ReadModel:
     async def _changes_like(self, prefix: str, limit: int) -> list[Change]:
         starting = self.archive.changes_starting
         return await starting(prefix, limit) or await starting(f"chg-{prefix}", limit)
-
-    async def _live(self) -> Troubles:
-        if (position := await self.archive.position()) != self._troubles_position:
-            live = await self.archive.summaries(queries.IncidentQuery(live=True, limit=MAX_LIVE))
-            self._troubles, self._troubles_position = Troubles(live), position
-        return self._troubles
 
     def _current_reach(self) -> Reach:
         if self._reach.version != self.map.version:

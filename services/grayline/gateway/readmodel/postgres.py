@@ -205,6 +205,10 @@ class PostgresArchive:
             await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
             return await _select(connection, views.IncidentSummary, sql, *where.values)
 
+    async def summaries_of(self, ids: Sequence[str]) -> list[views.IncidentSummary]:
+        sql = "SELECT summary FROM gateway_incident_records WHERE id = ANY($1)"
+        return await _select(self._pool, views.IncidentSummary, sql, ids)
+
     async def incidents(self, ids: Sequence[str]) -> list[Incident]:
         return await self._in_order(Incident, "gateway_incident_records", ids)
 

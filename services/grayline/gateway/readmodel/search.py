@@ -23,7 +23,7 @@ def ports_like(fabric: FabricMap, text: str) -> Iterator[Hit]:
     where, _, wanted = text.replace(" ", ":", 1).rpartition(":")
     names = [where] if where in fabric.devices else (name for name in fabric.devices if where in name)
     wanted = wanted.strip()
-    for name in names:
+    for name in (name for name in names if wanted in fabric.port_names[name]):
         ports = [port for port in fabric.devices[name].ports if wanted in port.name.lower()]
         for port in sorted(ports, key=lambda port: _closeness(port.name, wanted)):
             yield Hit(type="port", id=name, port=port.name, text=f"to {port.peer}" if port.peer else "")

@@ -115,6 +115,8 @@ class ChatopsSettings(Section, frozen=True, kw_only=True):
     allow_plaintext: bool = False
     # A webhook secret for each person who may propose or decide. The policy says what each may approve.
     people: dict[Name, Secret] = {}
+    # The gateway's address for browsers. With it, what people are told links to its page in the console.
+    console_url: Url | None = None
     # Who is told of incidents and changes.
     endpoints: dict[Name, WebhookEndpoint] = {}
     slack: SlackSettings | None = None
