@@ -22,7 +22,8 @@ def symptom_path(fabric: FabricMap, fault: Diagnosis) -> Way:
             for end, arriving in _exits(fabric, symptom)
             if (between := _between(fabric, start, end)) is not None
         )
-        path += min(ways, key=len, default=[])
+        shortest: Way = min(ways, key=len, default=[])
+        path += shortest
     return list(dict.fromkeys(path))
 
 
