@@ -3,18 +3,18 @@ import { h } from "../core/dom.js";
 import { UNKNOWN, number, placeName, sentence, words } from "../core/format.js";
 import { badge, mark } from "../parts/badges.js";
 import { empty, figures, folded, heading, panel, quiet, table } from "../parts/layout.js";
-import { ago, deviceLink, placeLink, some, withCode } from "../parts/names.js";
+import { ago, deviceLink, placeLink, prose, some } from "../parts/names.js";
 
 const TONES = { failed: "critical", passed: "ok", not_measured: "unknown", not_applicable: "plain" };
 const MAX_LEAVES = 100;
 
 const outcome = (status) => badge(TONES[status] ?? "plain", status !== "not_applicable" && mark(TONES[status]), words(status));
 const ratio = (value) => (value == null ? "No uplink" : `${value}:1`);
-const gap = ({ reason, count, examples }) => h("div.note", withCode(`Not measured: ${reason}`),
+const gap = ({ reason, count, examples }) => h("div.note", prose(`Not measured: ${reason}`),
   examples.length > 0 && ` (${examples.map(placeName).join(", ")}${count > examples.length ? ` and ${number(count - examples.length)} more` : ""})`);
 
 const problems = (listed) => table(listed, (problem) => problem.text,
-  ["Problem", (problem) => [h("strong", sentence(problem.text)), h("div.note", withCode(problem.fix))]],
+  ["Problem", (problem) => [h("strong", sentence(problem.text)), h("div.note", prose(problem.fix))]],
   ["Components", (problem) => some(problem.components, placeLink, 4)]);
 
 const failure = (check) => panel(check.title, { note: check.summary, aside: outcome(check.status), flush: true },
@@ -24,7 +24,7 @@ const failure = (check) => panel(check.title, { note: check.summary, aside: outc
 const checks = (all) => table(all, (check) => check.id,
   ["Result", (check) => outcome(check.status), "tight"],
   ["Check", (check) => check.title],
-  ["Summary", (check) => [withCode(check.summary), check.not_measured.slice(check.checked ? 0 : 1).map(gap)]]);
+  ["Summary", (check) => [prose(check.summary), check.not_measured.slice(check.checked ? 0 : 1).map(gap)]]);
 
 const leafTable = (withPlanes) => (rows) => table(rows, (leaf) => leaf.name,
   ["Leaf", (leaf) => deviceLink(leaf.name)],
