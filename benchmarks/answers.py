@@ -31,7 +31,7 @@ _EXPECTED = (
 
 class Cause(msgspec.Struct):
     device: str
-    # Any one of these names it; null is the whole device.
+    # Any one of these names it; null is the whole device, and `*` anything on it.
     components: list[str | None]
 
 
@@ -47,15 +47,17 @@ class Truth(msgspec.Struct):
 
 
 def _names(line: str, cause: Cause) -> bool:
-    spellings = (cause.device + (f":{component}" if component else "") for component in cause.components)
+    spellings = (cause.device + ("" if each in (None, "*") else f":{each}") for each in cause.components)
     return any(re.search(rf"(?<![\w-]){re.escape(each)}(?![\w/-])", line, re.IGNORECASE) for each in spellings)
 
 
 def line_naming(answer: Answer, fault: Fault) -> int | None:
     """The first of the opening lines that gives the fault's kind and every end of its cause, counted from 1."""
+    # Where a whole device is a right answer, the links that are listed beside it are alternatives.
+    wanted = [cause for cause in fault.root_cause if None in cause.components][:1] or fault.root_cause
     for number, each in enumerate(answer.statements[:FIRST_LINES], 1):
         has_kind = any(f"({kind}," in each.text for kind in fault.kinds)
-        if has_kind and all(_names(each.text, cause) for cause in fault.root_cause):
+        if has_kind and all(_names(each.text, cause) for cause in wanted):
             return number
     return None
 

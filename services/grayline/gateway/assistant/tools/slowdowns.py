@@ -18,6 +18,7 @@ LOOK_BACK = timedelta(hours=24)
 MEASURABLE = 0.02
 # These say that the job suffers, and are raised only while nothing else explains it.
 _SYMPTOMS = (Kind.JOB_SLOWDOWN, Kind.JOB_STALLED, Kind.JOB_FAILED)
+_SELDOM_SLOWING = (Kind.HOST_HARDWARE, Kind.SSD_WEAR, Kind.VERSION_DRIFT, Kind.RARE_LOG, Kind.TELEMETRY_GAP)
 # Below this share, pauses and marks are those of any busy fabric.
 _NOTABLE = 0.02
 _SHOWN = 4
@@ -49,8 +50,9 @@ def _is_cause(job: views.JobSummary, incident: Incident, pace: Pace) -> bool:
     over_at = _over_at(incident)
     slowed = any(_overlaps(incident, each) for each in pace.slow) or pace.stumbled(incident.started_at, over_at)
     died = job.ended_at is not None and job.state == "failed" and job.ended_at <= over_at
-    # With no steps to go by, nothing speaks against the diagnosis.
-    suffered = incident.kind in _SYMPTOMS or slowed or died or slowdown is None or slowdown >= MEASURABLE
+    # With no steps to go by, it depends on the kind.
+    costly = incident.kind not in _SELDOM_SLOWING if slowdown is None else slowdown >= MEASURABLE
+    suffered = incident.kind in _SYMPTOMS or slowed or died or costly
     return suffered and (incident.severity is not Severity.INFO or incident.change_id is not None)
 
 
