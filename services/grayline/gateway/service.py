@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from grayline.gateway.access.gate import Gate, people_by_hash
 from grayline.gateway.access.oidc import Oidc
+from grayline.gateway.assistant.ask import check_assistant
 from grayline.gateway.commands import Commands
 from grayline.gateway.intake import intake_loops
 from grayline.gateway.parts import Gateway
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 def _check(settings: Settings) -> None:
     own = settings.gateway
     check_listening(own)
+    check_assistant(own.assistant)
     if own.oidc and own.url is None:
         raise InputError("gateway.oidc needs gateway.url, to which the identity provider sends people back")
     if not (people_by_hash(own) or own.oidc):
