@@ -15,7 +15,7 @@ export function pace(job) {
 const row = (job) =>
   h("a.row", { key: job.id, href: links.job(job.id), "data-row": true },
     job.health && healthMark(job.health),
-    h("div.what", h("strong", joined([job.id, job.name], " ")), h("span.note", joined([job.user, job.gpus && counted(job.gpus, "GPU")], " · "))),
+    h("div.what", h("strong", joined([`Job ${job.id}`, job.name], " · ")), h("span.note", joined([job.user, job.gpus && counted(job.gpus, "GPU")], " · "))),
     pace(job));
 
 export const jobList = (jobs) => folded(jobs, 5, (some) => h("div.rows", some.map(row)));

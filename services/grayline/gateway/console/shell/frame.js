@@ -10,6 +10,7 @@ import { frameChanged } from "../core/signals.js";
 import { clock, secondsSince, zoneName } from "../core/time.js";
 import { icon } from "../parts/icons.js";
 import { notice } from "../parts/layout.js";
+import { toggleAssistant } from "./assistant.js";
 import { showKeys } from "./keys.js";
 import { openSearch } from "./palette.js";
 import { stage } from "./stage.js";
@@ -46,6 +47,7 @@ function sidebar(views, state) {
   return [
     h("a.brand", { href: "/" }, h("img", { src: "/icon.svg", alt: "", width: 24, height: 24 }), "grayline"),
     h("button.finder", { on: { click: openSearch }, "aria-label": "Search" }, icon("search"), h("span", "Search"), h("kbd", "/")),
+    h("button.finder", { on: { click: toggleAssistant }, "aria-label": "Ask grayline" }, icon("ask"), h("span", "Ask"), h("kbd", "q")),
     h("nav", { "aria-label": "Views" }, views.filter((view) => view.nav).map(entry)),
     h("div.freshness", { class: state.tone }, h("i"), h("strong", state.label), state.detail && h("span", state.detail)),
     person && h("div.person", h("strong", person.name), h("span", person.role)),

@@ -2,6 +2,7 @@
 import { h } from "../core/dom.js";
 import { cycle } from "../core/preferences.js";
 import { go } from "../core/router.js";
+import { openAssistant } from "./assistant.js";
 import { openDialog } from "./dialog.js";
 import { openSearch } from "./palette.js";
 
@@ -16,7 +17,7 @@ function step(by) {
 export function showKeys(views) {
   const onPage = [...document.querySelectorAll("main [aria-keyshortcuts]")];
   const keys = [
-    ["/", "Search"],
+    ["/", "Search"], ["q", "Ask a question"],
     ...views.filter((view) => view.nav?.key).map(({ nav }) => [`g ${nav.key}`, `Go to ${nav.label}`]),
     ["j", "Next row"], ["k", "Previous row"], ["← →", "Read a plot's values"], ["t", "Change the theme"], ["?", "This list"],
     ...onPage.map((each) => [each.getAttribute("aria-keyshortcuts"), each.getAttribute("aria-label") ?? each.textContent]),
@@ -30,7 +31,7 @@ export function showKeys(views) {
 function actionFor(key, views) {
   const own = document.querySelector(`main [aria-keyshortcuts="${CSS.escape(key)}"]`);
   if (own) return () => (own.matches("textarea, input") ? own.focus() : own.click());
-  return { "/": openSearch, "?": () => showKeys(views), j: () => step(1), k: () => step(-1), t: () => cycle("theme") }[key];
+  return { "/": openSearch, q: openAssistant, "?": () => showKeys(views), j: () => step(1), k: () => step(-1), t: () => cycle("theme") }[key];
 }
 
 export function listenToKeys(views) {

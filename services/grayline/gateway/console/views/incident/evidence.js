@@ -42,7 +42,7 @@ function card(fact, incident, tone) {
 
 const statement = (fact) =>
   h("li", fact.number && h("span.numeral", fact.number),
-    h("div", h(fact.source === "log" ? "p.log" : "p", fact.source === "log" ? fact.text : sentence(fact.text)),
+    h("div", h(fact.source === "log" ? "p.log" : "p", fact.source === "log" ? fact.text : sentence(fact.text).replace(/^the /, "The ")),
       h("div.note", placeLink(fact), ` · ${fact.source} · `, at(fact.window_end))));
 
 function proof(all, incident, tone) {

@@ -8,6 +8,7 @@ import { BOX, layOut } from "./topology-layout.js";
 
 const LETTERS = 19;
 const NUMERALS = 4;
+const SPREADS_AS = { pfc_storm: "pauses", receiver_backpressure: "pauses", ecn_hotspot: "marks", ecmp_imbalance: "load", traffic_shift: "load" };
 const clipped = (text) => (text.length > LETTERS ? `${text.slice(0, 8)}…${text.slice(9 - LETTERS)}` : text);
 
 function wire({ from, to, part, a, b }) {
@@ -40,6 +41,9 @@ function box({ name, part, components, facts, role, rest, x, y }) {
     frame, svg("text.device", { y: below ? -3 : 4 }, clipped(name)), svg("text.role", { y: 13 }, clipped(below)), facts.slice(0, NUMERALS).map(numeral));
 }
 
+/** The piece that an incident carries is small, and congestion can spread far beyond it. */
+const reach = ({ kind }) => kind in SPREADS_AS && h("a", { href: links.fabric({ colour: SPREADS_AS[kind] }) }, "See how far it reaches");
+
 export function topology(detail) {
   const { nodes, edges, width, height } = layOut(detail);
   const inOrder = ["near", "path", "cause"].flatMap((part) => edges.filter((edge) => edge.part === part));
@@ -47,7 +51,7 @@ export function topology(detail) {
     detail.incident.root_cause.length > 0 && legendKey({ tone: "fault" }, "Cause"),
     edges.some((edge) => edge.part === "path") && legendKey({ tone: "spread", dashed: true }, "Shortest way to a symptom"),
     nodes.some((node) => node.facts?.length) && h("span.key", h("span.numeral", "1"), "Measured here"));
-  return nodes.length > 0 && panel("Where", { aside: legend },
+  return nodes.length > 0 && panel("Where", { note: reach(detail.incident), aside: legend },
     h("div.scroller", svg("svg.topology", { viewBox: `0 0 ${width} ${height}`, style: { "--width": `${width}px` }, role: "group", "aria-label": "The devices around the cause" },
       inOrder.map(wire), nodes.map(box))));
 }
