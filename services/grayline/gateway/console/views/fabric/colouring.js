@@ -44,6 +44,7 @@ export function colouring(query) {
   const measure = MEASURES.get(query.colour);
   const palette = query.colour === "load" ? "cool" : "warm";
   return {
+    name: query.colour,
     isHealth: !measure,
     palette,
     paint: (tile) => (measure ? byMeasure(measure, tile.levels) : byHealth(tile)),

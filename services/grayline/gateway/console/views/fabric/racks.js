@@ -32,5 +32,5 @@ export function racks(devices, colours) {
   if (devices.some((device) => device.rack)) frames.sort(([a], [b]) => naturally(a, b));
   return h(frames.length > 1 ? "div.racks" : "div.racks.alone", { class: colours.palette }, frames.map(([name, held]) =>
     h("section.rack", { key: name, "aria-label": name },
-      h("header", h("h2", held[0].rack ? h("a", { href: links.fabric({ rack: held[0].rack, site: held[0].site || null }) }, name) : name), h("span.note", counted(held.length, "device"))), held.map((device) => unit(device, colours)))));
+      h("header", h("h2", held[0].rack ? h("a", { href: links.fabric({ rack: held[0].rack, site: held[0].site || null, colour: colours.name }) }, name) : name), h("span.note", counted(held.length, "device"))), held.map((device) => unit(device, colours)))));
 }

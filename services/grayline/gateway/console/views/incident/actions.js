@@ -1,7 +1,7 @@
 // What a person can do about an incident.
 import { API, post } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { sentence, words } from "../../core/format.js";
+import { words } from "../../core/format.js";
 import { path } from "../../core/links.js";
 import { lacks } from "../../core/session.js";
 import { outdated } from "../../core/signals.js";
@@ -9,6 +9,7 @@ import { isLive } from "../../parts/badges.js";
 import { action } from "../../parts/controls.js";
 import { icon } from "../../parts/icons.js";
 import { panel, quiet } from "../../parts/layout.js";
+import { unbroken } from "../../parts/names.js";
 import { choiceField, confirmAction, noteField } from "../../shell/dialog.js";
 import { toast } from "../../shell/toast.js";
 
@@ -18,7 +19,7 @@ const JUDGEMENTS = ["right", "wrong_cause", "noise"];
 const ask = (incident, command, { explanation, fields = noteField(), toBody = (form) => form, ...dialog }) => () =>
   confirmAction({
     ...dialog,
-    body: [h("p", sentence(incident.summary)), quiet(explanation), fields],
+    body: [h("p", unbroken(incident.summary)), quiet(explanation), fields],
     act: (form) => post(path`/incidents/${incident.id}/${command}`, toBody(form)),
   });
 

@@ -40,8 +40,8 @@ function notices({ merged_into: merged, change_id: change, muted, repeat_offende
     merged && notice("info", "This turned out to be part of ", h("a", { href: links.incident(merged) }, "another incident"), ", which is kept up to date instead."),
     change && notice("info", "This is the expected effect of ", h("a", { href: links.change(change) }, change), "."),
     status === "acknowledged" && acknowledged && notice("info", h("strong", acknowledged.by), " acknowledged this ", ago(acknowledged.at), said(acknowledged.note)),
-    muted && notice("plain", "Pages nobody", muted.until && [" until ", at(muted.until)], muted.by && `, by ${muted.by}`, said(muted.reason), " ",
-      muted.silence_id && h("a", { href: "/silences" }, "See silences")),
+    muted && notice("plain", "This pages nobody", muted.until && [" until ", at(muted.until)], muted.by && `. Silenced by ${muted.by}`, said(muted.reason),
+      muted.silence_id && [" · ", h("a", { href: "/silences" }, "See silences")]),
     repeat && notice("warning", placeLink(repeat.place), ` has caused ${counted(repeat.incidents, "incident")} in ${counted(repeat.days, "day")}.`),
   ];
 }
