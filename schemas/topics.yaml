@@ -51,12 +51,12 @@ topology:
 
 vitals:
   name: vitals.v1
-  description: A few levels of each port, and each job's step time, for the gateway.
+  description: A few levels of each port, and each job's step time, for the gateway and for maintenance.
   key: none
   record: grayline.model.vitals.Vitals
   schemas: {451: vitals.1.avsc}
   writers: [processor]
-  readers: [gateway]
+  readers: [remediation, gateway]
   retention_hours: 1
   config: {segment.ms: "600000"}
 

@@ -171,6 +171,10 @@ services:
     pattern: literal
     operations: [Read]
   - resource: topic
+    name: vitals.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
     name: dead-letters.v1
     pattern: literal
     operations: [Write]

@@ -35,9 +35,11 @@ from tests.support.gateways import PEOPLE, gateway_alone, gateway_settings
 # Written out here, so that a slip in the product's own table shows.
 ROLES = {
     "viewer": "overview search history incidents full_incidents incident report silences fabric device port "
-    "failure_domain acceptance jobs job changes change audit ask me",
-    "operator": "acknowledge resolve judge comment mute add_silence end_silence propose reject",
-    "approver": "approve",
+    "failure_domain acceptance jobs job changes change audit ask me "
+    "maintenances maintenance",
+    "operator": "acknowledge resolve judge comment mute add_silence end_silence propose reject "
+    "start_maintenance finish_maintenance extend_maintenance",
+    "approver": "approve accept_maintenance",
     "admin": "tokens create_token revoke_token end_sessions",
 }
 RPC_ROLES = {

@@ -38,6 +38,7 @@ COMMANDS = {
     "silences": "keep incidents from paging, now or in a maintenance window",
     "report": "show precision, pages and times to detect and repair",
     "changes": "list, show, approve and reject changes",
+    "maintenance": "drain a switch, work on it with no page, check it and restore it",
     "out-of-service": "list the ports, switches and nodes that changes have taken out",
     "breaker": "show or reset the breaker that stops changes after failures",
     "policy": "check a policy file, or explain what it says about a change",

@@ -20,7 +20,8 @@ class Expectations:
     def change_behind(self, finding: Finding, tick: int, ours: str | None) -> str | None:
         """The change that accounts for `finding`. `ours` is the one behind its live incident, if any."""
         covering = (each for each in self._by_change.values() if each.since <= tick and _covers(each, finding))
-        latest = max(covering, key=lambda each: (each.since, each.change_id), default=None)
+        # One still in force comes first: a maintenance outlasts the changes that are made beside it.
+        latest = max(covering, key=lambda each: (tick <= each.until, each.since, each.change_id), default=None)
         if latest is None:
             return None
         started = to_millis(finding.started_at)

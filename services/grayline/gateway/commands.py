@@ -15,10 +15,18 @@ from grayline.model.clock import to_datetime
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.evidence import Action
 from grayline.model.incidents import Incident
+from grayline.model.maintenance import Maintenance
 from grayline.model.roles import Role
 from grayline.model.silences import Silence, scope_around
 from grayline.protocols.dedup import DedupClient
 from grayline.protocols.remediation import RemediationClient
+
+
+def _answerable(caller: Caller, note: str) -> tuple[str, str]:
+    """Who proposes, and their note. Otherwise an admin could make a token, propose with it, and approve that."""
+    if not caller.sponsor:
+        return caller.name, note
+    return caller.sponsor, f"through {caller.name}: {note}".removesuffix(": ")
 
 
 class Commands:
@@ -63,9 +71,7 @@ class Commands:
 
     async def propose(self, caller: Caller, request: queries.Proposal) -> Change:
         caller.require(Role.APPROVER if request.action == RESET_BREAKER else Role.OPERATOR)
-        # Otherwise an admin could make a token, propose with it, and approve their own change.
-        person = caller.sponsor or caller.name
-        note = f"through {caller.name}: {request.note}".removesuffix(": ") if caller.sponsor else request.note
+        person, note = _answerable(caller, request.note)
         action = Action(request.action, request.device, request.component, request.value)
         request_id = f"{caller.name} {request.request_id or uuid.uuid4().hex}"
         change = await self._remediation_client().propose(person, request_id, action, note, request.more_devices)
@@ -81,6 +87,36 @@ class Commands:
         own = (await self._model.find_change(request.id)).proposed_by == caller.name
         caller.require(Role.OPERATOR if own else Role.APPROVER)
         return await self._decide(caller, request, approve=False)
+
+    async def maintenances(self, _: Caller, request: queries.MaintenanceQuery) -> views.Maintenances:
+        found = await self._remediation_client().maintenance.newest(request.limit, open_only=request.open)
+        return views.Maintenances(maintenances=found)
+
+    async def maintenance(self, _: Caller, request: queries.ById) -> Maintenance:
+        return await self._remediation_client().maintenance.get(request.id)
+
+    async def start_maintenance(self, caller: Caller, request: queries.NewMaintenance) -> Maintenance:
+        caller.require(Role.OPERATOR)
+        person, note = _answerable(caller, request.note)
+        request_id = f"{caller.name} {request.request_id or uuid.uuid4().hex}"
+        client = self._remediation_client().maintenance
+        return await client.start(person, request_id, request.device, request.minutes, note)
+
+    async def finish_maintenance(self, caller: Caller, request: queries.Noted) -> Maintenance:
+        caller.require(Role.OPERATOR)
+        person, note = _answerable(caller, request.note)
+        return await self._remediation_client().maintenance.finish(person, request.id, note)
+
+    async def extend_maintenance(self, caller: Caller, request: queries.Extending) -> Maintenance:
+        caller.require(Role.OPERATOR)
+        person, note = _answerable(caller, request.note)
+        return await self._remediation_client().maintenance.extend(person, request.id, request.minutes, note)
+
+    async def accept_maintenance(self, caller: Caller, request: queries.Accepting) -> Maintenance:
+        caller.require(Role.APPROVER)
+        return await self._remediation_client().maintenance.accept(
+            caller.name, request.id, request.revision, request.note
+        )
 
     async def _decide(self, caller: Caller, request: queries.Deciding, *, approve: bool) -> Change:
         decision = Decision(person=caller.name, approve=approve, plan_hash=request.plan_hash, note=request.note)

@@ -14,6 +14,7 @@ from grayline.gateway.report import markdown_report
 from grayline.model.answers import Answer
 from grayline.model.changes import Change
 from grayline.model.incidents import Incident
+from grayline.model.maintenance import Maintenance
 from grayline.model.roles import Role
 from grayline.model.silences import Silence
 
@@ -140,6 +141,18 @@ _TABLE = (
     _command("approve", "/changes/{id}/approve", queries.Deciding, Change, "Approve one exact plan", Role.APPROVER),
     _command("reject", "/changes/{id}/reject", queries.Deciding, Change,
              "Withdraw your own change or, as an approver, reject another's"),
+    _command("maintenances", "/maintenance", queries.MaintenanceQuery, views.Maintenances,
+             "List the maintenance of switches, the newest first", Role.VIEWER),
+    _command("maintenance", "/maintenance/{id}", queries.ById, Maintenance,
+             "One maintenance; the name of a switch stands for its latest", Role.VIEWER),
+    _command("start_maintenance", "/maintenance", queries.NewMaintenance, Maintenance,
+             "Start the drain-first maintenance of a switch"),
+    _command("finish_maintenance", "/maintenance/{id}/finish", queries.Noted, Maintenance,
+             "Say that the work is over: run the checks, and propose the restore"),
+    _command("extend_maintenance", "/maintenance/{id}/extend", queries.Extending, Maintenance,
+             "Give the work more time"),
+    _command("accept_maintenance", "/maintenance/{id}/accept", queries.Accepting, Maintenance,
+             "Go on although traffic is not seen to leave, or a check fails", Role.APPROVER),
     Operation("me", "GET", "/me", Role.VIEWER, "Who you are", queries.Nothing, views.Identity, _me),
     Operation("tokens", "GET", "/tokens", Role.ADMIN, "List programs' tokens", queries.Nothing, views.Tokens, _tokens),
     Operation("create_token", "POST", "/tokens", Role.ADMIN, "Make a token for a program",

@@ -10,6 +10,7 @@ from grayline.gateway.views import Grouping
 from grayline.model.changes import State
 from grayline.model.incidents import Status
 from grayline.model.kinds import Kind, Severity
+from grayline.model.maintenance import MAX_MINUTES
 from grayline.model.silences import Scope
 from grayline.model.verdicts import MAX_NOTE, Judgement
 
@@ -177,6 +178,29 @@ class Proposal(Query, frozen=True, kw_only=True):
 
 class Deciding(Noted, frozen=True, kw_only=True):
     plan_hash: Annotated[Label, Meta(description="Of the plan that the person saw.")]
+
+
+Window = Annotated[int, Meta(ge=1, le=MAX_MINUTES)]
+
+
+class MaintenanceQuery(Query, frozen=True, kw_only=True):
+    open: bool = False
+    limit: Limit = 50
+
+
+class NewMaintenance(Query, frozen=True, kw_only=True):
+    device: Word
+    minutes: Annotated[Window, Meta(description="How long the work may take.")] = 60
+    note: Note = ""
+    request_id: Annotated[Word | None, Meta(description="A repeat with the same one starts nothing new.")] = None
+
+
+class Extending(Noted, frozen=True, kw_only=True):
+    minutes: Annotated[Window, Meta(description="From now.")]
+
+
+class Accepting(Noted, frozen=True, kw_only=True):
+    revision: Annotated[int, Meta(ge=1, le=2**31 - 1, description="The one that the person saw.")]
 
 
 class TokenOrder(Query, frozen=True, kw_only=True):

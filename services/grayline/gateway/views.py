@@ -12,6 +12,7 @@ from grayline.model.evidence import Cable
 from grayline.model.facts import JobState
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Kind, Severity
+from grayline.model.maintenance import Maintenance
 from grayline.model.names import Place
 from grayline.model.roles import Role
 from grayline.model.silences import Silence
@@ -340,6 +341,10 @@ class Hit(View, frozen=True, kw_only=True):
 
 class Hits(View, frozen=True, kw_only=True):
     hits: list[Hit]
+
+
+class Maintenances(View, frozen=True, kw_only=True):
+    maintenances: list[Maintenance]
 
 
 class Silences(View, frozen=True, kw_only=True):

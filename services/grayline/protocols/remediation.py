@@ -12,6 +12,7 @@ from grayline.model.changes import Change, Decision, DecisionError, NotAllowedEr
 from grayline.model.evidence import Action
 from grayline.protocols.generated import remediation_pb2 as messages
 from grayline.protocols.generated import remediation_pb2_grpc
+from grayline.protocols.maintenance import MaintenanceClient
 from grayline.runtime.rpc import call_metadata, explain, open_channel
 from grayline.runtime.settings import Secret
 from grayline.runtime.settings.rpc import Endpoint, RpcSettings
@@ -30,6 +31,7 @@ class RemediationClient:
         self._stub = remediation_pb2_grpc.RemediationStub(channel)
         self._endpoint = endpoint
         self._token = token
+        self.maintenance = MaintenanceClient(channel, self._call)
 
     async def changes(
         self, *, open_only: bool = False, standing_only: bool = False, limit: int | None = None

@@ -136,6 +136,9 @@ def _require_soak(change: Change, view: TopologyView, action: ActionType, policy
     if action.effect is not Effect.RETURNS or action.scope == "port":
         return
     soak, ignored = policy.verification.soak_seconds, (*action.symptoms, Kind.LINK_DOWN)
+    if action.scope == "switch":
+        # No soak ends it, and the first switch of an upgrade has to return.
+        ignored += (Kind.VERSION_DRIFT,)
     clean_since = view.clean_since([Place(change.action.device)], ignoring=ignored)
     if view.tick - clean_since < soak * SECOND:
         raise ObjectionError(f"{change.action.device} has not yet been seen free of faults for {soak} s", Course.WAIT)

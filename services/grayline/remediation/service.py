@@ -2,18 +2,23 @@
 
 import logging
 import time
-from functools import partial
+
+import grpc
 
 from grayline.model.errors import InputError
 from grayline.model.incidents import Incident
 from grayline.model.permits import PermitSigner
 from grayline.protocols.actuator import open_actuator
 from grayline.protocols.dedup import open_dedup
+from grayline.protocols.generated.maintenance_pb2_grpc import add_MaintenanceServicer_to_server
 from grayline.protocols.generated.remediation_pb2_grpc import add_RemediationServicer_to_server
+from grayline.protocols.vitals import VITALS
 from grayline.remediation.api import RemediationApi
 from grayline.remediation.conductor import Conductor
 from grayline.remediation.desk import Desk
 from grayline.remediation.ledger import OUTBOX
+from grayline.remediation.maintenance.api import ORDERS, READS, MaintenanceApi
+from grayline.remediation.maintenance.foreman import Foreman
 from grayline.remediation.measures import keep_measuring
 from grayline.remediation.policy_file import PolicyFile
 from grayline.remediation.redaction import Redactor
@@ -41,6 +46,8 @@ def _tokens(own: RemediationSettings) -> dict[str, list[Secret]]:
         "GetChange": [read, service],
         "ProposeChange": [service],
         "DecideChange": [service],
+        **{name: [read, service] for name in READS},
+        **{name: [service] for name in ORDERS},
     }
 
 
@@ -60,6 +67,11 @@ async def serve(settings: Settings) -> None:
         open_producer(settings.kafka) as producer,
     ):
         desk = Desk(pool, policy_file, lambda: time.time_ns() // 1_000_000, actuator.read, Redactor(settings))
+        foreman = Foreman(desk, pool, dedup.expect)
+
+        async def follow_vitals() -> None:
+            async for received in follow(settings.kafka, VITALS, health.watch("vitals")):
+                foreman.gauge.apply(received.record)
 
         async def follow_topology() -> None:
             async for received in follow(settings.kafka, TOPOLOGY, health.watch("topology")):
@@ -68,12 +80,17 @@ async def serve(settings: Settings) -> None:
         async def hear(received: Received[Incident]) -> None:
             await desk.hear(received.record)
 
-        register = partial(add_RemediationServicer_to_server, RemediationApi(desk))
+        def register(server: grpc.aio.Server) -> None:
+            add_RemediationServicer_to_server(RemediationApi(desk), server)
+            add_MaintenanceServicer_to_server(MaintenanceApi(foreman, desk.clock), server)
+
         async with serve_rpc(rpc, rpc.remediation, register, tokens):
             health.ready = True
             beat = health.watch("incidents")
             await run_together(
                 follow_topology(),
+                follow_vitals(),
+                foreman.run(),
                 consume(settings.kafka, INCIDENTS, hear, group="remediation", producer=producer, heartbeat=beat),
                 Conductor(desk, dedup, actuator, signer, own).run(health.watch("changes")),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),

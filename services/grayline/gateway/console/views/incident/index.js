@@ -38,7 +38,7 @@ function notices({ merged_into: merged, change_id: change, muted, repeat_offende
   const said = (note) => note && `: ${note}`;
   return [
     merged && notice("info", "This turned out to be part of ", h("a", { href: links.incident(merged) }, "another incident"), ", which is kept up to date instead."),
-    change && notice("info", "This is the expected effect of ", h("a", { href: links.change(change) }, change), "."),
+    change && notice("info", "This is the expected effect of ", change.startsWith("mnt-") ? `maintenance ${change}` : h("a", { href: links.change(change) }, change), "."),
     status === "acknowledged" && acknowledged && notice("info", h("strong", acknowledged.by), " acknowledged this ", ago(acknowledged.at), said(acknowledged.note)),
     muted && notice("plain", "This pages nobody", muted.until && [" until ", at(muted.until)], muted.by && `. Silenced by ${muted.by}`, said(muted.reason),
       muted.silence_id && [" · ", h("a", { href: "/silences" }, "See silences")]),

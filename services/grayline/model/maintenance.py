@@ -1,0 +1,104 @@
+"""Drain-first maintenance of one switch, as people and programs see it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import msgspec
+
+MAX_MINUTES = 24 * 60
+
+
+class Stage(StrEnum):
+    """In the order in which they follow each other; the last four are ends."""
+
+    SURVEYING = "surveying"
+    APPROVING = "approving"
+    DRAINING = "draining"
+    MOVING = "moving"
+    SILENCING = "silencing"
+    # The only one in which it is safe to begin work on the switch.
+    WORKING = "working"
+    CHECKING = "checking"
+    RESTORING = "restoring"
+    BALANCING = "balancing"
+    DONE = "done"
+    # With these two, nothing was pushed.
+    REFUSED = "refused"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+    @property
+    def ended(self) -> bool:
+        return self in (Stage.DONE, Stage.REFUSED, Stage.CANCELLED, Stage.FAILED)
+
+
+class ExposedJob(msgspec.Struct, frozen=True, kw_only=True):
+    """What the drain leaves a job below the switch. A null is not known, or has no meaning for a job on one host."""
+
+    id: str
+    hosts: int
+    connected: bool | None
+    bandwidth_left: float | None = None
+
+    def __str__(self) -> str:
+        if not self.connected:
+            return f"job {self.id} {'has hosts whose cables are not known' if self.connected is None else 'is cut off'}"
+        left = "its paths" if self.bandwidth_left is None else f"{self.bandwidth_left:.0%} of its bandwidth"
+        return f"job {self.id} keeps {left}"
+
+
+class Checks(msgspec.Struct, frozen=True, kw_only=True):
+    """The acceptance checks of the switch at one time."""
+
+    # The ids of those that could judge it.
+    measured: list[str] = []
+    # Each problem in words, by its check and its components.
+    problems: dict[str, str] = {}
+
+
+class Step(msgspec.Struct, frozen=True, kw_only=True):
+    at: datetime
+    # The stage that it led to.
+    stage: Stage
+    by: str
+    text: str
+
+
+class Maintenance(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    revision: int
+    device: str
+    stage: Stage
+    # Why it is in this stage, or what it is waiting for.
+    reason: str
+    started_by: str
+    note: str = ""
+    # How long the work may take.
+    minutes: int
+    updated_at: datetime
+    # Oldest first. They are in the audit trail too, under the drain.
+    steps: list[Step]
+    jobs: list[ExposedJob] = []
+    checks_before: Checks = Checks()
+    # What the checks find wrong that they did not before the work.
+    problems: list[str] = []
+    # Whoever accepted those problems.
+    accepted_by: str = ""
+    # Whoever said that the work is over. The restore is proposed in their name.
+    finished_by: str = ""
+    # The ids of its changes. `restore` is the latest attempt.
+    drain: str = ""
+    restore: str = ""
+    # From then on, the detour of the traffic pages again.
+    due_at: datetime | None = None
+    # In between, the switch's own symptoms page nobody.
+    silenced_from: datetime | None = None
+    silenced_until: datetime | None = None
+    # False until dedup has stored the three times above.
+    silence_stored: bool = True
+
+    @property
+    def entered_at(self) -> datetime:
+        """When the present stage began."""
+        earlier = [number for number, step in enumerate(self.steps) if step.stage is not self.stage]
+        return self.steps[earlier[-1] + 1 if earlier else 0].at

@@ -1,0 +1,1 @@
+"""Drain-first maintenance. It only ever proposes changes: policy, approval and verification are theirs."""

@@ -1,0 +1,77 @@
+"""Maintenance in PostgreSQL. A snapshot, the change that it proposes and their audit records commit together."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import msgspec
+from msgspec.structs import replace
+
+from grayline.model.changes import SYSTEM
+from grayline.model.clock import to_millis
+from grayline.model.maintenance import Maintenance
+from grayline.remediation.ledger import LockedLedger
+from grayline.remediation.maintenance.workflow import Turn
+from grayline.runtime.database import Connection, Pool, lock, transaction
+
+
+class Store:
+    def __init__(self, database: Pool | Connection) -> None:
+        self._database = database
+
+    async def _select(self, condition: str, *arguments: object) -> list[Maintenance]:
+        rows = await self._database.fetch(f"SELECT record FROM maintenance WHERE {condition}", *arguments)
+        return [msgspec.json.decode(row["record"], type=Maintenance) for row in rows]
+
+    async def get(self, maintenance_id: str) -> Maintenance | None:
+        return next(iter(await self._select("id = $1", maintenance_id)), None)
+
+    async def latest_of(self, device: str) -> Maintenance | None:
+        return next(iter(await self._select("device = $1 ORDER BY position DESC LIMIT 1", device)), None)
+
+    async def matching(self, prefix: str) -> list[Maintenance]:
+        """Enough of those whose id starts with `prefix` to tell one from several."""
+        return await self._select("starts_with(id, $1) OR starts_with(id, 'mnt-' || $1) LIMIT 2", prefix)
+
+    async def newest(self, limit: int, *, open_only: bool) -> list[Maintenance]:
+        return await self._select("NOT ($1 AND ended) ORDER BY position DESC LIMIT $2", open_only, limit)
+
+    async def unfinished(self) -> list[Maintenance]:
+        return await self._select("NOT (ended AND silence_stored) ORDER BY position")
+
+
+class LockedStore(Store):
+    """Under the lock of the changes."""
+
+    def __init__(self, connection: Connection, redact: Callable[[str], str]) -> None:
+        super().__init__(connection)
+        self.ledger, self._redact = LockedLedger(connection, redact), redact
+
+    async def save(self, before: Maintenance | None, turn: Turn) -> Maintenance:
+        after, redact = turn.maintenance, self._redact
+        if after is before:
+            return after
+        # A restore from a backup brings the changes up to date, and leaves the maintenance to catch up with them.
+        if turn.proposal and await self.ledger.get(turn.proposal[0].id) is None:
+            for earlier, change in zip((None, *turn.proposal), turn.proposal, strict=False):
+                await self.ledger.save(earlier, change, SYSTEM if earlier else change.proposed_by)
+        steps = [replace(step, text=redact(step.text)) for step in after.steps]
+        after = replace(after, reason=redact(after.reason), note=redact(after.note), steps=steps)
+        await self._database.execute(
+            """INSERT INTO maintenance (id, device, ended, silence_stored, record) VALUES ($1, $2, $3, $4, $5)
+               ON CONFLICT (id) DO UPDATE SET ended = $3, silence_stored = $4, record = $5""",
+            *(after.id, after.device, after.stage.ended, after.silence_stored, msgspec.json.encode(after)),
+        )
+        # An audit record belongs to a change, so the start is recorded once there is a drain.
+        fresh = steps[len(before.steps) if before and before.drain else 0 :]
+        if fresh and (drain := await self.ledger.get(after.drain)):
+            for step in fresh:
+                detail = f"{after.id} {step.stage}: {step.text}"
+                await self.ledger.audit(drain, step.by, "maintenance", detail, to_millis(step.at))
+        return after
+
+
+@asynccontextmanager
+async def locked_store(pool: Pool, redact: Callable[[str], str]) -> AsyncIterator[LockedStore]:
+    async with transaction(pool) as connection:
+        await lock(connection, "changes")
+        yield LockedStore(connection, redact)

@@ -1,0 +1,65 @@
+"""Who is exposed to a drain, whether the other paths would do, and how the switch does in the acceptance checks."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from grayline.assurance.capacity import jobs_behind
+from grayline.assurance.checks import run_checks
+from grayline.assurance.whatif import Loss, forecast
+from grayline.model.acceptance import Outcome
+from grayline.model.changes import DRAIN_SWITCH, Change
+from grayline.model.maintenance import Checks, ExposedJob
+from grayline.model.names import Place
+from grayline.model.topology import TopologyView
+from grayline.remediation.blast import reserved_links
+from grayline.remediation.situation import Situation
+
+
+class Survey(NamedTuple):
+    # The worst off first.
+    jobs: list[ExposedJob]
+    # Why the other paths will not do, if they will not.
+    objection: str
+    checks: Checks
+
+
+def links_spoken_for(drain: Change, situation: Situation) -> set[Place]:
+    """Drains that still wait for approval count too, since they may be pushed first."""
+    waiting = (other for other in situation.beside(drain) if other.state.pending and other.action.kind == DRAIN_SWITCH)
+    return reserved_links(drain, situation).union(*(other.links for other in waiting))
+
+
+def survey(view: TopologyView, switch: str, gone: Collection[Place]) -> Survey:
+    """Like `check`, it takes seconds on a large fabric."""
+    after, exposed = forecast(view, [Loss("switch", switch)], gone), set(jobs_behind(view, view.devices[switch]))
+    effects = [job for job in after.jobs if job.id in exposed]
+    jobs = [
+        ExposedJob(id=job.id, hosts=job.hosts, connected=job.connected, bandwidth_left=job.bandwidth_left)
+        for job in effects
+    ]
+    jobs.sort(key=lambda job: (job.connected is True, 1 if job.bandwidth_left is None else job.bandwidth_left))
+    severed = [(f"job {job.id}", job) for job in effects] + [("the fabric", after.all_hosts)]
+    objections = (
+        f"there is no other path: without {switch}, {effect.cut_off[0]} would be cut off from the rest of {whole}"
+        for whole, effect in severed
+        if effect.cut_off and effect.connected_before is not False
+    )
+    return Survey(jobs, next(objections, ""), check(view, switch))
+
+
+def check(view: TopologyView, switch: str) -> Checks:
+    results = run_checks(view, device=switch, max_problems=None).checks
+    return Checks(
+        measured=[result.id for result in results if result.status in (Outcome.PASSED, Outcome.FAILED)],
+        problems={
+            f"{result.id} at {', '.join(map(str, sorted(problem.components)))}": f"{result.id}: {problem.text}"
+            for result in results
+            for problem in result.problems
+        },
+    )
+
+
+def new_problems(before: Checks, after: Checks) -> list[str]:
+    """A check that has gone blind proves nothing."""
+    blind = [f"{name}: it can no longer be measured" for name in before.measured if name not in after.measured]
+    return [text for key, text in after.problems.items() if key not in before.problems] + blind

@@ -1,0 +1,146 @@
+"""Whether traffic has left a switch, or has come back to it in its fair share."""
+
+import math
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from grayline.assurance.capacity import is_above, is_host, link_carries
+from grayline.model.clock import MINUTE
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView, TopologyView
+from grayline.model.vitals import DeviceLevels, Vitals
+
+# Shares of line rate. Routing protocols and LLDP stay far below the first; loads below the second are not compared.
+QUIET, BUSY = 0.001, 0.01
+# The ratio of loads at which equal-cost links are also diagnosed as uneven.
+UNEVEN = 1.7
+
+
+class Load(NamedTuple):
+    sent: float
+    received: float
+
+
+class Gauge:
+    """The latest load of each port. It is unpacked only when asked for."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[int, int, tuple[str, ...], DeviceLevels]] = {}
+
+    def apply(self, vitals: Vitals) -> None:
+        stale_at = vitals.tick + max(MINUTE, 3 * vitals.period)
+        for levels in vitals.devices:
+            self._latest[levels.device] = vitals.tick, stale_at, vitals.columns, levels
+
+    def loads(self, device: str, since: int, now: int) -> dict[str, Load]:
+        """By port, unless they are from before `since` or have gone stale."""
+        if device not in self._latest:
+            return {}
+        tick, stale_at, columns, levels = self._latest[device]
+        if tick < since or now > stale_at:
+            return {}
+        rows = np.frombuffer(levels.values, "<f4").reshape(-1, len(columns))
+        pairs = rows[:, [columns.index("load"), columns.index("rx_load")]].tolist()
+        named = zip(levels.ports.split("\n"), pairs, strict=True)
+        return {port: Load(*pair) for port, pair in named if all(map(math.isfinite, pair))}
+
+
+class Flow(Enum):
+    AS_WANTED = auto()
+    NOT_YET = auto()
+    # Nothing speaks against it, but there is too little traffic to tell.
+    IDLE = auto()
+
+
+class Observation(NamedTuple):
+    flow: Flow
+    # Only one that is as wanted holds figures, so that the others change seldom.
+    text: str
+
+
+class _Split(NamedTuple):
+    """The mean load that a device sends up to the switch, and up its other links."""
+
+    device: DeviceView
+    through: float
+    around: float
+
+
+class Traffic:
+    """Around one switch, as measured since some time. The `gone` links are no yardstick."""
+
+    def __init__(
+        self, view: TopologyView, gauge: Gauge, switch: str, since: int, now: int, gone: Collection[Place] = ()
+    ) -> None:
+        self._view, self._switch, self._gone = view, view.devices[switch], gone
+        near = {switch, *(port.peer.device for port in self._switch.ports if port.peer)}
+        self._loads = {name: gauge.loads(name, since, now) for name in near}
+
+    def has_left(self, links: Collection[Place]) -> Observation:
+        """No route leads through a switch that is sent nothing while its neighbours send."""
+        name = self._switch.name
+        for port in self._switch.ports:
+            if Place(name, port.name) not in links or port.up is False:
+                continue
+            if (load := self._load(self._switch, port)) is None:
+                return Observation(Flow.NOT_YET, f"the load of {name}:{port.name} is not measured")
+            if max(load) >= QUIET:
+                return Observation(Flow.NOT_YET, f"{name} still carries traffic")
+        busiest = max(self._splits(), key=lambda split: split.around, default=None)
+        if busiest is None or busiest.around < BUSY:
+            return Observation(Flow.IDLE, f"{name} carries nothing, but the other paths show no traffic either")
+        return Observation(
+            Flow.AS_WANTED,
+            f"nothing is routed through {name} any more; the other paths carry the traffic, "
+            f"those of {busiest.device.name} the most, at {busiest.around:.0%} of line rate",
+        )
+
+    def is_balanced(self) -> Observation:
+        name, splits = self._switch.name, list(self._splits())
+        for port in self._switch.ports:
+            if self._below(port) and link_carries(self._view, port) and self._load(self._switch, port) is None:
+                return Observation(Flow.NOT_YET, f"the load of {name}:{port.name} is not measured")
+        if not (busy := [split for split in splits if max(split.through, split.around) >= BUSY]):
+            return Observation(Flow.IDLE, "there is too little traffic to compare the paths")
+        for device, through, around in busy:
+            # A host spreads its traffic by rail, not evenly.
+            shunned = through < QUIET if is_host(device) else through * UNEVEN <= around
+            if shunned or (around * UNEVEN <= through and not is_host(device)):
+                how = "less" if shunned else "more"
+                return Observation(
+                    Flow.NOT_YET, f"{device.name} sends far {how} through {name} than on its other paths"
+                )
+        worst = max(busy, key=lambda split: abs(split.through - split.around))
+        return Observation(
+            Flow.AS_WANTED,
+            f"traffic is balanced again; {worst.device.name} is the least even, at {worst.through:.0%} of line rate "
+            f"through {name} and {worst.around:.0%} on its other paths",
+        )
+
+    def _load(self, device: DeviceView, port: PortView) -> Load | None:
+        """By this end, or else by the far one."""
+        if own := self._loads[device.name].get(port.name):
+            return own
+        far = self._loads.get(port.peer.device, {}).get(port.peer.component or "") if port.peer else None
+        return Load(far.received, far.sent) if far else None
+
+    def _below(self, port: PortView) -> DeviceView | None:
+        peer = self._view.devices.get(port.peer.device) if port.peer else None
+        return peer if peer and is_above(self._switch, peer) else None
+
+    def _splits(self) -> Iterator[_Split]:
+        below = {device.name: device for device in map(self._below, self._switch.ports) if device}
+        for _, device in sorted(below.items()):
+            sent: dict[bool, list[float]] = {True: [], False: []}
+            for port in device.ports:
+                upper = self._view.devices.get(port.peer.device) if port.peer else None
+                if upper is None or not is_above(upper, device) or not link_carries(self._view, port):
+                    continue
+                ours = upper.name == self._switch.name
+                if (load := self._load(device, port)) and (ours or Place(device.name, port.name) not in self._gone):
+                    sent[ours].append(load.sent)
+            if sent[True] and sent[False]:
+                yield _Split(device, float(np.mean(sent[True])), float(np.mean(sent[False])))

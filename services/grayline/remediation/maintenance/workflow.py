@@ -1,0 +1,292 @@
+"""A maintenance from stage to stage. Each step returns the next snapshot, or the one that it was given."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grayline.assurance.capacity import link_carries
+from grayline.model.changes import DRAIN_SWITCH, RESTORE_SWITCH, SYSTEM, Baseline, Change, State
+from grayline.model.clock import MINUTE, SECOND, to_datetime, to_millis
+from grayline.model.evidence import Action
+from grayline.model.kinds import Severity
+from grayline.model.maintenance import Checks, Maintenance, Stage
+from grayline.model.units import counted
+from grayline.remediation import machine, proposals
+from grayline.remediation.actions import ACTIONS
+from grayline.remediation.blast import reserved_links
+from grayline.remediation.guards import judge
+from grayline.remediation.maintenance.revisions import amend, step, wait, waiting
+from grayline.remediation.maintenance.silence import own_places
+from grayline.remediation.maintenance.survey import Survey, new_problems
+from grayline.remediation.maintenance.traffic import Flow, Gauge, Observation, Traffic
+from grayline.remediation.revisions import move, reached
+from grayline.remediation.situation import Course, Situation
+
+# A lull between two steps of a job is shorter.
+IDLE_FOR = MINUTE
+# For telemetry to show the last thing that was done to the switch.
+CATCH_UP = 10 * SECOND
+BALANCE_WITHIN = 10 * MINUTE
+# For the traffic to find its way back, and for telemetry to show that.
+DETOUR_FADES = 4 * MINUTE
+_JOBS_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sight:
+    situation: Situation
+    gauge: Gauge
+    # When this process began to look. It gives up on nothing that it has not had the time to see.
+    since: int = 0
+    drain: Change | None = None
+    restore: Change | None = None
+    # These take long, so they are worked out only when `wants_survey` or `wants_checks` says so.
+    survey: Survey | None = None
+    checks: Checks | None = None
+
+
+class Turn(NamedTuple):
+    maintenance: Maintenance
+    # The first revisions of a new change, to be stored in the same transaction.
+    proposal: tuple[Change, ...] = ()
+
+
+def advance(maintenance: Maintenance, sight: Sight) -> Turn:
+    if maintenance.stage.ended:
+        return Turn(maintenance)
+    if maintenance.stage is Stage.SURVEYING:
+        return _propose_drain(maintenance, sight)
+    drain, now = sight.drain, sight.situation.now
+    assert drain is not None
+    if maintenance.stage in (Stage.APPROVING, Stage.DRAINING):
+        return Turn(_follow_drain(maintenance, drain, now))
+    if maintenance.stage is Stage.BALANCING:
+        return Turn(_confirm_balance(maintenance, sight))
+    if maintenance.stage is Stage.RESTORING:
+        return Turn(_follow_restore(maintenance, sight, drain))
+    if not drain.out_of_service:
+        return Turn(_undrained(maintenance, drain, now))
+    if maintenance.stage is Stage.CHECKING:
+        return _propose_restore(maintenance, sight, drain)
+    if maintenance.stage is Stage.MOVING:
+        return Turn(_see_traffic_leave(maintenance, sight, drain))
+    return Turn(_wait_for_work(maintenance, now))
+
+
+def _out_of_time(maintenance: Maintenance, sight: Sight, patience: int) -> bool:
+    return sight.situation.now >= max(to_millis(maintenance.entered_at), sight.since) + patience
+
+
+def _proposal(maintenance: Maintenance, kind: str, person: str, now: int) -> Change:
+    note = f"maintenance {maintenance.id}" + (f": {maintenance.note}" if maintenance.note else "")
+    request_id = f"{maintenance.id} {len(maintenance.steps)}"
+    return proposals.for_person(person, request_id, Action(kind, maintenance.device), note, now)[0]
+
+
+def drain_of(maintenance: Maintenance, now: int) -> Change:
+    return _proposal(maintenance, DRAIN_SWITCH, maintenance.started_by, now)
+
+
+def wants_survey(maintenance: Maintenance, situation: Situation) -> bool:
+    if maintenance.stage is not Stage.SURVEYING:
+        return False
+    verdict = judge(drain_of(maintenance, situation.now), situation)
+    # With links, the guards have found the switch in a current topology. Even a refusal then lists the jobs.
+    return verdict.course is not Course.WAIT and bool(verdict.links)
+
+
+def _propose_drain(maintenance: Maintenance, sight: Sight) -> Turn:
+    situation, survey, now = sight.situation, sight.survey, sight.situation.now
+    drain = drain_of(maintenance, now)
+    verdict = judge(drain, situation)
+    if verdict.course is Course.WAIT and not _out_of_time(maintenance, sight, machine.PERSON_PATIENCE):
+        return Turn(wait(maintenance, verdict.objection, now))
+    if verdict.course is Course.READ or (survey is None and wants_survey(maintenance, situation)):
+        return Turn(maintenance)
+    survey = survey or Survey([], "", Checks())
+    more = len(survey.jobs) - _JOBS_NAMED
+    exposure = ", ".join(map(str, survey.jobs[:_JOBS_NAMED])) + (f", and {more} more" if more > 0 else "")
+    drain = replace(drain, impact=f"{drain.impact} Meanwhile {exposure}." if exposure else drain.impact)
+    judged = machine.review(drain, situation)
+    if verdict.course is Course.WAIT:
+        judged = move(drain, State.DENIED, verdict.objection, now)
+    elif survey.objection and (judged.state is not State.DENIED or judged.dry_run):
+        judged = move(drain, State.DENIED, survey.objection, now, jobs=judged.jobs, capacity=judged.capacity)
+    fields = {"drain": drain.id, "jobs": survey.jobs, "checks_before": survey.checks}
+    if judged.state is State.DENIED:
+        return Turn(step(maintenance, Stage.REFUSED, judged.reason, now, SYSTEM, **fields), (drain, judged))
+    text = f"the other paths will do for {counted(len(survey.jobs), 'exposed job')}; {drain.id} is the drain"
+    return Turn(step(maintenance, Stage.APPROVING, text, now, SYSTEM, **fields), (drain, judged))
+
+
+def _awaited(change: Change) -> str:
+    if change.state is State.AWAITING_APPROVAL:
+        people = [name for name in change.approvers if all(given.by != name for given in change.approvals)]
+        return f"{change.id} needs {counted(change.approvals_missing, 'approval')}, from {', '.join(people)}"
+    return change.reason if change.reason.startswith("waiting") else f"{change.id} is {_state(change)}"
+
+
+def _state(change: Change) -> str:
+    return change.state.replace("_", " ")
+
+
+def _follow_drain(maintenance: Maintenance, drain: Change, now: int) -> Maintenance:
+    due = to_datetime(now + maintenance.minutes * MINUTE + DETOUR_FADES)
+    if drain.state is State.DONE:
+        return step(
+            maintenance, Stage.MOVING, f"{drain.action.device} holds the drain: {drain.reason}", now, due_at=due
+        )
+    if drain.state.ended:
+        untouched = Stage.REFUSED if drain.state is State.DENIED else Stage.CANCELLED
+        stage = Stage.FAILED if drain.push_started_at else untouched
+        return _end(maintenance, stage, f"the drain is {_state(drain)}: {drain.reason}", now)
+    if drain.state is State.VERIFYING and maintenance.stage is Stage.APPROVING:
+        approvers = " and ".join(approval.by for approval in drain.approvals)
+        return step(maintenance, Stage.DRAINING, f"the drain is pushed, as {approvers} approved", now, due_at=due)
+    return wait(maintenance, _awaited(drain), now)
+
+
+def _end(maintenance: Maintenance, stage: Stage, text: str, now: int) -> Maintenance:
+    due, until = maintenance.due_at, maintenance.silenced_until
+    return step(
+        *(maintenance, stage, text, now),
+        due_at=due and min(due, to_datetime(now + DETOUR_FADES)),
+        silenced_until=until and min(until, to_datetime(now)),
+    )
+
+
+def _undrained(maintenance: Maintenance, drain: Change, now: int) -> Maintenance:
+    """The switch carries traffic again, so its faults must page again."""
+    text = f"{maintenance.device} is no longer drained, and this maintenance did not restore it: {drain.reason}"
+    return _end(maintenance, Stage.FAILED, text, now)
+
+
+def _traffic(maintenance: Maintenance, sight: Sight, change: Change) -> Traffic | None:
+    """None while the topology is loading."""
+    situation, since = sight.situation, to_millis(change.applied_at or change.updated_at)
+    if maintenance.device not in situation.view.devices or situation.view.tick < since:
+        return None
+    gone = reserved_links(change, situation)
+    return Traffic(situation.view, sight.gauge, maintenance.device, since, situation.now, gone)
+
+
+_NO_TOPOLOGY = Observation(Flow.NOT_YET, "the topology has not loaded yet")
+
+
+def _is_proven(maintenance: Maintenance, seen: Observation, now: int) -> bool:
+    idle = seen.flow is Flow.IDLE and maintenance.reason == waiting(seen.text)
+    return seen.flow is Flow.AS_WANTED or (idle and reached(maintenance.updated_at, now, IDLE_FOR))
+
+
+def _see_traffic_leave(maintenance: Maintenance, sight: Sight, drain: Change) -> Maintenance:
+    now, traffic = sight.situation.now, _traffic(maintenance, sight, drain)
+    seen = traffic.has_left(set(drain.links)) if traffic else _NO_TOPOLOGY
+    if _is_proven(maintenance, seen, now):
+        return begin_silence(maintenance, seen.text, now)
+    return wait(maintenance, seen.text, now)
+
+
+def begin_silence(maintenance: Maintenance, why: str, now: int, by: str = SYSTEM) -> Maintenance:
+    since, due = to_datetime(now), to_datetime(now + maintenance.minutes * MINUTE)
+    return step(maintenance, Stage.SILENCING, why, now, by, due_at=due, silenced_from=since, silenced_until=due)
+
+
+def silence_is_stored(maintenance: Maintenance, now: int) -> Maintenance:
+    return amend(maintenance, now, silence_stored=True)
+
+
+def _wait_for_work(maintenance: Maintenance, now: int) -> Maintenance:
+    device = maintenance.device
+    if maintenance.stage is Stage.SILENCING:
+        if not maintenance.silence_stored:
+            return wait(maintenance, "dedup has not stored the silence", now)
+        text = f"{device} is ready for the work, and silenced until {maintenance.silenced_until:%Y-%m-%d %H:%M} UTC"
+        return step(maintenance, Stage.WORKING, text, now)
+    overdue = f"the work is overdue: {device} stays drained, and its symptoms page again"
+    if reached(maintenance.due_at, now) and maintenance.reason != overdue:
+        return step(maintenance, Stage.WORKING, overdue, now)
+    return maintenance
+
+
+def _unsettled(maintenance: Maintenance, situation: Situation) -> str:
+    """Why it is too early for the checks. Nobody can accept this."""
+    view = situation.view
+    if view.tick < to_millis(maintenance.entered_at) + CATCH_UP:
+        return "telemetry has to catch up with the end of the work"
+    # The guards' patience with a person's proposal is no longer than a soak, so it waits here instead.
+    verdict = judge(_proposal(maintenance, RESTORE_SWITCH, maintenance.finished_by, situation.now), situation)
+    return verdict.objection if verdict.course is Course.WAIT else ""
+
+
+def wants_checks(maintenance: Maintenance, situation: Situation) -> bool:
+    known = maintenance.device in situation.view.devices
+    return maintenance.stage is Stage.CHECKING and known and not _unsettled(maintenance, situation)
+
+
+def _troubles(situation: Situation, drain: Change) -> list[str]:
+    """What telemetry shows wrong with the switch, and did not before the drain."""
+    view, before, own = situation.view, drain.baseline or Baseline(), set(own_places(drain))
+    lost = [place for place in before.carrying if not ((port := view.port(place)) and link_carries(view, port))]
+    faults = [
+        fault.key
+        for fault in view.health.faults
+        if fault.severity is not Severity.INFO
+        and fault.kind not in ACTIONS[DRAIN_SWITCH].symptoms
+        and any(place in own or place.device == drain.action.device for place in fault.cause)
+    ]
+    return [
+        *(f"{place} or its session is not back" for place in lost),
+        *(f"{key} is still being found" for key in faults if key not in before.faults),
+    ]
+
+
+def _propose_restore(maintenance: Maintenance, sight: Sight, drain: Change) -> Turn:
+    situation, now = sight.situation, sight.situation.now
+    if cause := _unsettled(maintenance, situation):
+        return Turn(wait(maintenance, cause, now))
+    if sight.checks is None:
+        return Turn(maintenance)
+    problems = [*_troubles(situation, drain), *new_problems(maintenance.checks_before, sight.checks)]
+    accepted = maintenance.accepted_by and set(problems) <= set(maintenance.problems)
+    if problems and not accepted:
+        cause = problems[0] + (f", and {len(problems) - 1} more" if problems[1:] else "")
+        return Turn(wait(maintenance, cause, now, problems=problems, accepted_by=""))
+    restore = _proposal(maintenance, RESTORE_SWITCH, maintenance.finished_by, now)
+    result = f"{counted(len(sight.checks.measured), 'check')} found nothing new"
+    if problems:
+        result = f"{maintenance.accepted_by} accepted what the checks found ({'; '.join(problems)})"
+    restore = replace(restore, impact=f"After the work, {result}.")
+    # By the time of the telemetry, which dedup may not have reached yet.
+    until = maintenance.silenced_until and min(maintenance.silenced_until, to_datetime(situation.view.tick))
+    text, fields = f"{result}; {restore.id} is the restore", {"restore": restore.id, "problems": problems}
+    return Turn(step(maintenance, Stage.RESTORING, text, now, SYSTEM, silenced_until=until, **fields), (restore,))
+
+
+def _follow_restore(maintenance: Maintenance, sight: Sight, drain: Change) -> Maintenance:
+    restore, now = sight.restore, sight.situation.now
+    assert restore is not None
+    if restore.state is State.DONE:
+        return _end(maintenance, Stage.BALANCING, f"{maintenance.device} is restored: {restore.reason}", now)
+    if not restore.state.ended:
+        return wait(maintenance, _awaited(restore), now)
+    text = f"the restore is {_state(restore)}: {restore.reason}"
+    if restore.applied is not False:
+        return _end(maintenance, Stage.FAILED, text, now)
+    if not drain.out_of_service:
+        return _undrained(maintenance, drain, now)
+    # After a rollback the traffic has to leave again before anyone may go on with the work.
+    due = to_datetime(now + maintenance.minutes * MINUTE)
+    again = step(maintenance, Stage.MOVING, f"{text}; finish again to try again", now, problems=[], accepted_by="")
+    return amend(again, now, due_at=due, silenced_from=None, silenced_until=None)
+
+
+def _confirm_balance(maintenance: Maintenance, sight: Sight) -> Maintenance:
+    assert sight.restore is not None
+    now, traffic = sight.situation.now, _traffic(maintenance, sight, sight.restore)
+    seen = traffic.is_balanced() if traffic else _NO_TOPOLOGY
+    if _is_proven(maintenance, seen, now):
+        return step(maintenance, Stage.DONE, seen.text, now)
+    if seen.flow is Flow.NOT_YET and _out_of_time(maintenance, sight, BALANCE_WITHIN):
+        return step(maintenance, Stage.FAILED, f"{maintenance.device} is in service, but {seen.text}", now)
+    return wait(maintenance, seen.text, now)

@@ -1,0 +1,206 @@
+"""Drain-first maintenance, from the simulator's telemetry to dedup's pages."""
+
+import pytest
+from msgspec.structs import replace
+
+from grayline.model.changes import DecisionError
+from grayline.model.clock import MINUTE
+from grayline.model.incidents import Expectation
+from grayline.model.kinds import Kind, Severity
+from grayline.model.maintenance import Checks
+from grayline.model.names import Place
+from grayline.model.topology import Fault, TopologyView
+from grayline.remediation.maintenance import orders, workflow
+from grayline.remediation.maintenance.survey import new_problems
+from grayline.remediation.policy import parse_policy
+from tests.support.change_world import OPEN_POLICY, World
+from tests.support.maintenance_world import SMALL, Workshop
+from tests.support.timelines import PORT, Timeline
+
+
+def port_of(shop, switch="spine1"):
+    return shop.simulation.fabric.ports_of(shop.simulation.fabric.device(switch))[0]
+
+
+@pytest.mark.parametrize("platform", ["sonic", "cumulus"])
+def test_a_spine_is_drained_rebooted_and_restored_with_no_page(platform):
+    shop = Workshop(replace(SMALL, platform=platform))
+    ready = shop.drain()
+    assert [job.connected for job in ready.jobs] == [True] * len(shop.view.jobs) != []
+    assert str(ready.jobs[0]) in shop.changes[ready.drain].impact
+    assert "nothing is routed through spine1" in ready.steps[-2].text
+    # Longer than the drain's own symptoms are expected.
+    shop.run(280)
+    shop.reboot()
+    shop.finish()
+    shop.restore()
+    done = shop.until("done", "traffic is balanced again")
+    shop.run(280)
+    assert [step.stage for step in done.steps] == [
+        *("surveying", "approving", "draining", "moving", "silencing", "working"),
+        *("checking", "restoring", "balancing", "done"),
+    ]
+    assert shop.pushes == [done.drain, done.restore]
+    assert done.id in [each.change_id for each in shop.analysis.incidents() if each.kind == "switch_restart"]
+    assert shop.pages == []
+
+    shop.reboot(seconds=40)
+    assert shop.pages == [("switch_restart", "spine1")]
+
+
+def test_a_second_drain_is_refused_and_a_neighbour_still_pages():
+    shop = Workshop()
+    first = shop.start()
+    assert "there is no other path: without spine2" in shop.start("spine2").reason
+    shop.run(60)
+    assert shop.pushes == []
+    shop.approve(shop.changes[first.drain])
+    shop.until("working")
+
+    second = shop.start("spine2")
+    assert (second.stage, shop.changes[second.drain].state) == ("refused", "denied")
+    assert "0% of its uplink capacity (0 of 4 links), below the minimum of 50%" in second.reason
+    assert second.jobs[0].connected is False
+
+    leaf = shop.simulation.fabric.owner(shop.simulation.fabric.far_end(port_of(shop))).name
+    shop.reboot(leaf)
+    assert ("switch_restart", leaf) in shop.pages
+
+
+def test_what_policy_and_people_refuse_is_never_pushed():
+    shop = Workshop()
+    assert (typo := shop.start("spine9")).stage == "refused"
+    assert typo.reason == "the topology has no device spine9"
+    assert "is for a switch" in shop.start(shop.simulation.fabric.hosts[0].name).reason
+
+    offered = shop.start()
+    for order, arguments in ((orders.finish, ()), (orders.extend, (5,)), (orders.accept, (offered.revision,))):
+        with pytest.raises(DecisionError, match="its stage is approving"):
+            shop.order(order, "oncall", *arguments, "hurry")
+    shop.decide(shop.changes[offered.drain], "oncall")
+    shop.until("approving", "needs 1 approval, from netops, sre")
+    shop.decide(shop.changes[offered.drain], "sre", approve=False)
+    shop.until("cancelled", "rejected by sre")
+
+    shop.policy = parse_policy(OPEN_POLICY.replace("dry_run: false", "dry_run: true"), "policy")
+    assert shop.start().reason.startswith("dry run")
+    shop.policy = None
+    assert shop.start().reason.startswith("no policy")
+    assert shop.pushes == []
+
+
+def test_the_work_waits_for_traffic_to_be_seen_leaving_and_for_the_silence():
+    shop = Workshop()
+    shop.routes_follow = False
+    shop.drain(stage="moving")
+    shop.run(90)
+    seen = shop.until("moving", "spine1 still carries traffic", seconds=5)
+    shop.vitals_arrive = False
+    blind = shop.until("moving", "is not measured")
+    shop.run(90)
+    with pytest.raises(DecisionError, match="has moved on"):
+        shop.order(orders.accept, "oncall", seen.revision, "I looked")
+
+    shop.dedup_is_up = False
+    accepted = shop.order(orders.accept, "oncall", blind.revision, "I looked")
+    assert (accepted.steps[-1].by, accepted.reason[-26:]) == ("oncall", "is not measured): I looked")
+    shop.run(30)
+    shop.until("silencing", "dedup has not stored the silence", seconds=5)
+    shop.dedup_is_up = True
+    shop.until("working")
+
+
+def test_a_problem_that_the_work_left_holds_the_restore_until_it_is_mended_or_accepted():
+    shop = Workshop(policy=OPEN_POLICY.replace("soak_seconds: 100", "soak_seconds: 0"))
+    shop.drain()
+    port = port_of(shop)
+    shop.simulation.set_enabled(port, enabled=False)
+    shop.finish()
+    held = shop.until("checking", f"spine1:{port.name} or its session is not back")
+    assert any(problem.startswith("link-state") for problem in held.problems)
+
+    shop.simulation.set_enabled(port, enabled=True)
+    shop.simulation.set_mtu(port, 1500)
+    shop.run(200)
+    held = shop.until("checking")
+    assert (held.restore, any(problem.startswith("mtu") for problem in held.problems)) == ("", True)
+    shop.order(orders.accept, "oncall", held.revision, "a spare port")
+    restore = shop.changes[shop.until("restoring").restore]
+    assert "oncall accepted what the checks found" in restore.impact
+    shop.run(30)
+    assert (shop[restore].state, shop[restore].proposed_by) == ("awaiting_approval", "tech")
+
+
+def test_a_restore_that_is_rejected_leaves_it_drained_and_can_be_asked_for_again():
+    shop = Workshop()
+    shop.drain()
+    shop.finish()
+    first = shop.until("restoring").restore
+    shop.run(10)
+    shop.decide(shop.changes[first], "oncall", approve=False)
+    shop.until("working")
+    shop.reboot(seconds=30)
+    shop.finish()
+    assert shop.finish().steps[-2].stage == "working"
+    shop.until("restoring")
+    shop.run(10)
+
+    # The setting changes, and the traffic does not return.
+    shop.routes_follow = False
+    shop.restore()
+    held = shop.until("balancing", "sends far less through spine1")
+    assert held.restore != first
+    late = replace(held, steps=[*held.steps[:-1], replace(held.steps[-1], at=held.steps[0].at.replace(year=2020))])
+    sight = {"gauge": shop.gauge, "drain": shop.changes[held.drain], "restore": shop.changes[held.restore]}
+    assert workflow.advance(late, workflow.Sight(situation=shop.situation(), **sight)).maintenance.stage == "failed"
+    shop.view = TopologyView()
+    restarted = workflow.Sight(situation=shop.situation(), since=shop.now - MINUTE, **sight)
+    assert workflow.advance(late, restarted).maintenance.stage == "balancing"
+    assert shop.pages == []
+
+
+def test_the_silence_ends_with_the_window_unless_that_is_extended():
+    shop = Workshop()
+    shop.drain(minutes=1)
+    shop.order(orders.extend, "tech", 3, "slow boot")
+    with pytest.raises(DecisionError, match="already has until"):
+        shop.order(orders.extend, "tech", 1, "")
+    shop.simulation.inject("switch_restart", "spine1", duration_ms=10 * MINUTE)
+    shop.run(170)
+    assert shop.pages == []
+    shop.run(40)
+    assert "overdue" in shop.until("working").reason
+    assert shop.pages == [("switch_restart", "spine1")]
+
+
+def test_the_silence_ends_when_someone_undrains_the_switch_by_hand():
+    shop = Workshop()
+    shop.write(shop.changes[shop.drain().drain].plan.undo)
+    shop.until("failed", "spine1 is no longer drained")
+    shop.reboot(seconds=40)
+    assert shop.pages == [("switch_restart", "spine1")]
+
+
+def test_only_what_the_work_made_worse_counts_and_a_blind_check_does():
+    before = Checks(measured=["mtu", "light"], problems={"mtu at a": "mtu: 1500"})
+    after = Checks(measured=["mtu"], problems={"mtu at a": "mtu: 1400", "mtu at b": "mtu: 9000"})
+    assert new_problems(before, after) == ["mtu: 9000", "light: it can no longer be measured"]
+
+
+@pytest.mark.parametrize(("kind", "state"), [(Kind.VERSION_DRIFT, "awaiting_approval"), (Kind.RARE_LOG, "proposed")])
+def test_an_upgraded_switch_can_end_its_soak(kind, state):
+    world = World()
+    world.carry_out(world.ask("drain_switch", "spine1"))
+    world.faults.append(Fault(kind=kind, severity=Severity.WARNING, since=world.now, cause=[Place("spine1")]))
+    world.tick()
+    assert world.ask("restore_switch", "spine1").state == state
+
+
+def test_a_change_that_ends_beside_a_maintenance_does_not_end_its_silence():
+    timeline = Timeline()
+    timeline.core.expect(Expectation("mnt-1", [PORT], [Kind.LINK_DOWN], timeline.now, timeline.now + 60 * MINUTE, True))
+    timeline.run(60)
+    timeline.change("chg-1", transient=True)
+    timeline.run(300)
+    timeline.run(30, timeline.fault())
+    assert (timeline.only.change_id, timeline.pages) == ("mnt-1", 0)
