@@ -1,6 +1,7 @@
 """Log lines through the decoder, the wire format, signatures, template mining and the diagnoses, in one process."""
 
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _FAULTS = {
     Kind.RARE_LOG: (3, "kernel: fpga_mgr: bitstream checksum disagrees with the flash copy"),
 }
 # Each line's `#` becomes a fresh number, `@` a fresh hexadecimal id and `~` one of fifty words.
+_GAP = re.compile("[#@~]")
 _EVERYDAY = (
     (6, "sshd[#]: Accepted publickey for ~ from 10.#.#.# port # ssh2"),
     (6, "systemd[1]: Started session-#.scope - Session # of User ~."),
@@ -58,7 +60,7 @@ def _everyday(dice: random.Random, words: list[str], device: str) -> bytes:
         "~": lambda: dice.choice(words),
     }
     severity, text = dice.choice(_EVERYDAY)
-    return _line(dice, device, severity, "".join(fill[each]() if each in fill else each for each in text))
+    return _line(dice, device, severity, _GAP.sub(lambda gap: fill[gap[0]](), text))
 
 
 def _process(analysis: Analysis, message: bytes) -> Iterator[Incident]:

@@ -62,7 +62,7 @@ def apei(number, severity, address):
 
 @pytest.mark.parametrize(("message", "signature", "fields"), LINES, ids=lambda value: str(value)[:40])
 def test_a_line_is_recognised(message, signature, fields):
-    (event,) = recognise(lines(message))
+    (event,) = recognise(lines(message)).events
     assert (event.signature, event.fields) == (signature, fields)
     assert len(event.message) <= MAX_MESSAGE
 
@@ -75,7 +75,7 @@ def test_no_pattern_repeats_without_a_bound():
 
 def test_interleaved_records_are_joined_by_their_number():
     first, second = apei(1, "fatal", NIC), apei(2, "corrected", "0000:02:00.0")
-    events = recognise(lines(*(line for pair in zip(first, second, strict=True) for line in pair)))
+    events = recognise(lines(*(line for pair in zip(first, second, strict=True) for line in pair))).events
     assert [(each.fields["address"], each.fields["severity"]) for each in events] == [
         (NIC, "fatal"),
         ("0000:02:00.0", "corrected"),
@@ -86,14 +86,14 @@ def test_storms_collapse():
     xids = [f"NVRM: Xid (PCI:{GPU}): 95, pid={pid}, name=train" for pid in range(2000)]
     records = [line for number in range(500) for line in apei(number, "corrected", NIC)]
     unknown = [f"widget {number:#x} jammed" for number in range(2000)]
-    events = recognise(lines(*xids, *records, *unknown))
+    events = recognise(lines(*xids, *records, *unknown)).events
     assert [(event.signature, event.count) for event in events] == [("xid", 2000), ("pcie_error", 500), ("", 2000)]
 
 
 def test_changes_of_state_keep_their_order_and_their_outcome():
     def states(count):
         changes = [f"mlx5_core {NIC} ens3: Link {('down', 'up')[turn % 2]}" for turn in range(count)]
-        return [event.fields["state"] for event in recognise(lines(*changes))]
+        return [event.fields["state"] for event in recognise(lines(*changes)).events]
 
     assert states(3) == ["down", "up", "down"]
     assert (len(states(1001)), states(1001)[-1], states(1000)[-1]) == (MAX_CHANGES, "down", "up")
@@ -102,8 +102,8 @@ def test_changes_of_state_keep_their_order_and_their_outcome():
 def test_an_error_survives_a_flood_of_different_lines():
     rng = random.Random(1)
     flood = ["".join(rng.choices("ghijklmnop", k=12)) for _ in range(500)]
-    events = recognise([*lines(*flood, severity=6), LogLine(9000, "host", "widget jammed", "kernel", 3)])
-    assert (len(events), events[-1].message) == (MAX_EVENTS, "widget jammed")
+    events, ordinary = recognise([*lines(*flood, severity=6), LogLine(9000, "host", "widget jammed", "kernel", 3)])
+    assert ([event.message for event in events], len(ordinary)) == (["widget jammed"], MAX_EVENTS)
 
 
 def test_order_and_repeats_of_input_change_nothing():
@@ -117,7 +117,7 @@ def test_a_site_adds_overrides_and_silences():
         LogSignature("ignore", "NVRM: Xid", r": 13,"),
         LogSignature("link_state", "cable is"),
     )
-    events = recognise(lines("pump 7 stopped", f"NVRM: Xid (PCI:{GPU}): 13, pid=1", "cable is out"), extra)
+    events = recognise(lines("pump 7 stopped", f"NVRM: Xid (PCI:{GPU}): 13, pid=1", "cable is out"), extra).events
     # The last entry lacks a port and a state, so it does not match.
     assert [event.signature for event in events] == ["pump", ""]
     assert events[0].fields == {"pump": "7"}

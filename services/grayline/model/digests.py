@@ -60,6 +60,8 @@ class Digest(msgspec.Struct, kw_only=True):
     levels: Levels | None = None
     anomalies: Annotated[list[Anomaly], PACKED] = []
     logs: Annotated[list[LogEvent], PACKED] = []
+    # Of unknown lines that are no errors: the template, and when it first came.
+    templates: Annotated[list[tuple[str, int]], PACKED] = []
     facts: Annotated[Facts, PACKED] = msgspec.field(default_factory=Facts)
     # Collectors that the tick was closed without. Their devices are unmeasured, which is not the same as silent.
     absent_shards: list[int] = []

@@ -1,6 +1,7 @@
 """One syslog line, in any of the header forms that hosts and switches send."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from grayline.collector.sources.base import DecodeError, Sink
@@ -33,6 +34,7 @@ _TRADITIONAL = re.compile(
 # A line exported as a quoted field, perhaps with one more column.
 _QUOTED = re.compile(r'"((?:<\d|\d{4}[ -]|[A-Z][a-z]{2} ).*)"(?:[ \t,]+\w{1,16})?')
 _BARE_TAG = re.compile(_TAG)
+_ABSENT = (None, "-")
 
 
 class Parsed(NamedTuple):
@@ -42,28 +44,32 @@ class Parsed(NamedTuple):
     message: str
 
 
+# The listener reads a line for its host, and the decoder reads it next.
+@lru_cache(maxsize=1)
 def parse_line(payload: bytes) -> Parsed:
     """A line with no known header is all message."""
     text = payload[:MAX_LINE_BYTES].decode(errors="replace").strip("\ufeff\0\r\n ")
-    if quoted := _QUOTED.fullmatch(text):
+    if text[:1] == '"' and (quoted := _QUOTED.fullmatch(text)):
         text = quoted[1]
     severity = None
     priority = _PRIORITY.match(text)
-    if priority and int(priority[1]) < 192:
-        severity, text = int(priority[1]) % 8, text[priority.end() :].lstrip()
-    header = _RFC_5424.match(text) or _IOS_XR.match(text) or _TRADITIONAL.match(text)
-    if header is None and severity is not None:
-        header = _BARE_TAG.match(text)
-    if header is None:
+    if priority and (number := int(priority[1])) < 192:
+        severity, text = number % 8, text[priority.end() :].lstrip()
+    container = None
+    if text[:2] == "1 " and (header := _RFC_5424.match(text)):
+        host, program = header.groups()
+    elif "%" in text and (header := _IOS_XR.match(text)):
+        host, program, severity = header["host"], header["program"], int(header["digit"])
+    elif header := _TRADITIONAL.match(text):
+        host, level, program, container = header.groups()
+        severity = _SEVERITIES[level] if level else severity
+    elif severity is not None and (header := _BARE_TAG.match(text)):
+        host, program = "", header["program"]
+    else:
         return Parsed("", "", severity, text)
-    fields = {name: value for name, value in header.groupdict().items() if value and value != "-"}
-    if "digit" in fields:
-        severity = int(fields["digit"])
-    elif "level" in fields:
-        severity = _SEVERITIES[fields["level"]]
     # SONiC writes `container#program`.
-    program = (fields.get("program") or fields.get("container", "")).rpartition("#")[2]
-    return Parsed(fields.get("host", ""), program, severity, text[header.end() :].lstrip("\ufeff "))
+    program = (container or "" if program in _ABSENT else program).rpartition("#")[2]
+    return Parsed("" if host in _ABSENT else host, program, severity, text[header.end() :].lstrip("\ufeff "))
 
 
 class SyslogDecoder:

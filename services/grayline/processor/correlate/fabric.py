@@ -1,7 +1,9 @@
 """Everything that is known about the site at one tick: what the diagnoses look at."""
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect, insort
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import compress, groupby
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -20,6 +22,7 @@ from grayline.processor.correlate.ports import PortBook
 from grayline.processor.correlate.presence import Presence
 from grayline.processor.correlate.records import Records
 from grayline.processor.correlate.sessions import SessionBook, SessionState
+from grayline.processor.detect.logs import earliest
 from grayline.processor.series import NO_SLOT, SWEEP_EVERY, Array, SavedSeries
 
 LOG_MEMORY = 10 * MINUTE
@@ -31,6 +34,7 @@ _HOST_METRICS = ("gpu_temperature", *_RDMA_METRICS)
 _PORT_STATES = ("oper_up", "admin_up", "link_speed")
 _BOUNCES = ("link_transitions", "link_downs", "rdma_link_downs")
 _WATCHED = frozenset((*_HOST_METRICS, *_PORT_STATES, *_BOUNCES, "step_seconds"))
+_time_of = attrgetter("time")
 Updates = Sequence[tuple[str, Update]]
 
 
@@ -66,6 +70,8 @@ class Fabric:
         self.ports, self.sessions, self.paces = state.ports, state.sessions, state.paces
         # Collectors that this tick was closed without.
         self.absent_shards: list[int] = []
+        # Of the unknown lines of this tick that are no errors, with the time of the first.
+        self.ordinary_templates: dict[str, int] = {}
         self._groups: PortGroups | None = None
         # The anomalies of each metric that are still being measured, worked out once a tick.
         self._measured: dict[str, dict[Place, int]] = {}
@@ -102,6 +108,7 @@ class Fabric:
         logs = sorted((event for digest in digests for event in digest.logs), key=lambda each: (each.time, each.device))
         changes.devices.update(event.device for event in logs if "state" in event.fields)
         self._read_logs(logs)
+        self.ordinary_templates = earliest(dict(digest.templates) for digest in digests)
         changes.devices.update([session.device for session in facts.sessions if self.sessions.polled(session)])
         partitions = groupby(digests, key=lambda digest: digest.partition)
         arrivals = [self.levels.store([each.levels for each in own if each.levels], _WATCHED) for _, own in partitions]
@@ -154,7 +161,7 @@ class Fabric:
                 self.sessions.logged(event)
             else:
                 kept = self._state.logs.setdefault(event.signature, {}).setdefault(event.device, [])
-                kept.append(event)
+                insort(kept, event, key=_time_of)
                 del kept[:-MAX_EVENTS_PER_SIGNATURE]
 
     def _read_levels(self, updates: Updates) -> set[str]:
@@ -225,6 +232,13 @@ class Fabric:
         since = max(since, self.tick - LOG_MEMORY)
         devices = sorted(by_device) if device is None else [device]
         return [event for name in devices for event in by_device.get(name, ()) if event.time >= since]
+
+    def logged_after(self, signature: str, since: int, read: Mapping[str, int]) -> Iterator[LogEvent]:
+        """As `logged`, but only what came after the time that `read` gives for each device."""
+        by_device, since = self._state.logs.get(signature, {}), max(since, self.tick - LOG_MEMORY)
+        for name in sorted(name for name, events in by_device.items() if events[-1].time > read.get(name, 0)):
+            after = max(read.get(name, 0), since - 1)
+            yield from by_device[name][bisect(by_device[name], after, key=_time_of) :]
 
     def jobs_crossing(self, place: Place, since: int) -> list[Run]:
         return self.jobs.crossing(self.graph, [place], since)

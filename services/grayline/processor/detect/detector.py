@@ -78,7 +78,8 @@ class Detector:
         facts = Facts()
         for batch in closed.batches:
             facts.extend(batch.facts)
-        logs = recognise((line for batch in closed.batches for line in batch.logs), self._tuning.signatures)
+        lines = (line for batch in closed.batches for line in batch.logs)
+        logs, templates = recognise(lines, self._tuning.signatures)
         facts = self._standing.news(facts, logs)
         self._intake.learn(facts.aliases)
         ended = self._sweep(closed.tick) if closed.tick % SWEEP_EVERY == 0 else []
@@ -91,6 +92,7 @@ class Detector:
             tick=closed.tick,
             anomalies=ended + anomalies,
             logs=logs,
+            templates=sorted(templates.items()),
             facts=facts,
             absent_shards=closed.absent_shards,
         )

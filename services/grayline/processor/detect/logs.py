@@ -1,7 +1,9 @@
 """Turns a tick's log lines into events: recognised, joined into records, and with repeats collapsed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
 import msgspec
 
@@ -45,22 +47,56 @@ class _Tally:
             run[-1] = (event, [run[-1][1][0] + event.count])
 
     def events(self) -> list[LogEvent]:
-        return [msgspec.structs.replace(event, count=count) for run in self._runs.values() for event, (count,) in run]
+        return [
+            event if count == event.count else msgspec.structs.replace(event, count=count)
+            for run in self._runs.values()
+            for event, (count,) in run
+        ]
 
 
-def recognise(lines: Iterable[LogLine], extra: Sequence[LogSignature] = ()) -> list[LogEvent]:
-    """One tick's events in time order. A line that no signature knows has its `template` as its only field."""
+class Recognised(NamedTuple):
+    # In time order. An error that no signature knows has its `template` as its only field.
+    events: list[LogEvent]
+    # The templates of the other unknown lines, which only teach what is ordinary, and when each first came.
+    ordinary: dict[str, int]
+
+
+def recognise(lines: Iterable[LogLine], extra: Sequence[LogSignature] = ()) -> Recognised:
     match, tally, parts = signatures(extra).match, _Tally(), _Tally()
-    for line in sorted(set(lines), key=_order):
+    notable: dict[LogLine, LogEvent] = {}
+    ordinary: dict[str, dict[str, int]] = defaultdict(dict)
+    for line in lines:
         message = clipped(line.message)
-        name, fields = match(message) or ("", {"template": template_of(line.program[:MAX_MESSAGE], message)})
-        if name != IGNORE:
-            event = LogEvent(line.time, line.device, name, message, line.severity, fields)
-            (parts if name in JOINERS else tally).add(event)
+        if (found := match(message)) is None:
+            template = template_of(line.program[:MAX_MESSAGE], message)
+            if line.severity is None or line.severity > ERROR:
+                if ordinary[line.device].setdefault(template, line.time) > line.time:
+                    ordinary[line.device][template] = line.time
+                continue
+            found = "", {"template": template}
+        if found[0] != IGNORE:
+            notable[line] = LogEvent(line.time, line.device, found[0], message, line.severity, found[1])
+    for event in map(notable.__getitem__, sorted(notable, key=_order)):
+        (parts if event.signature in JOINERS else tally).add(event)
     whole, waiting = join_records(parts.events())
     for event in whole + waiting:
         tally.add(event)
-    return sorted(_capped(tally.events()), key=lambda event: (event.time, event.device, event.message))
+    events = sorted(_capped(tally.events()), key=lambda event: (event.time, event.device, event.message))
+    return Recognised(events, earliest(map(_first_templates, ordinary.values())))
+
+
+def _first_templates(times: dict[str, int]) -> dict[str, int]:
+    return times if len(times) <= MAX_EVENTS else dict(sorted(times.items(), key=itemgetter(1, 0))[:MAX_EVENTS])
+
+
+def earliest(sightings: Iterable[dict[str, int]]) -> dict[str, int]:
+    """The first time of each template."""
+    first: dict[str, int] = {}
+    for times in sightings:
+        for template, time in times.items():
+            if first.setdefault(template, time) > time:
+                first[template] = time
+    return first
 
 
 def _order(line: LogLine) -> tuple[int, str, str, str, int]:

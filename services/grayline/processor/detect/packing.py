@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 CELLS_PER_PART = 32_000
 NAME_BYTES_PER_PART = 170_000
 EVENT_BYTES_PER_PART = 200_000
+_EVENTS = ("anomalies", "logs", "templates")
 _MAX_AGE = np.iinfo(np.int32).max
 
 
@@ -53,9 +54,9 @@ def _lines(names: list[str]) -> list[str]:
 
 def split(whole: Digest, levels: Sequence[Levels]) -> list[Digest]:
     """`whole` holds everything but the levels."""
-    contents: list[dict[str, Any]] = [{"anomalies": whole.anomalies, "logs": whole.logs, "facts": whole.facts}]
+    contents: list[dict[str, Any]] = [{name: getattr(whole, name) for name in (*_EVENTS, "facts")}]
     if len(msgspec.msgpack.encode(whole)) > EVENT_BYTES_PER_PART:
-        contents = [{name: run} for name in ("anomalies", "logs") for run in _runs(getattr(whole, name))]
+        contents = [{name: run} for name in _EVENTS for run in _runs(getattr(whole, name))]
         for name, facts in msgspec.structs.asdict(whole.facts).items():
             contents += [{"facts": Facts(**{name: run})} for run in _runs(facts)]
     # Few events share a message with the first levels; many go first, in messages of their own.

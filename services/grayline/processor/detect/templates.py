@@ -3,12 +3,13 @@
 import re
 from functools import lru_cache
 
-from grayline.processor.detect.signatures import SHAPES_REMEMBERED, shape_of
+from grayline.processor.detect.signatures import SHAPES_REMEMBERED
 
 MAX_WORDS = 24
 MAX_PROGRAM = 32
 # Shortening numbers first lets lines that differ only in hexadecimal share a cache entry.
-_NUMBER_TAIL = re.compile(r"0[0a-fx]+")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_NUMBER_TAIL = re.compile(rb"0[0a-fx]+")
 _QUOTED = re.compile(r""""[^"]{0,200}"|(?<!\w)'[^']{0,200}'|`[^`']{0,200}[`']""")
 _TOKEN = re.compile(r"[^\s,;(){}<>|]+")
 _WORD = re.compile(r"[a-z][a-z_'-]{1,39}")
@@ -23,14 +24,14 @@ _CALENDAR = frozenset(
 
 def template_of(program: str, message: str) -> str:
     """The program, then the words that are left without numbers, ids, addresses, paths, values and quoted text."""
-    return _template(program, _NUMBER_TAIL.sub("0", shape_of(message)))
+    return _template(program, _NUMBER_TAIL.sub(b"0", message.encode(errors="replace").translate(_DIGITS_TO_ZERO)))
 
 
 @lru_cache(SHAPES_REMEMBERED)
-def _template(program: str, message: str) -> str:
+def _template(program: str, shape: bytes) -> str:
     words = [re.sub(r"[\d\s]", "", program.rpartition("/")[2].partition("@")[0].lower())[:MAX_PROGRAM] or "-"]
     is_name = False
-    for token in _TOKEN.findall(_QUOTED.sub(" 0 ", message).lower().replace("i/o", "io")):
+    for token in _TOKEN.findall(_QUOTED.sub(" 0 ", shape.decode()).lower().replace("i/o", "io")):
         word = token.partition("=")[0].strip(_PUNCTUATION)
         if word.startswith("%"):
             # A Cisco mnemonic has its severity inside.

@@ -22,29 +22,28 @@ _REQUIRED = {
     "nccl_completion_error": {"status"},
     "process_crash": {"what"},
 }
-_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 SHAPES_REMEMBERED = 8192
 
 
-def shape_of(text: str) -> str:
-    """`text` with every digit zeroed, which most repeats of a line have in common."""
-    return text.translate(_DIGITS_TO_ZERO)
+def _skeleton(text: str) -> bytes:
+    """`text` without what numbers and ids are made of, which most repeats of a line have in common."""
+    return text.encode(errors="replace").translate(None, b"0123456789abcdef")
 
 
 class Signatures:
     def __init__(self, entries: Sequence[LogSignature]) -> None:
         self._entries = [(entry, re.compile(entry.pattern)) for entry in entries]
-        self._by_literal: dict[str, list[int]] = {}
+        self._by_literal: dict[bytes, list[int]] = {}
         for position, entry in enumerate(entries):
-            self._by_literal.setdefault(shape_of(entry.contains), []).append(position)
+            self._by_literal.setdefault(_skeleton(entry.contains), []).append(position)
         self._candidates = lru_cache(SHAPES_REMEMBERED)(self._find_candidates)
 
-    def _find_candidates(self, shape: str) -> list[int]:
-        return sorted(each for literal, held in self._by_literal.items() if literal in shape for each in held)
+    def _find_candidates(self, skeleton: bytes) -> list[int]:
+        return sorted(each for literal, held in self._by_literal.items() if literal in skeleton for each in held)
 
     def match(self, message: str) -> tuple[str, dict[str, str]] | None:
         """The name and fields of the first entry that matches."""
-        for position in self._candidates(shape_of(message)):
+        for position in self._candidates(_skeleton(message)):
             entry, pattern = self._entries[position]
             if entry.contains in message and (found := pattern.search(message)):
                 fields = entry.fields | {name: text for name, text in found.groupdict().items() if text is not None}

@@ -24,7 +24,6 @@ class Inbox(msgspec.Struct):
 
     def take(self, fabric: Fabric, signature: str, since: int = 0) -> list[LogEvent]:
         taken = self.taken.setdefault(signature, {})
-        events = [event for event in fabric.logged(signature, since) if event.time > taken.get(event.device, 0)]
-        events.sort(key=lambda event: event.time)
+        events = sorted(fabric.logged_after(signature, since, taken), key=lambda event: event.time)
         taken.update((event.device, event.time) for event in events)
         return events + [event for event in self.joined if event.signature == signature]

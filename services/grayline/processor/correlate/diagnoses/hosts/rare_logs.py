@@ -73,6 +73,8 @@ class RareLogs(msgspec.Struct):
         self.started_at = self.started_at or fabric.tick
         for _, template, event in sorted(_arrivals(fabric, inbox), key=lambda each: each[:2]):
             is_new = self.templates.learn(template)
+            if event is None:
+                continue
             if is_new and event.time >= self.started_at + LEARNING and _matters(template, event):
                 self._notice(template, event)
             for notice in self.notices:
@@ -99,7 +101,10 @@ class RareLogs(msgspec.Struct):
             notice.count += event.count
 
 
-def _arrivals(fabric: Fabric, inbox: Inbox) -> Iterator[tuple[int, str, LogEvent]]:
+def _arrivals(fabric: Fabric, inbox: Inbox) -> Iterator[tuple[int, str, LogEvent | None]]:
+    """A line that is no error comes without its event."""
+    for template, time in fabric.ordinary_templates.items():
+        yield time, template, None
     for event in inbox.take(fabric, "", fabric.tick - LATENESS):
         yield event.time, event.fields.get("template") or template_of("", event.message), event
     for signature in _UNDIAGNOSED:
