@@ -9,7 +9,7 @@ import socket
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import aiohttp
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -80,7 +80,7 @@ class Injector:
                     consumer.assign(partitions)
                     await consumer.commit(dict.fromkeys(partitions, 0))
 
-        await _persistently(commit)
+        await _persistently(commit, _ATTEMPT_SECONDS)
         self._site.fleet.release(fault.service)
         return began
 
@@ -88,9 +88,13 @@ class Injector:
         entry, noise = catalogue()[fault.detail], self._draw.randbytes(40)
         framed = b"\0" + entry.schema_id.to_bytes(4)
         value = self._draw.choice([b"", b"\x01" + noise, framed, framed + b"\xff" * 40, b"\0\xff" + noise])
-        # Idempotent, and never given up on: a second copy would be a dead letter that nobody expects.
-        async with connected(self._kafka, AIOKafkaProducer, enable_idempotence=True) as producer:
-            sent = await producer.send_and_wait(self._kafka.named(entry.name), value, key=b"noise", partition=0)
+
+        async def send() -> Any:
+            async with connected(self._kafka, AIOKafkaProducer, enable_idempotence=True) as producer:
+                return await producer.send_and_wait(self._kafka.named(entry.name), value, key=b"noise", partition=0)
+
+        # Idempotent, and never cut short: a second copy would be a dead letter that nobody expects.
+        sent = await _persistently(send, None)
         groups = (groups[fault.detail] for groups in GROUPS.values() if fault.detail in groups)
         where = f"{sent.topic}/{sent.partition}/{sent.offset}"
         self._site.evidence.poisoned |= {(_STAGES.get(fault.detail, group), where) for group in groups}
@@ -153,12 +157,12 @@ async def _after_a_moment() -> float:
     return time.time()
 
 
-async def _persistently(attempt: Callable[[], Awaitable[T]]) -> T:
+async def _persistently(attempt: Callable[[], Awaitable[T]], seconds_each: float | None) -> T:
     """Another fault of the wave may have taken Kafka away."""
     async with asyncio.timeout(180):
         while True:
             with suppress(*OUTAGES):
-                return await asyncio.wait_for(attempt(), _ATTEMPT_SECONDS)
+                return await asyncio.wait_for(attempt(), seconds_each)
             await asyncio.sleep(1)
 
 

@@ -47,7 +47,8 @@ class Observer:
         """There is no sample while Kafka or PostgreSQL does not answer."""
         async with open_database(self._site.settings.postgres) as pool:
             while True:
-                with suppress(*OUTAGES):
+                # With brokers coming and going, aiokafka also fails with built-in errors and answers only in part.
+                with suppress(Exception):
                     await self._watch(pool)
                 await asyncio.sleep(1)
 
