@@ -19,7 +19,7 @@ SEED_PIP_FROM_APT = ( tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \
 help:
 	@echo "make demo      Play faults on a simulated cluster, through real Kafka and PostgreSQL (ARGS=--headless)"
 	@echo "make test      Run the linters, the type checker and the tests (ARGS go to pytest)"
-	@echo "make bench     Score detection on simulated faults, then play a healthy day of 512 hosts (slow)"
+	@echo "make bench     Measure speed, memory and detection against their targets (over an hour)"
 	@echo "make chaos     Inject 200 faults into the running stack, and check that nothing is lost (slow; ARGS=--short)"
 	@echo "make generate  Rebuild the generated files"
 	@echo
@@ -36,6 +36,7 @@ demo: $(INSTALLED)
 	@$(BIN)/grayline demo $(ARGS)
 
 bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.scale $(ARGS)
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.healthy_day
 	$(BIN)/python -m benchmarks.gateway

@@ -130,7 +130,7 @@ def _plant(cluster: Cluster, file: Path, start: int, over: int) -> list[Planted]
 
 async def _results(kafka: KafkaSettings, start: int, end: int) -> tuple[int, dict[str, tuple[Incident, float]]]:
     """The samples published between two ticks, and each incident's first revision with its latency."""
-    samples, incidents = 0, {}
+    samples, incidents = 0, dict[str, tuple[Incident, float]]()
     async with open_offsets(kafka) as offsets:
         reads: list[tuple[Topic[Any], int]] = [(INCIDENTS, 0), *((TELEMETRY, n) for n in range(kafka.partitions))]
         for topic, partition in reads:

@@ -96,7 +96,9 @@ async def serve(plan: Plan) -> None:
             await web.TCPSite(runner, LOOPBACK, port).start()
     else:
         server = grpc.aio.server()
-        handler = grpc.stream_stream_rpc_method_handler(switches.subscribe, gnmi_pb2.SubscribeRequest.FromString)
+        handler: grpc.RpcMethodHandler[Any, bytes] = grpc.stream_stream_rpc_method_handler(
+            switches.subscribe, gnmi_pb2.SubscribeRequest.FromString
+        )
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("gnmi.gNMI", {"Subscribe": handler})])
         credentials = grpc.ssl_server_credentials([(plan.key, plan.certificate)])
         for port in plan.listen.values():

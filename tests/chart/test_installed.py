@@ -142,6 +142,8 @@ def test_the_kubernetes_calls_work_under_the_rendered_accounts(site, pushed):
     site.until(lambda: site.kube.call("GET", pod)["metadata"].get("deletionTimestamp"))
     assert site.kube.call("GET", f"/api/v1/nodes/{site.node}")["spec"]["unschedulable"]
     site.kube.call("DELETE", f"{pod}?gracePeriodSeconds=0")
+    proposed = site.until(lambda: [s for s in site.otlp.spans if s.attributes.get("grayline.change") == change["id"]])
+    site.until(lambda: ("gateway", "approve", proposed[0].trace) in [span[:3] for span in site.otlp.spans])
 
 
 def test_one_trace_runs_from_the_deciding_tick_through_the_approval_to_the_push(site, pushed):

@@ -4,7 +4,8 @@ The gateway checks roles. Whether a decision counts is for remediation and its p
 """
 
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import timedelta
 
 from grayline.gateway import queries, views
@@ -20,6 +21,7 @@ from grayline.model.roles import Role
 from grayline.model.silences import Silence, scope_around
 from grayline.protocols.dedup import DedupClient
 from grayline.protocols.remediation import RemediationClient
+from grayline.runtime.tracing import span
 
 
 def _answerable(caller: Caller, note: str) -> tuple[str, str]:
@@ -30,8 +32,15 @@ def _answerable(caller: Caller, note: str) -> tuple[str, str]:
 
 
 class Commands:
-    def __init__(self, model: ReadModel, dedup: DedupClient | None, remediation: RemediationClient | None) -> None:
+    def __init__(
+        self,
+        model: ReadModel,
+        dedup: DedupClient | None,
+        remediation: RemediationClient | None,
+        in_trace_of: Callable[[str], AbstractAsyncContextManager[object]] = nullcontext,
+    ) -> None:
         self._model, self._dedup, self._remediation = model, dedup, remediation
+        self._in_trace_of = in_trace_of
 
     async def acknowledge(self, caller: Caller, request: queries.Noted) -> Incident:
         return await self._kept(self._dedup_as(caller).acknowledge(await self._whole(request), request.note))
@@ -120,7 +129,10 @@ class Commands:
 
     async def _decide(self, caller: Caller, request: queries.Deciding, *, approve: bool) -> Change:
         decision = Decision(person=caller.name, approve=approve, plan_hash=request.plan_hash, note=request.note)
-        change = await self._remediation_client().decide((await self._model.find_change(request.id)).id, decision)
+        change_id = (await self._model.find_change(request.id)).id
+        async with self._in_trace_of(change_id):
+            with span("approve" if approve else "reject", attributes={"grayline.actor": caller.name}):
+                change = await self._remediation_client().decide(change_id, decision)
         await self._model.archive.keep_change(change)
         return change
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from grayline.gateway.access.gate import Gate, people_by_hash
 from grayline.gateway.access.oidc import Oidc
@@ -27,6 +28,7 @@ from grayline.runtime.database import open_database
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings import Settings
+from grayline.runtime.subject_traces import in_trace_of
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[Gateway, PostgresAr
         gateway = Gateway(
             settings=settings,
             picture=model,
-            commands=Commands(model, dedup, remediation),
+            commands=Commands(model, dedup, remediation, partial(in_trace_of, pool)),
             gate=Gate(own, pool),
             oidc=Oidc(own.oidc, own.origin, await enter(open_session())) if own.oidc else None,
             watchtower=Watchtower(model),

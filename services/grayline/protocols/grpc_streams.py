@@ -205,7 +205,7 @@ class StreamChannel:
                             host,
                             port,
                             ssl=context,
-                            server_hostname=context and (self._server_name or host),
+                            server_hostname=(self._server_name or host) if context else None,
                         )
                 except (OSError, UnicodeError) as error:
                     raise CallError(StatusCode.UNAVAILABLE, str(error) or "no answer in time") from None
