@@ -3,17 +3,22 @@ import copy
 import json
 from types import SimpleNamespace
 
+from grayline.assurance.checks import run_checks
 from grayline.cli.main import main
 from grayline.model.topology import TopologyEvent
 from grayline.processor import acceptance
 from grayline.processor.acceptance import MIN_REST_SECONDS, REST_FACTOR, Auditor, keep_checking
 from grayline.runtime.bus.offsets import open_offsets
 from grayline.runtime.topics import ACCEPTANCE
+from grayline.simulator import Shape
+from grayline.simulator.live import LiveFabric
 from tests.assurance.fabrics import Fabric
 from tests.support.change_rig import Rig, SimulatedSwitch, running_rig
 from tests.support.changes import POLICY, set_device, set_port
 from tests.support.changes import fabric as rig_fabric
-from tests.support.deployments import records
+from tests.support.deployments import eventually, records
+from tests.support.gateways import live_site, until
+from tests.support.readers import reading_with
 
 
 def test_the_checks_run_only_after_a_change_and_a_rest():
@@ -89,3 +94,33 @@ async def test_drift_is_reported_and_mended_as_a_governed_change(stack, tmp_path
         assert (step["state"], step["group"], step["changes"]) == ("waiting", "production", [])
         _, step = await command("plan", "promote", "--soak", "0", "--dry-run")
         assert [drift["device"] for drift in step["drift"]] == ["spine1"]
+
+
+async def test_the_collector_reads_a_sonic_switchs_configuration(monkeypatch):
+    monkeypatch.setattr("grayline.collector.live.http._LONGEST_STAGGER_SECONDS", 0)
+    async with LiveFabric(Shape(units=1, rails=1, hosts_per_unit=2)) as fabric:
+        leaf = fabric.endpoints.switches[0]
+        login = {"username": leaf.read_only.username, "password": leaf.read_only.password}
+        target = {"address": leaf.address, "profile": "sonic", "tls": {"ca_file": leaf.ca_file}, **login}
+        async with reading_with(gnmi={leaf.name: target}) as reading:
+
+            def told():
+                facts = (fact for batch in reading.batches() for fact in batch.facts.attributes)
+                return {fact.name: fact.value for fact in facts if fact.component == "Ethernet0"}
+
+            facts = await eventually(told)
+    assert (facts["pfc_priorities"], facts["pfc_watchdog"], facts["ecn_profiles"]) == (
+        "3",
+        "enabled",
+        "3=AZURE_LOSSLESS",
+    )
+
+
+def test_the_gateway_serves_the_latest_report(stack, tmp_path):
+    fabric = Fabric()
+    with live_site(stack, tmp_path) as site:
+        assert site.get("acceptance") == {"report": None}
+        for mtu, status in ((1500, "failed"), (9216, "passed")):
+            fabric.set("spine-a1:swp1", mtu=mtu)
+            site.background.run(site.rig.producer.send(ACCEPTANCE.message(run_checks(fabric.view), key="report")))
+            until(lambda status=status: (site.get("acceptance")["report"] or {}).get("status") == status)

@@ -12,7 +12,7 @@ from grayline.runtime.bus import Producer, Received, consume, follow
 from grayline.runtime.bus.offsets import open_offsets
 from grayline.runtime.health import Health
 from grayline.runtime.retention import horizon
-from grayline.runtime.topics import INCIDENTS, TOPOLOGY, Topic
+from grayline.runtime.topics import ACCEPTANCE, INCIDENTS, TOPOLOGY, Topic
 
 T = TypeVar("T")
 _DAY = 86_400_000
@@ -57,7 +57,12 @@ async def intake_loops(
             await asyncio.sleep(_TIDY_SECONDS)
 
     shared = [share(INCIDENTS, archive.keep_incident), share(CHANGES, archive.keep_change)]
-    return [*shared, share(AUDIT, archive.keep_audit), topology(), vitals(), tidy()]
+    return [*shared, share(AUDIT, archive.keep_audit), topology(), vitals(), _acceptance(gateway, health), tidy()]
+
+
+async def _acceptance(gateway: Gateway, health: Health) -> None:
+    async for received in follow(gateway.settings.kafka, ACCEPTANCE, health.watch("acceptance")):
+        gateway.picture.acceptance_report = received.record
 
 
 async def _give_way(beat: Callable[[], None]) -> None:

@@ -29,7 +29,7 @@ async def poll_sonic_config(
         config = {}
         try:
             for table in TABLES:
-                path = make_path([table], target="CONFIG_DB")
+                path = make_path(["CONFIG_DB", "localhost", table], origin="sonic-db")
                 config[table] = await get_json(channel, endpoint(), path, seconds=_TIMEOUT_SECONDS) or {}
         except (GraylineError, grpc.aio.AioRpcError) as error:
             cause = str(error.details() if isinstance(error, grpc.aio.AioRpcError) else error)[:400]
