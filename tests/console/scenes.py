@@ -4,6 +4,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.scale.cluster import Cluster
 from benchmarks.scale.feed import START
 from grayline.collector.captures import capture_batches
@@ -11,14 +13,16 @@ from grayline.gateway.readmodel.memory import MemoryArchive
 from grayline.gateway.readmodel.model import ReadModel
 from grayline.local.analysis import Analysis
 from grayline.model.audit import AuditRecord
-from grayline.model.changes import Change
+from grayline.model.changes import Change, State
 from grayline.model.incidents import Incident
 from grayline.model.names import Place
-from grayline.model.topology import DeviceView, PortView, TopologyEvent
+from grayline.model.topology import DeviceView, PortView, TopologyEvent, TopologyView
 from grayline.model.tuning import Tuning
-from grayline.model.vitals import Vitals
+from grayline.model.vitals import PORT_LEVELS, DeviceLevels, Vitals
 from grayline.processor.correlate.vitals import VitalsReporter
-from grayline.simulator import write_capture
+from grayline.remediation import machine, proposals
+from grayline.simulator import Simulation, write_capture
+from tests.support.change_world import World
 
 
 def published(batches, until):
@@ -40,10 +44,34 @@ def simulated(simulation, seconds):
         return list(published(capture_batches([capture], tuning=Tuning(), report=print), until))
 
 
+def with_proposals(events):
+    """Adds what remediation makes of each incident, under a policy that allows anything that a person approves."""
+    view = TopologyView()
+    for event in events:
+        if isinstance(event, TopologyEvent):
+            view.apply(event)
+    world = World(now=view.tick)
+    world.view = view
+    for incident in {each.id: each for each in events if isinstance(each, Incident)}.values():
+        if change := proposals.for_incident(incident, world.now):
+            world.changes[change.id] = change
+            if change.state is State.PROPOSED:
+                world.step(change, machine.review)
+    return [*events, *world.changes.values()]
+
+
+def bad_night():
+    """Four faults at once on the default fabric, and a change that waits for one of them."""
+    simulation = Simulation(seed=1)
+    onsets = {"gpu_thermal": 90, "link_degraded": 130, "receiver_backpressure": 170, "session_down": 200}
+    for kind, second in onsets.items():
+        simulation.inject(kind, at=simulation.now + second * 1000)
+    return with_proposals(simulated(simulation, 290))
+
+
 def large_cluster(interfaces):
-    """The scale benchmark's cabling. Four hosts share a rack, and so do eight switches."""
-    cluster = Cluster(interfaces)
-    racked = Counter()
+    """The scale benchmark's cabling, with random levels. Four hosts share a rack, and so do eight switches."""
+    cluster, racked, random = Cluster(interfaces), Counter(), np.random.default_rng(0)
     for device in cluster.devices:
         peers = [Place(*cluster.place(far)) for far in cluster.peer[device.ports].tolist()]
         rack = f"{device.role[0]}{racked[device.role] // (4 if device.role == 'host' else 8)}"
@@ -57,7 +85,11 @@ def large_cluster(interfaces):
             reporting=True,
             ports=[PortView(*port, True, True, speed=400e9) for port in zip(device.port_names, peers, strict=True)],
         )
+        levels = np.zeros((len(peers), len(PORT_LEVELS)), "<f4")
+        levels[:, :2] = random.uniform(0, random.uniform(0.05, 1), (len(peers), 2))
         yield TopologyEvent(START, view)
+        measured = DeviceLevels(device.name, "\n".join(device.port_names), levels.tobytes())
+        yield Vitals(tick=START, period=10_000, devices=[measured])
     yield TopologyEvent(START)
 
 

@@ -7,6 +7,7 @@ from grayline.gateway.readmodel.ways import symptom_path
 from grayline.model.clock import to_datetime
 from grayline.model.evidence import Evidence
 from grayline.model.names import Place
+from grayline.model.topology import TopologyEvent
 from tests.console.scenes import large_cluster
 from tests.support.changes import incident
 
@@ -14,7 +15,8 @@ from tests.support.changes import incident
 def path_between(cause, *symptoms):
     fabric, moment = FabricMap(), to_datetime(0)
     for event in large_cluster(7000):
-        fabric.apply(event)
+        if isinstance(event, TopologyEvent):
+            fabric.apply(event)
     fact = {"text": "", "source": "counters", "window_start": moment, "window_end": moment}
     places = [Place(*each.split(":")) for each in symptoms]
     evidence = [Evidence(device=place.device, component=place.component, **fact) for place in places]

@@ -1,0 +1,39 @@
+"""The real web application over a read model in memory, with no database and no other service."""
+
+import asyncio
+import secrets
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
+
+from grayline.gateway.access.gate import Gate
+from grayline.gateway.commands import Commands
+from grayline.gateway.parts import Gateway
+from grayline.gateway.watch import Watchtower
+from grayline.gateway.web.app import application
+from grayline.gateway.web.server import serve_http
+from grayline.local.deployment import loopback_address
+from grayline.runtime.settings import settings_from
+
+PEOPLE = {"oncall": "approver", "guest": "viewer"}
+
+
+@asynccontextmanager
+async def serving(model, *, dedup=None, remediation=None):
+    """Sessions need the database, so a browser shows a person's token with each request instead."""
+    people = {name: {"token": secrets.token_hex(16), "role": role} for name, role in PEOPLE.items()}
+    settings = settings_from({"gateway": {"listen": loopback_address(), "people": people}})
+    gateway = Gateway(
+        settings=settings,
+        picture=model,
+        commands=Commands(model, dedup, remediation),
+        gate=Gate(settings.gateway, None),
+        oidc=None,
+        watchtower=Watchtower(model),
+    )
+    async with serve_http(settings.gateway, application(gateway)):
+        watching = asyncio.create_task(gateway.watchtower.run(lambda: None))
+        try:
+            headers = {name: {"Authorization": f"Bearer {person['token']}"} for name, person in people.items()}
+            yield SimpleNamespace(url=settings.gateway.origin, headers=headers, model=model)
+        finally:
+            watching.cancel()

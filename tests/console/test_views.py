@@ -1,0 +1,247 @@
+"""The console in Chromium, over the real web application and a simulated cluster's read model."""
+
+import re
+from contextlib import asynccontextmanager
+from unittest.mock import ANY, AsyncMock
+
+import pytest
+from msgspec.structs import replace
+from playwright.async_api import expect
+
+from grayline.model.changes import Change, DecisionError, State
+from grayline.model.clock import MINUTE
+from grayline.model.evidence import Evidence
+from grayline.model.facts import Job
+from grayline.model.incidents import Incident
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView, TopologyEvent
+from tests.console.scenes import bad_night, hear, large_cluster, model_of
+from tests.console.serving import serving
+from tests.support.changes import incident
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@pytest.fixture(scope="module")
+def night():
+    return bad_night()
+
+
+@asynccontextmanager
+async def visiting(page, events, path="/", *, person="oncall", **services):
+    async with serving(await model_of(events), **services) as site:
+        await page.set_extra_http_headers(site.headers[person])
+        await page.goto(site.url + path)
+        await page.locator("main:not([aria-busy])").wait_for()
+        yield site
+
+
+def latest(events, type_, **fields):
+    matching = (e for e in reversed(events) if isinstance(e, type_))
+    return next(each for each in matching if all(getattr(each, name) == value for name, value in fields.items()))
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def title(page):
+    return page.get_by_role("heading", level=1)
+
+
+async def test_the_worst_incident_leads_to_its_cause_its_proof_and_its_job_by_keyboard(page, night):
+    worst = latest(night, Incident, kind="receiver_backpressure")
+    [nic], [job] = worst.root_cause, worst.jobs
+    async with visiting(page, night):
+        await page.keyboard.press("j")
+        await page.keyboard.press("Enter")
+        await expect(title(page)).to_have_text(worst.summary)
+        await expect(panel(page, "Where").locator(".node.cause")).to_have_attribute("aria-label", f"{nic} (cause)")
+        # From the receiver up to its leaf, and down to the sender that sees RNR NAKs.
+        await expect(panel(page, "Where").locator(".wire.path")).to_have_count(2)
+        guess = worst.candidates[0].text
+        await expect(panel(page, "Inferred")).to_contain_text(guess)
+        await expect(panel(page, "Measured")).not_to_contain_text(guess)
+        starved = panel(page, "Measured").get_by_role("article").filter(has_text="no receive buffer")
+        await expect(starved).to_contain_text(re.compile("Usually 0 packets/s.*Peers 0 packets/s"))
+
+        await panel(page, "Jobs affected").get_by_role("link").press("Enter")
+        await expect(panel(page, "Stragglers")).to_contain_text(str(nic))
+        await page.get_by_role("img", name="Step time, pauses").press("End")
+        await expect(page.locator("#tooltip")).to_contain_text(re.compile(r"Step time[\d.]+ s.*Time paused at .+\d%"))
+
+        await page.keyboard.press("/")
+        await page.keyboard.type(f"{nic}\n")
+        await expect(title(page)).to_have_text(str(nic))
+        await expect(panel(page, "Jobs that depend on it")).to_contain_text(job)
+        await page.keyboard.type("gc")
+        await expect(title(page)).to_have_text("Changes")
+        await page.go_back()
+        await expect(title(page)).to_have_text(str(nic))
+
+        await page.keyboard.press("t")
+        await page.reload()
+        await expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+async def test_a_hot_gpu_is_plotted_against_its_cooler_siblings(page, night):
+    hot = latest(night, Incident, kind="gpu_thermal")
+    [heat] = [each for each in hot.evidence if each.unit == "celsius" and each.peers is not None][:1]
+    assert heat.value - heat.peers > 5
+    async with visiting(page, night, f"/incidents/{hot.id[:8]}"):
+        await expect(panel(page, "Measured")).to_contain_text(f"Peers {heat.peers:.3g} °C")
+        await panel(page, "Where").locator(".node.cause").click()
+        await expect(panel(page, "Incidents")).to_contain_text(hot.summary)
+
+
+async def test_a_live_update_keeps_what_the_person_was_doing(page, night):
+    shown = latest(night, Incident, kind="receiver_backpressure")
+    async with visiting(page, night, f"/incidents/{shown.id}") as site:
+        await panel(page, "Ruled out").get_by_text("Bad optic").click()
+        await page.keyboard.type("chalf a thou")
+        await hear(site.model, [replace(shown, revision=shown.revision + 1, summary="A new diagnosis")])
+        await expect(title(page)).to_have_text("A new diagnosis")
+        await expect(panel(page, "Ruled out").get_by_text("CRC errors").first).to_be_visible()
+        await page.keyboard.type("ght")
+        await page.keyboard.press("Control+Enter")
+        await expect(panel(page, "Timeline").get_by_role("list")).to_contain_text("half a thought")
+
+        await page.get_by_role("button", name="Acknowledge").click()
+        await page.keyboard.type("mine\n")
+        await expect(page.get_by_role("alert")).to_contain_text("dedup.gateway_token is not set")
+        await expect(page.get_by_label("Note")).to_have_value("mine")
+
+
+class Refusing:
+    def __init__(self):
+        self.decisions = []
+
+    async def decide(self, _, decision):
+        self.decisions.append(decision)
+        raise DecisionError("the plan has changed")
+
+
+async def test_an_approval_takes_a_second_click_and_covers_only_the_plan_that_was_shown(page, night):
+    change, remediation = latest(night, Change, state=State.AWAITING_APPROVAL), Refusing()
+    async with visiting(page, night, f"/changes/{change.id}", remediation=remediation) as site:
+        await page.get_by_role("button", name="Approve").press("Enter")
+        await page.keyboard.press("Enter")
+        await hear(site.model, [replace(change, revision=change.revision + 1, plan_hash="f" * 64)])
+        await expect(page.get_by_role("main")).to_contain_text("f" * 12)
+        assert remediation.decisions == []
+        await page.get_by_role("button", name="Approve and push").click()
+        await expect(page.get_by_role("alert")).to_have_text("The plan has changed.")
+        assert [(each.approve, each.plan_hash) for each in remediation.decisions] == [(True, change.plan_hash)]
+
+        await page.set_extra_http_headers(site.headers["guest"])
+        await page.reload()
+        await page.get_by_role("button", name="Approve").press("Enter")
+        await expect(page.get_by_role("button", name="Approve")).to_be_disabled()
+        await expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+async def test_each_other_action_reaches_the_service_that_owns_it(page, night):
+    change = latest(night, Change, state=State.AWAITING_APPROVAL)
+    shown = latest(night, Incident, id=change.cause.incident_id)
+    dedup, remediation = AsyncMock(), AsyncMock()
+    dedup.speaking_for = lambda _: dedup
+    dedup.judge.return_value = dedup.resolve.return_value = shown
+    remediation.propose.return_value = change
+    remediation.decide.return_value = replace(change, revision=change.revision + 1, state=State.REJECTED)
+
+    async def act(button):
+        await page.get_by_role("button", name=button).click()
+        await page.keyboard.type("my reason\n")
+        await expect(page.get_by_role("dialog")).to_have_count(0)
+
+    async with visiting(page, night, f"/incidents/{shown.id}", dedup=dedup, remediation=remediation):
+        await act("Wrong cause")
+        await act("Resolve")
+        await page.get_by_role("link", name=str(change.place), exact=True).first.click()
+        await act("Propose a change")
+        await act("Reject")
+        await expect(panel(page, "Progress").locator(".stopped")).to_have_text("Rejected")
+    dedup.judge.assert_awaited_once_with(shown.id, "wrong_cause", "my reason")
+    dedup.resolve.assert_awaited_once_with(shown.id, "my reason")
+    remediation.propose.assert_awaited_once_with("oncall", ANY, change.action, "my reason", ())
+    assert remediation.decide.await_args.args[1].approve is False
+
+
+async def test_text_from_devices_stays_text_and_any_name_has_a_link(page):
+    now, markup = 1_800_000_000_000, '<img src=x class="planted"><b class="planted">'
+    device, port, job = "sw<i>?#%", "Eth1/1 & <u>", "team/run.json"
+    found = incident(now, f"{device}:{port}", id="abcd1234", summary=markup, runbook=[f"`{markup}`"], jobs=[job])
+    moments = {"window_start": found.started_at, "window_end": found.started_at}
+    found.evidence = [Evidence(text=f"{markup}\u202etxet", source="log", device=device, **moments)]
+    events = [
+        TopologyEvent(now, DeviceView(name=device, rack=markup, reporting=True, ports=[PortView(port, Place(markup))])),
+        TopologyEvent(now, job=Job(now, job, "running", (device,), name=markup)),
+        TopologyEvent(now),
+        found,
+    ]
+    async with visiting(page, events, "/incidents/abcd1234"):
+
+        async def shows(heading):
+            await expect(title(page)).to_have_text(heading)
+            await expect(page.get_by_role("main")).to_contain_text(markup)
+            assert await page.locator(".planted").count() == 0
+
+        await shows(markup)
+        await expect(panel(page, "Measured")).to_contain_text(f"{markup}\ufffdtxet")
+        await page.get_by_role("link", name=f"{device}:{port}", exact=True).click()
+        await shows(f"{device}:{port}")
+        await page.reload()
+        await page.get_by_role("link", name=f"Rack {markup}").click()
+        await shows(f"Rack {markup}")
+        await page.keyboard.type("/run.j\n")
+        await shows(f"Job {job} · {markup}")
+        await page.reload()
+        await shows(f"Job {job} · {markup}")
+
+
+async def test_a_large_fabric_is_walked_down_to_one_port_without_drawing_all_of_it(page):
+    async with visiting(page, large_cluster(12_000), "/fabric?colour=load"):
+        for name in ("Rail 3", "Rack l5"):
+            assert await page.locator("main *").count() < 2000
+            await page.get_by_text(name, exact=True).click()
+            await expect(title(page)).to_have_text(name)
+        leaf = page.locator(".unit", has_text="leaf005-3")
+        await leaf.get_by_role("link", name=re.compile(r"^Ethernet264: [\d.]+%")).click()
+        await expect(title(page)).to_have_text("leaf005-3:Ethernet264")
+        await expect(panel(page, "If it fails")).to_contain_text("32 hosts")
+
+
+async def test_it_never_looks_healthy_when_it_cannot_know(page):
+    async with visiting(page, []) as site:
+        await expect(title(page)).to_have_text("Waiting for telemetry")
+        for entry in await page.get_by_role("navigation", name="Views").get_by_role("link").all():
+            await entry.click()
+            await expect(entry).to_have_attribute("aria-current", "page")
+        for keys, words in (("gf", "No devices yet"), ("gj", "No jobs are known"), ("gs", "could not be loaded")):
+            await page.keyboard.type(keys)
+            await expect(page.get_by_role("main")).to_contain_text(words)
+        await page.goto(f"{site.url}/incidents/gone")
+        await expect(page.get_by_role("main")).to_contain_text("No incident's id starts with 'gone'")
+
+        await page.keyboard.type("go")
+        tick = 1_800_000_000_000
+        await hear(site.model, [TopologyEvent(tick)])
+        await expect(title(page)).to_have_text("Nothing needs you")
+        site.model.now = lambda: tick + 10 * MINUTE
+        await hear(site.model, [TopologyEvent(tick + 5000)])
+        await expect(title(page)).to_have_text("Telemetry has stopped")
+        await expect(page.locator("#warnings")).to_contain_text("10 min old")
+    await expect(page.locator("#warnings")).to_contain_text("The gateway did not answer")
+    await expect(title(page)).to_have_text("Telemetry has stopped")
+
+
+async def test_an_answer_is_about_the_page_in_view_and_stays_while_its_citation_is_followed(page, night):
+    worst = latest(night, Incident, kind="receiver_backpressure")
+    async with visiting(page, night, f"/jobs/{worst.jobs[0]}"):
+        await page.keyboard.press("q")
+        await page.get_by_role("button", name="Why did this job slow down?").click()
+        headline = page.get_by_role("complementary", name="Ask grayline").get_by_role("listitem").first
+        await expect(headline).to_contain_text(str(worst.root_cause[0]))
+        await headline.get_by_role("link", name=f"incident {worst.id}").first.click()
+        await expect(title(page)).to_have_text(worst.summary)
+        await expect(headline).to_be_visible()
