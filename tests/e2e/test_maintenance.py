@@ -1,6 +1,10 @@
-"""`grayline maintenance` on every service as a process, over a simulated fabric."""
+"""`grayline maintenance` on every service as a process, over a simulated fabric.
+
+The work is a cable that is pulled. With REBOOT=1 it is a reboot, which takes 90 s longer to settle.
+"""
 
 import json
+import os
 import time
 from contextlib import ExitStack
 
@@ -27,6 +31,7 @@ verification: {observe_seconds: 0, soak_seconds: 0}
 rules:
   - {name: switches, actions: [drain_switch, restore_switch], approvers: [oncall, netops]}
 """
+WORK = "switch_restart" if os.environ.get("REBOOT") == "1" else "link_down"
 PEOPLE = {"guest": "viewer", "tech": "operator", "oncall": "approver", "netops": "approver"}
 
 
@@ -103,7 +108,7 @@ class Terminal:
 
 
 @pytest.mark.timeout(1200)
-def test_a_spine_is_drained_rebooted_and_restored_with_no_page_and_a_second_drain_is_refused(stack, tmp_path, capfd):
+def test_a_spine_is_drained_worked_on_and_restored_with_no_page_and_a_second_drain_is_refused(stack, tmp_path, capfd):
     with ExitStack() as exits:
         background, syslog = exits.enter_context(running_background()), loopback_address()
         live = exits.enter_context(background.entered(LiveFabric(SMALL, syslog=split_address(syslog))))
@@ -117,23 +122,35 @@ def test_a_spine_is_drained_rebooted_and_restored_with_no_page_and_a_second_drai
 
         until(fabric_is_known)
         assert "takes the role operator" in user.says("maintenance start spine1 --as guest", 1)
+        user.maintenance("start spine1 --as tech")
+        until(lambda: user.run("changes list --open")[1].count("drain switch"))
+        assert user.maintenance("cancel spine1 --as tech")["stage"] == "cancelled"
         started = user.maintenance("start spine1 --for 30m --as tech --note fans")
         assert (started["stage"], started["jobs"][0]["connected"]) == ("approving", True)
         assert "is already open on spine1" in user.says("maintenance start spine1 --as oncall", 1)
         assert "no work to finish" in user.says("maintenance finish spine1 --as tech", 1)
+        assert "nothing to accept" in user.says("maintenance accept spine1 1 --as oncall --note fine", 1)
         assert "there is no maintenance spine9" in user.says("maintenance show spine9", 2)
         assert not any(live.accepted_sets().values())
         user.approve(started["drain"], "oncall", "netops")
         ready = user.maintenance("wait spine1 working --timeout 6m")
         assert "nothing is routed through spine1" in ready["steps"][-2]["text"]
 
-        background.call(lambda: live.inject("switch_restart", "spine1", duration_ms=20_000))
+        fabric = live.simulation.fabric
+        port = fabric.ports_of(fabric.device("spine1"))[0].name if WORK == "link_down" else None
+        work = background.call(lambda: live.inject(WORK, "spine1", port))
         second = user.maintenance("start spine2 --as tech", 1)
         assert second["stage"] == "refused"
         assert "0% of its uplink capacity (0 of 4 links), below the minimum of 50%" in second["reason"]
         assert "`finish` checks the switch" in user.says("maintenance cancel spine1 --as tech", 1)
         user.crash("remediation", "dedup")
         until(lambda: user.run("maintenance show spine1")[0] == 0)
+
+        def incidents():
+            return user.json("incidents list --severity info --severity warning --severity critical")["incidents"]
+
+        until(lambda: (WORK, ready["id"]) in [(each["kind"], each["change_id"]) for each in incidents()])
+        background.call(lambda: live.clear(work))
         assert "do the work, then run" in user.says("maintenance extend spine1 2h --as tech")
         assert user.maintenance("finish spine1 --as tech")["stage"] == "checking"
         assert "takes the role approver" in user.says("maintenance accept spine1 1 --as tech --note fine", 1)
@@ -144,13 +161,12 @@ def test_a_spine_is_drained_rebooted_and_restored_with_no_page_and_a_second_drai
         done = user.maintenance("wait spine1 done --timeout 6m")
         assert done["reason"].startswith("traffic is balanced again")
         assert {name: count for name, count in live.accepted_sets().items() if count} == {"spine1": 2}
-        assert [each["stage"] for each in user.json("maintenance list")["maintenances"]] == ["refused", "done"]
+        listed = user.json("maintenance list")["maintenances"]
+        assert [each["stage"] for each in listed] == ["refused", "done", "cancelled"]
 
-        incidents = user.json("incidents list --severity info --severity warning --severity critical")["incidents"]
-        assert ("switch_restart", done["id"]) in [(each["kind"], each["change_id"]) for each in incidents]
-        assert [each["summary"] for each in incidents if each["pages"]] == []
+        assert [each["summary"] for each in incidents() if each["pages"]] == []
         assert chat.subjects("incident.opened") == []
-        assert chat.subjects("change.awaiting_approval") == [done["drain"], done["restore"]]
+        assert chat.subjects("change.awaiting_approval")[-2:] == [done["drain"], done["restore"]]
 
         def audited():
             trail = user.json(f"changes show {done['drain']}")["audit"]
@@ -159,4 +175,4 @@ def test_a_spine_is_drained_rebooted_and_restored_with_no_page_and_a_second_drai
         steps = [(step["by"], f"{done['id']} {step['stage']}: {step['text']}") for step in done["steps"]]
         until(lambda: audited() == steps)
         user.says("audit verify")
-        (tmp_path / "shown.txt").write_text(user.says("maintenance show spine1") + user.says("maintenance list"))
+        assert done["id"] in user.says("maintenance list")
