@@ -33,6 +33,7 @@ COMMANDS = {
     "doctor": "try each target, and tell which diagnoses the telemetry supports",
     "console": "print a link that signs a browser in to the web console",
     "tokens": "make, list and revoke the tokens with which programs use the gateway",
+    "ask": "ask why a job slowed, what changed or what to do, of the live stack or a capture",
     "mcp": "serve the Model Context Protocol on standard input and output, for an agent",
     "incidents": "list, show, acknowledge, resolve and judge incidents",
     "silences": "keep incidents from paging, now or in a maintenance window",

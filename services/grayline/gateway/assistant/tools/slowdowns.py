@@ -97,7 +97,7 @@ async def why_job_slowed(inquiry: Inquiry, request: JobDuring) -> None:
     inquiry.say_more(len(ranked), _SHOWN, "incidents that name this job")
     if leading and (riddle or not causes):
         _say_unexplained(inquiry, detail, pace, riddle)
-    if riddle or not causes:
+    if riddle or not any(cause.root_cause for cause in causes):
         await _say_bystanders(inquiry, detail)
     _say_series(inquiry, detail, pace)
     if leading:
