@@ -1,13 +1,15 @@
 """The MCP server, as the SDK's own client meets it."""
 
 import json
+from unittest.mock import AsyncMock
 
 import pytest
 
+from grayline.cli.main import main
 from grayline.gateway.assistant.tools.table import TOOLS
 from tests.support.agents import over_http, over_stdio, refusal_of, result_of, settings_file, tool_names
 from tests.support.cluster import BAD_LINK, CHANGE
-from tests.support.gateways import live_site, until
+from tests.support.gateways import PEOPLE, live_site, until
 from tests.support.tool_calls import EVERY_TOOL
 
 # Agents' prompts and permissions name these.
@@ -60,6 +62,19 @@ async def test_and_over_stdio_until_the_token_is_revoked(site, tmp_path):
         site.post("netops", f"tokens/{made['token']['id']}/revoke")
         for name, arguments in EVERY_TOOL:
             assert "unknown, expired or revoked" in await refusal_of(client, name, arguments)
+
+
+@pytest.mark.parametrize(
+    ("flags", "refusal"),
+    [([], "--as NAME"), (["--as", "tech", "--read-only"], "--read-only"), (["--as", "tech"], "")],
+)
+def test_the_command_proposes_only_in_a_name_that_was_chosen(site, tmp_path, monkeypatch, flags, refusal):
+    people = {name: {"token": site.token(name), "role": PEOPLE[name]} for name in ("oncall", "tech")}
+    (path := tmp_path / "people.yaml").write_text(json.dumps({"gateway": {"url": site.origin, "people": people}}))
+    monkeypatch.setattr("grayline.cli.mcp.serve_stdio", served := AsyncMock())
+    assert main(["mcp", "--config", str(path), *flags]) == 0
+    (access,) = served.call_args.args
+    assert (access.propose is None, refusal in access.refusal) == (bool(refusal), True)
 
 
 def test_no_tool_answers_over_http_without_a_token_that_holds(site):
