@@ -21,5 +21,5 @@ export const blastRadius = (change, { linked = true } = {}) =>
     ["Uplink capacity", change.capacity.map(capacity)],
     ["Links taken away", change.links.length > 0 && (linked ? causeLinks(change.links) : some(change.links, placeName, 4))],
     ["Jobs exposed", change.jobs.length ? some(change.jobs, linked ? jobLink : String, 20) : "None"],
-    ["Also", change.impact],
+    ["Effect", change.impact],
   ]);

@@ -25,7 +25,7 @@ function wire({ from, to, part, a, b }) {
 }
 
 const numeral = (fact, index, all) =>
-  svg("g.pin", { transform: `translate(${BOX.width / 2 - 14 - (all.length - 1 - index) * 19} ${-BOX.height / 2})`, "data-tip": fact.text },
+  svg("g.pin", { transform: `translate(${BOX.width / 2 - 14 - (all.length - 1 - index) * 19} ${-BOX.height / 2 - 3})`, "data-tip": fact.text },
     svg("circle", { r: 8.5 }), svg("text", { y: 3.5 }, fact.number));
 
 function box({ name, part, components, facts, role, rest, x, y }) {
