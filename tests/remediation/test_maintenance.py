@@ -204,3 +204,15 @@ def test_a_change_that_ends_beside_a_maintenance_does_not_end_its_silence():
     timeline.run(300)
     timeline.run(30, timeline.fault())
     assert (timeline.only.change_id, timeline.pages) == ("mnt-1", 0)
+
+
+def test_a_detour_that_is_found_just_before_the_restore_is_still_the_drains():
+    """A reboot hides the detour, which is found anew when that has settled: the moment at which the checks pass."""
+    timeline, shift = Timeline(), [Kind.TRAFFIC_SHIFT]
+    timeline.core.expect(Expectation("chg-drain", [PORT], shift, timeline.now, timeline.now + 60 * MINUTE, True))
+    timeline.run(60)
+    detour = timeline.fault(Kind.TRAFFIC_SHIFT)
+    timeline.run(5, detour)
+    timeline.core.expect(Expectation("chg-restore", [PORT], shift, timeline.now, timeline.now + 4 * MINUTE, True))
+    timeline.run(30, detour)
+    assert (timeline.only.change_id, timeline.pages) == ("chg-drain", 0)

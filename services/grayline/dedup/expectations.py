@@ -19,7 +19,7 @@ class Expectations:
 
     def change_behind(self, finding: Finding, tick: int, ours: str | None) -> str | None:
         """The change that accounts for `finding`. `ours` is the one behind its live incident, if any."""
-        covering = (each for each in self._by_change.values() if each.since <= tick and _covers(each, finding))
+        covering = [each for each in self._by_change.values() if each.since <= tick and _covers(each, finding)]
         # One still in force comes first: a maintenance outlasts the changes that are made beside it.
         latest = max(covering, key=lambda each: (tick <= each.until, each.since, each.change_id), default=None)
         if latest is None:
@@ -30,7 +30,9 @@ class Expectations:
                 return ours
             # A link that was already flapping began before the change, but its last drop is the change's doing.
             began = started >= latest.since or finding.kind is Kind.LINK_FLAP or ours is not None
-            return latest.change_id if began else None
+            # What began before a restore may still be the doing of the drain.
+            earlier = (each for each in covering if each.transient and each.since <= started and tick <= each.until)
+            return latest.change_id if began else max((each.change_id for each in earlier), default=None)
         # Only a shut link outlasts its change, and only while it has not been up since.
         if latest.transient or started > latest.until:
             return None
