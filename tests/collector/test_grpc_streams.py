@@ -108,7 +108,13 @@ async def test_a_call_that_is_closed_ends_at_the_server_and_leaves_the_connectio
             async with aclosing(channel.stream("/t.T/Talk", b"")) as answers:
                 await anext(answers)
             peers.add(await ended.get())
-    assert len(peers) == 1
+            channel.drop_if_silent(3600)
+        assert len(peers) == 1
+
+        channel.drop_if_silent(0)
+        async with aclosing(channel.stream("/t.T/Talk", b"")) as answers:
+            await anext(answers)
+        assert await ended.get() not in peers
 
 
 async def test_a_server_that_speaks_no_http2_is_unavailable():

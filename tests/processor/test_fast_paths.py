@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grayline.model import snapshots
 from grayline.model.clock import TICK
-from grayline.model.facts import Alias, Attribute, Facts, Neighbour
+from grayline.model.facts import Alias, Attribute, Facts, Job, Neighbour
 from grayline.model.names import Place
 from grayline.model.polls import Poll
 from grayline.model.telemetry import TelemetryBatch
@@ -17,7 +17,7 @@ from grayline.model.tuning import Tuning
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.records import Records
-from grayline.processor.detect import stretches
+from grayline.processor.detect import packing, stretches
 from grayline.processor.detect.detector import Detector
 from grayline.processor.pacing import CheckpointPace
 from grayline.processor.series import Array, group_medians
@@ -57,16 +57,13 @@ def test_a_graph_that_follows_changes_equals_one_built_afresh(rounds):
 def digests_of_unruly_counters():
     random, detector = np.random.default_rng(5), Detector(0, 1, Tuning())
     metrics = ["crc_errors", "link_downs", "mtu", "oper_up", "pfc_rx_seconds:3", "pfc_rx_seconds:4", "tx_packets"]
-    totals, digests = np.zeros((40, len(metrics))), []
+    totals, found = np.zeros((40, len(metrics))), []
     for number in range(1, 30):
         totals += random.choice([0, 0, 1, 300], totals.shape)
         readings = np.where(random.random(totals.shape) < 0.1, random.choice([0, -1, np.nan], totals.shape), totals)
-        tick = START + number * TICK
         samples = [(f"p{row}", metrics[column], value) for (row, column), value in np.ndenumerate(readings)]
-        batch = TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=tick, complete=True)
-        batch.polls = [Poll.of("sw", tick - 100, samples)]
-        digests += detector.accept(batch, tick)
-    return digests
+        found += digests(detector, number, samples)
+    return found
 
 
 def test_working_on_one_metric_at_a_time_gives_what_working_on_all_at_once_gives(monkeypatch):
@@ -96,6 +93,36 @@ def test_history_keeps_the_times_of_quick_polls_exactly_and_of_slow_ones_to_a_se
     history = correlator.fabric.levels.history(Place("sw", "p1"), "mtu")
     assert history[-3:] == list(zip(times[-3:], [9040, 9041, 9042], strict=True))
     assert [time for time, _ in history] == pytest.approx(times[-16:], abs=1000)
+
+
+def digests(detector, number, samples=(), facts=None):
+    tick = START + number * TICK
+    batch = TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=tick, complete=True, facts=facts or Facts())
+    batch.polls = [Poll.of("sw", tick - 1, samples)] if samples else []
+    return detector.accept(batch, tick)
+
+
+def test_levels_after_a_lost_part_of_a_tick_are_not_measured(monkeypatch):
+    monkeypatch.setattr(packing, "NAME_BYTES_PER_PART", 10)
+    detector, correlator = Detector(0, 1, Tuning()), Correlator(Tuning())
+    samples = [(f"p{number}", "mtu", number) for number in range(4)]
+    for digest in digests(detector, 1, samples)[1:]:
+        correlator.accept(digest)
+    assert (correlator.fabric.tick, correlator.fabric.levels.places("sw", "mtu")) == (START + TICK, [])
+    for digest in digests(detector, 2, samples):
+        correlator.accept(digest)
+    assert correlator.fabric.levels.value(Place("sw", "p3"), "mtu") == 3
+
+
+def test_the_correlator_outlasts_a_silence_in_which_it_forgets_every_series():
+    detector, correlator = Detector(0, 1, Tuning()), Correlator(Tuning())
+    facts = Facts([Neighbour(START, "sw", "p1", "node", "ens1")], jobs=[Job(START, "7", "running", ("node",))])
+    correlator.accept(*digests(detector, 1, [("p1", metric, 1) for metric in ("oper_up", "ecn_share", "speed")], facts))
+    for number in range(1080, 1090):
+        outputs = correlator.accept(*digests(detector, number))
+        assert [finding.summary for finding in outputs[-1].findings if "is failing" in finding.summary] == []
+        correlator = Correlator(Tuning(), correlator.snapshot())
+    assert correlator.fabric.levels.table.size == 0
 
 
 def test_a_snapshot_of_large_arrays_comes_in_pieces_and_reads_back():

@@ -72,14 +72,15 @@ class Checkpoints:
                 return False
         return True
 
-    async def report(self, partition: int, tick: int) -> int:
+    async def report(self, partition: int, partitions: int, tick: int) -> int:
         """Tells how far the partition has come, and returns how far the slowest of the stage has."""
         slowest = await self._pool.fetchval(
             "WITH told AS (UPDATE checkpoints SET tick = $3 WHERE stage = $1 AND partition = $2 AND tick < $3)"
-            " SELECT least(min(tick), $3) FROM checkpoints WHERE stage = $1 AND partition <> $2",
+            " SELECT least(min(tick), $3) FROM checkpoints WHERE stage = $1 AND partition <> $2 AND partition < $4",
             self._stage,
             partition,
             tick,
+            partitions,
         )
         return int(slowest)
 

@@ -52,7 +52,8 @@ class OwnedPartition:
         self._state: Stage | None = None
         self._epoch = self._next_offset = self._saved_offset = 0
         self._pace = CheckpointPace(connections.settings.processor.checkpoint_seconds, time.monotonic())
-        self._lead = Lead(connections.settings.kafka.partitions)
+        self._partitions = connections.settings.kafka.partitions
+        self._lead = Lead(self._partitions)
         self._reported_tick, self._reported_at = 0, 0.0
         # Faust has delivered everything before this, though some of it may have been put off.
         self._offered = 0
@@ -102,6 +103,7 @@ class OwnedPartition:
         end = await self._end()
         self._epoch, self._pace.saved_at = checkpoint.epoch, time.monotonic()
         self._next_offset = self._saved_offset = checkpoint.next_offset
+        self._lead, self._reported_tick = Lead(self._partitions), 0
         if checkpoint.next_offset > end:
             log.warning("%s: the topic is shorter than the checkpoint, so it is read from its start", self._name)
             self._next_offset = 0
@@ -159,7 +161,7 @@ class OwnedPartition:
             return
         if tick != self._reported_tick or self._lead.too_long:
             self._reported_tick, self._reported_at = tick, time.monotonic()
-            self._lead.follow(await self._checkpoints.report(self._number, tick))
+            self._lead.follow(await self._checkpoints.report(self._number, self._partitions, tick))
 
     async def _save_if_due(self) -> None:
         if self._pace.is_due(time.monotonic()):

@@ -180,11 +180,15 @@ class SeriesTable:
     def existing(self, rows: Array, metric: str) -> Array:
         """The slot of `metric` on each row, or NO_SLOT."""
         column = self.columns.get(metric)
-        return np.full(len(rows), NO_SLOT) if column is None else self._slot_of[column].take(rows).astype(np.intp)
+        if column is None or not self.size:
+            return np.full(len(rows), NO_SLOT)
+        slots: Array = self._slot_of[column].take(rows).astype(np.intp)
+        return slots
 
     def read(self, field: str, slots: Array) -> Array:
         """The field at each slot. At NO_SLOT it gives some other series' entry, for the caller to mask."""
-        return self._arrays[field].take(slots, mode="clip")
+        array = self._arrays[field]
+        return array.take(slots, mode="clip") if len(array) else np.zeros(len(slots), array.dtype)
 
     def on_rows(self, rows: Array) -> Array:
         """Every slot of `rows`."""

@@ -9,6 +9,7 @@ import logging
 import socket
 import ssl
 import struct
+import time
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import suppress
 from urllib.parse import unquote
@@ -30,7 +31,7 @@ logging.getLogger("hpack").setLevel(logging.INFO)
 _CONNECT_SECONDS = 20
 _STREAM_WINDOW, _CONNECTION_WINDOW = 4 << 20, 64 << 20
 # A peer that has vanished is noticed after about two minutes. gRPC servers hang up on clients that ping so often.
-_KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+_KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4, "TCP_USER_TIMEOUT": 120_000}
 _STATUSES = {str(code.value[0]).encode(): code for code in StatusCode}
 _HTTP_STATUSES = {b"401": StatusCode.UNAUTHENTICATED, b"403": StatusCode.PERMISSION_DENIED}
 
@@ -65,10 +66,12 @@ class _Call:
 
 class _Connection(asyncio.Protocol):
     def __init__(self) -> None:
-        self._h2 = H2Connection(H2Configuration(client_side=True))
+        # Normalising would strip the spaces off the ends of a password.
+        self._h2 = H2Connection(H2Configuration(client_side=True, normalize_outbound_headers=False))
         self._joiner = DataJoiner()
         self._calls: dict[int, _Call] = {}
         self.lost: str | None = None
+        self.heard_at = time.monotonic()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -83,6 +86,7 @@ class _Connection(asyncio.Protocol):
         self._flush()
 
     def data_received(self, data: bytes) -> None:
+        self.heard_at = time.monotonic()
         try:
             for event in self._h2.receive_data(self._joiner.feed(data)):
                 self._handle(event)
@@ -210,6 +214,11 @@ class StreamChannel:
                 except (OSError, UnicodeError) as error:
                     raise CallError(StatusCode.UNAVAILABLE, str(error) or "no answer in time") from None
             return self._connection
+
+    def drop_if_silent(self, seconds: float) -> None:
+        """A connection on which no call hears anything may be dead though TCP is not; the next call makes another."""
+        if self._connection and time.monotonic() - self._connection.heard_at >= seconds:
+            self._connection.close("the device sends nothing")
 
     def close(self) -> None:
         if self._connection:

@@ -97,6 +97,7 @@ class GnmiReader:
                 trouble.failed("the device ended the stream")
             except TimeoutError:
                 trouble.failed("the device sends nothing")
+                channel.drop_if_silent(_SILENT_SECONDS / 2)
             except InputError as error:  # the password's file, which is read again for each stream
                 trouble.failed(str(error))
             except CallError as error:

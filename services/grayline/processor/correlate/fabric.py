@@ -2,14 +2,14 @@
 
 from bisect import bisect, insort
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import compress, groupby
+from itertools import compress, groupby, takewhile
 from operator import attrgetter
 
 import msgspec
 import numpy as np
 
 from grayline.model.clock import MINUTE
-from grayline.model.digests import Digest, LogEvent
+from grayline.model.digests import Digest, Levels, LogEvent
 from grayline.model.facts import Facts, Job
 from grayline.model.names import Place, in_order
 from grayline.model.tuning import Tuning
@@ -111,7 +111,7 @@ class Fabric:
         self.ordinary_templates = earliest(dict(digest.templates) for digest in digests)
         changes.devices.update([session.device for session in facts.sessions if self.sessions.polled(session)])
         partitions = groupby(digests, key=lambda digest: digest.partition)
-        arrivals = [self.levels.store([each.levels for each in own if each.levels], _WATCHED) for _, own in partitions]
+        arrivals = [self.levels.store(_levels_of(list(own)), _WATCHED) for _, own in partitions]
         updates = [update for arrival in arrivals for update in arrival.updates]
         for device in self.presence.note(self.levels.table, arrivals):
             self.records.mark_monitored(device)
@@ -285,3 +285,9 @@ class Fabric:
 
     def _named_peer(self, session: SessionState) -> str | None:
         return session.peer_name or (self.graph.device_with_asn(session.peer_asn) if session.peer_asn else None)
+
+
+def _levels_of(parts: list[Digest]) -> list[Levels]:
+    """Levels refer to the names in earlier parts, so those after a lost part are not measured."""
+    unbroken = takewhile(lambda numbered: numbered[0] == numbered[1].part, enumerate(parts))
+    return [digest.levels for _, digest in unbroken if digest.levels]

@@ -89,7 +89,8 @@ class LevelStore:
             self._store(slots, np.frombuffer(part.values, "<f4"), self.tick - ages.astype(np.int64))
             table["baseline"][slots] = np.frombuffer(part.baselines, "<f4")
             np.minimum.at(youngest, positions, ages)
-        return Arrival(rows, self.tick - youngest.astype(np.int64), updates)
+        heard = youngest < np.iinfo(np.int32).max
+        return Arrival(rows[heard], self.tick - youngest[heard].astype(np.int64), updates)
 
     def _store(self, slots: Array, values: Array, times: Array) -> None:
         table = self.table
@@ -190,5 +191,7 @@ class LevelStore:
     def recent(self, slots: Array, samples: int) -> Array:
         """Each slot's last values, oldest first; NaN before it has had that many."""
         numbers = self.table.read("count", slots)[:, None] + np.arange(-samples, 0)
+        if not self.table.size:
+            return np.full(numbers.shape, np.nan)
         numbers[slots == NO_SLOT] = -1
         return np.where(numbers >= 0, self.table["ring_values"][numbers % DEPTH, slots[:, None]], np.nan)

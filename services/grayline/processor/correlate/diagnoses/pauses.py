@@ -63,7 +63,9 @@ class PauseGraph:
         if np.isnan(shares).any():
             frames = np.fmax(levels.values(near, "pfc_tx_frames"), levels.values(far, "pfc_rx_frames"))
             speed = np.where((own := levels.values(near, "link_speed")) > 0, own, levels.values(far, "link_speed"))
-            by_frames = np.minimum(np.where(frames > 0, frames, np.nan) * _BITS_PER_PAUSE_FRAME / speed, 1)
+            by_frames = np.minimum(
+                np.where((frames > 0) & (speed > 0), frames, np.nan) * _BITS_PER_PAUSE_FRAME / speed, 1
+            )
             shares = np.where(np.isnan(shares), by_frames, shares)
             for each in np.flatnonzero(np.isnan(shares)).tolist():
                 shares[each] = self._share_by_waiting(fars[each])
