@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 # More than the cores of a small machine, since the end-to-end tests spend most of their time waiting for ticks.
-WORKERS ?= 4
+WORKERS ?= 5
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 # Many containers set this. The tests start hundreds of processes, and each would compile the package anew.
@@ -30,7 +30,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 demo: $(INSTALLED)
 	@$(BIN)/grayline demo $(ARGS)

@@ -11,6 +11,17 @@ from grayline.local.tools import to_stderr
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
 
+WAITING = ("tests/e2e/", "tests/chaos/test_short_form", "tests/console/test_live_demo", "tests/chart/test_installed")
+
+
+def pytest_collection_modifyitems(items):
+    """Spreads the files that mostly wait over the first part of the run, so that the others use the cores meanwhile."""
+    files = list(dict.fromkeys(item.location[0] for item in items))
+    waiting = [file for file in files if file.startswith(WAITING)]
+    position = {file: number / len(files) for number, file in enumerate(files)}
+    position |= {file: 0.6 * number / len(waiting) for number, file in enumerate(waiting)}
+    items.sort(key=lambda item: (position[item.location[0]], item.location[0]))
+
 
 @pytest.fixture(scope="session")
 def stack(pytestconfig):
