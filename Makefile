@@ -30,7 +30,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder -m "not long" $(ARGS)
 
 demo: $(INSTALLED)
 	@$(BIN)/grayline demo $(ARGS)
@@ -42,6 +42,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gateway
 
 chaos: $(INSTALLED)
+	$(if $(ARGS),,$(BIN)/pytest -n 2 --dist loadfile -m long)
 	$(BIN)/python -m chaos $(ARGS)
 
 generate: $(INSTALLED)
@@ -61,5 +62,5 @@ $(BIN)/pip:
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing grayline and its dependencies into $(VENV)" >&2
-	@$(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e '.[dev]' >&2
+	@$(BIN)/python -m pip install --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]' >&2
 	@touch $@

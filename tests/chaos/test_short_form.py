@@ -1,4 +1,4 @@
-"""`make chaos ARGS=--short`, on the product and on the broken build side by side."""
+"""`make chaos ARGS=--short`, on the product and on the broken build."""
 
 import subprocess
 import sys
@@ -13,20 +13,27 @@ def start(folder, *arguments):
     return subprocess.Popen(command, cwd=Path(__file__).parents[2], **output)
 
 
-@pytest.mark.timeout(900)
-def test_the_product_passes_and_a_build_that_commits_offsets_first_fails(tmp_path):
+def run(folder, *arguments):
     # How quickly a loaded machine recovers is for the long run to measure.
-    patient = ("--limit", "180")
-    with start(tmp_path, *patient) as sound, start(tmp_path, *patient, "--build", "offsets-first") as broken:
+    with start(folder, "--limit", "180", *arguments) as harness:
         try:
-            passed, failed = sound.communicate()[0], broken.communicate()[0]
+            output = harness.communicate()[0]
         finally:
-            sound.kill()
-            broken.kill()
-    assert (sound.returncode, passed.splitlines()[-1]) == (0, "Passed: 8 faults, 0 violations"), passed
-    assert broken.returncode == 1, failed
-    assert "the gateway and the ledger differ" in failed
+            harness.kill()
+    return harness.returncode, output
 
-    with start(tmp_path, *patient) as resumed:
-        assert "round-1 has passed before" in resumed.communicate()[0]
-    assert resumed.returncode == 0
+
+@pytest.mark.timeout(900)
+def test_the_product_passes_and_a_passed_round_is_not_run_again(tmp_path):
+    status, output = run(tmp_path)
+    assert (status, output.splitlines()[-1]) == (0, "Passed: 8 faults, 0 violations"), output
+    status, output = run(tmp_path)
+    assert (status, "round-1 has passed before" in output) == (0, True), output
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_a_build_that_commits_offsets_first_fails(tmp_path):
+    status, output = run(tmp_path, "--build", "offsets-first")
+    assert status == 1, output
+    assert "the gateway and the ledger differ" in output

@@ -49,6 +49,7 @@ async def take_the_dead_uplink(page):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.long
 async def test_an_engineer_walks_from_the_overview_to_an_approved_change(page, tmp_path):
     user = User(tmp_path)
     with user.started("demo") as demo:

@@ -128,6 +128,7 @@ async def stop_at_the_floor(operator, live):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.long
 async def test_a_degrading_uplink_is_cured_rolled_back_or_denied_on_each_platform(stack, tmp_path):
     async with AsyncExitStack() as exits:
         fabrics = [await exits.enter_async_context(fabric_of(platform)) for platform in PLATFORMS]

@@ -108,6 +108,7 @@ class Terminal:
 
 
 @pytest.mark.timeout(1200)
+@pytest.mark.long
 def test_a_spine_is_drained_worked_on_and_restored_with_no_page_and_a_second_drain_is_refused(stack, tmp_path, capfd):
     with ExitStack() as exits:
         background, syslog = exits.enter_context(running_background()), loopback_address()

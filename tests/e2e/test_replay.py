@@ -154,6 +154,7 @@ async def test_the_command_keeps_apart_from_a_live_deployment_and_cleans_up(stac
     await eventually(nothing_is_left, 20)
 
 
+@pytest.mark.long
 def test_with_no_servers_configured_it_runs_its_own_and_prints_what_analyze_prints(capture):
     assert grayline("replay", capture.path).stdout == grayline("analyze", capture.path).stdout
 

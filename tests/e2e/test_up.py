@@ -22,6 +22,7 @@ SWITCH = {"leaf1": {"platform": "sonic", "address": "leaf1.example:8080"}}
 NODES = {"url": "https://slurm.example:6820", "nodes": ["node*"]}
 
 
+@pytest.mark.long
 def test_it_outlives_crashes_and_a_second_start_keeps_the_data(tmp_path):
     user, config = User(tmp_path), tmp_path / "grayline.yaml"
     (tmp_path / "policy.yaml").write_text("{version: 1, rules: []}")

@@ -95,6 +95,7 @@ def test_data_of_another_postgres_version_is_refused_and_kept(tmp_path):
     assert version.read_text() == "11\n"
 
 
+@pytest.mark.long
 def test_however_the_owner_ends_no_process_stays_and_the_data_does(tmp_path):
     data_dir = tmp_path / "a folder, named awkwardly"
     with Supervisor(tmp_path) as supervisor:
