@@ -126,6 +126,24 @@ def test_one_full_port_with_many_marks_is_a_hot_spot(site):
     assert "slow_receiver" in cleared(page)
 
 
+@pytest.mark.parametrize(
+    ("load", "peers", "step", "pages"),
+    [
+        (2.3e10, 6e9, 5.0, ["ecn_hotspot"]),
+        (2.3e10, 6e9, 4.0, []),
+        (2.3e10, 2e10, 5.0, ["job_slowdown"]),
+        (1.2e10, 6e9, 5.0, ["job_slowdown"]),
+    ],
+)
+def test_a_half_full_link_is_a_hot_spot_only_if_it_is_the_busy_one_and_its_job_slows(load, peers, step, pages):
+    site = Timeline()
+    for port in range(8):
+        site.set("spine0", f"p{port}", tx_bytes=peers, rx_bytes=peers)
+    site.run(180).set("spine0", "p4", **{"ecn_marked:3": 1e6, "tx_bytes": load})
+    site.steps("1", step)
+    assert [each.kind for each in site.run(270).pages()] == pages
+
+
 def test_uneven_uplinks_are_one_incident_with_the_marks_they_cause(site):
     site.set("leaf0r0", "u0", **{"ecn_marked:3": 1e6, "tx_bytes": 4.7e10})
     site.set("spine0", "p4", **{"ecn_marked:3": 1e6, "tx_bytes": 4.7e10})

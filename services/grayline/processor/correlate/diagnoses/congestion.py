@@ -4,7 +4,7 @@ from grayline.model.clock import SECOND
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
 from grayline.processor.correlate.case import Case, Docket, device_subjects, flow_subjects, link_subjects
-from grayline.processor.correlate.diagnoses.balance import LOSS_OF_CAPACITY, impaired_switches
+from grayline.processor.correlate.diagnoses.balance import HOT, HOT_UTILISATION, LOSS_OF_CAPACITY, impaired_switches
 from grayline.processor.correlate.fabric import Fabric
 
 HOTSPOT_UTILISATION = 0.6
@@ -37,9 +37,7 @@ def diagnose_hotspots(fabric: Fabric, docket: Docket) -> None:
     for port, since in fabric.anomalous("ecn_share").items():
         share = max(value for _, value in fabric.levels.history(port, "ecn_share")[-3:])
         stands_out = share >= HOTSPOT_OVER_PEERS * (fabric.groups.peer_median(port, "ecn_share") or 0)
-        speed = fabric.levels.value(port, "link_speed")
-        peak = max((value for _, value in fabric.levels.history(port, "tx_bytes")[-5:]), default=0)
-        if not stands_out or (speed and peak * 8 / speed < HOTSPOT_UTILISATION):
+        if not stands_out or not _is_crowded(fabric, docket, port, since):
             continue
         if (case := _port_case(fabric, docket, Kind.ECN_HOTSPOT, port, since)) is None:
             continue
@@ -54,6 +52,23 @@ def diagnose_hotspots(fabric: Fabric, docket: Docket) -> None:
         case.check("slow_receiver", case.cause)
         case.check("bad_optic", case.cause)
         docket.file(case)
+
+
+def _is_crowded(fabric: Fabric, docket: Docket, port: Place, since: int) -> bool:
+    """Training sends in bursts, so a link that is full whenever it matters can look half empty over a poll.
+
+    Such a link counts if it carries far more than its peers, and a job on it slowed for no other known reason.
+    """
+    speed = fabric.levels.value(port, "link_speed")
+    peak = max((value for _, value in fabric.levels.history(port, "tx_bytes")[-5:]), default=0)
+    if not speed or peak * 8 / speed >= HOTSPOT_UTILISATION:
+        return True
+    peers = fabric.groups.peer_median(port, "tx_bytes")
+    if peak * 8 / speed < HOT_UTILISATION or peers is None or peak < HOT * peers:
+        return False
+    paces = ((run, fabric.paces.jobs.get(run.job.id)) for run in fabric.jobs_crossing(port, since))
+    slowed = (run for run, pace in paces if pace and pace.slowed_by(since))
+    return any(not docket.disrupting([run], Kind) for run in slowed)
 
 
 def _pauses(fabric: Fabric, port: Place) -> bool:
