@@ -28,6 +28,7 @@ from grayline.model.errors import InputError
 from grayline.model.incidents import Incident, Status
 from grayline.model.kinds import Severity
 from grayline.model.names import Place, device_name
+from grayline.model.reach import cables_at, cut_off, fewer_paths
 from grayline.model.topology import TopologyEvent
 from grayline.model.vitals import Vitals
 
@@ -194,9 +195,9 @@ class ReadModel:
         return views.FailureDomain(
             place=place,
             domain={part: label for part in PARTS if (label := getattr(device, part))},
-            cut_off=reach.cut_off(place),
-            fewer_paths=reach.fewer_paths(place),
-            cables=reach.cables(place),
+            cut_off=cut_off(reach, place),
+            fewer_paths=fewer_paths(reach, place),
+            cables=cables_at(reach, place),
             jobs=await self._jobs_using(place),
         )
 

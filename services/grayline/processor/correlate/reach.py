@@ -4,6 +4,7 @@ import msgspec
 
 from grayline.model.evidence import Cable
 from grayline.model.names import Place
+from grayline.model.reach import cables_at, cut_off, fewer_paths
 from grayline.processor.correlate.case import domain_of
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.jobs import Run
@@ -53,14 +54,16 @@ def footprint(fabric: Fabric, run: Run) -> Footprint:
 
 def failure_domain(fabric: Fabric, place: Place) -> FailureDomain:
     graph = fabric.graph
-    cables = [cable for cable in graph.cables(place.device) if place.component in (None, cable[0].component)]
-    cut_off = sorted({end for cable in cables for end in cable if end.device in graph.hosts})
-    lower_ends = {far.device if graph.is_above(near.device, far.device) else near.device for near, far in cables}
-    exposed = {host for device in lower_ends for host in graph.hosts_below(device)} - {nic.device for nic in cut_off}
-    if cables or place.device not in graph.hosts:
+    if cables_at(graph, place) or place.device not in graph.hosts:
         runs = fabric.jobs_crossing(place, fabric.tick)
     else:
         index = (place.component or "").removeprefix("gpu")
         on_host = fabric.jobs.on_hosts([place.device], fabric.tick)
         runs = [run for run in on_host if not index.isdigit() or run.holds(place.device, int(index))]
-    return FailureDomain(place, domain_of(fabric, [place]), [run.job.id for run in runs], cut_off, sorted(exposed))
+    return FailureDomain(
+        place,
+        domain_of(fabric, [place]),
+        [run.job.id for run in runs],
+        cut_off(graph, place),
+        fewer_paths(graph, place),
+    )
