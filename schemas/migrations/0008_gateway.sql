@@ -21,6 +21,13 @@ CREATE INDEX ON gateway_incidents (opened_at, id);
 CREATE INDEX ON gateway_incidents (over_at);
 CREATE INDEX ON gateway_incidents USING gin (labels);
 
+-- Finds rare text without a scan. pg_trgm would need the right to create extensions, and is shared by all schemas.
+-- The cost makes a scan try every other condition first.
+CREATE FUNCTION trigrams(text) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE COST 500
+    RETURN ARRAY(SELECT substr($1, start, 3) FROM generate_series(1, length($1) - 2) AS start);
+CREATE INDEX ON gateway_incidents USING gin (trigrams(causes));
+CREATE INDEX ON gateway_incidents USING gin (trigrams(words));
+
 CREATE TABLE gateway_incident_records (
     id text COLLATE "C" PRIMARY KEY,
     summary bytea NOT NULL,

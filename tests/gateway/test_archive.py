@@ -74,6 +74,7 @@ FILTERS = [
     {"unjudged": True},
     *({"device": (glob,)} for glob in ("LEAF12", "leaf1*", "a.b", "a[*]b", "leaf[!2]", "[k-m]eaf?", "*")),
     {"device": ("[z-a]", "(", "\\", "[", "[]", "[!]", "spine1")},
+    {"device": ("*af1?", "s?ine[0-9]")},
     {"component": ("*",)},
     {"device": ("leaf1",), "component": ("Eth1/?", "gpu[0-3]")},
     {"since": to_datetime(START + 5 * HOUR), "until": to_datetime(START + 9 * HOUR)},

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 from grayline.gateway.queries import IncidentQuery, Paged
 from grayline.gateway.readmodel.archive import NEVER, over_at
@@ -91,6 +92,7 @@ def incident_filter(query: IncidentQuery) -> Where:
     where.add("started_at <= {}", query.until and to_millis(query.until))
     where.add("over_at >= {}", query.live_since and to_millis(query.live_since))
     where.add("words LIKE {}", f"%{_literal(query.q.lower())}%" if query.q else None)
+    _holds_any(where, "words", [query.q.lower()])
     devices = [glob.lower() for glob in query.device]
     exact = not any(set(glob) & set("*?[") for glob in devices)
     if devices and exact:
@@ -99,9 +101,25 @@ def incident_filter(query: IncidentQuery) -> Where:
         # These let through a little too much, at a fraction of the regular expression's cost.
         for globs in (devices, query.component):
             where.add("causes LIKE ANY({})", list(map(_roughly, globs)) or None)
+            _holds_any(where, "causes", list(map(_longest_literal, globs)))
         component = rf"\t{_either(query.component)}\n" if query.component else r"[\t\n]"
         where.add("causes ~ {}", rf"\n{_either(devices) if devices else _ANY + '+'}{component}")
     return where
+
+
+def _holds_any(where: Where, column: str, texts: list[str]) -> None:
+    """A hint that lets the index of trigrams find the few rows that may hold one of `texts`."""
+    if texts and min(map(len, texts)) >= 3:
+        where.add("(" + " OR ".join([f"trigrams({column}) @> trigrams({{}})"] * len(texts)) + ")", *texts)
+
+
+def _is_wild(piece: str) -> bool:
+    return len(piece) > 1 or piece in "*?"
+
+
+def _longest_literal(glob: str) -> str:
+    runs = ("".join(run) for wild, run in groupby(_GLOB_PIECE.findall(glob), _is_wild) if not wild)
+    return max(runs, key=len, default="")
 
 
 def _literal(text: str) -> str:
@@ -109,7 +127,7 @@ def _literal(text: str) -> str:
 
 
 def _roughly(glob: str) -> str:
-    pieces = ("%" if len(each) > 1 or each in "*?" else _literal(each) for each in _GLOB_PIECE.findall(glob))
+    pieces = ("%" if _is_wild(each) else _literal(each) for each in _GLOB_PIECE.findall(glob))
     return f"%{''.join(pieces)}%"
 
 
