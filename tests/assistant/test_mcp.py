@@ -64,15 +64,19 @@ async def test_and_over_stdio_until_the_token_is_revoked(site, tmp_path):
             assert "unknown, expired or revoked" in await refusal_of(client, name, arguments)
 
 
+def people_file(site, folder):
+    people = {name: {"token": site.token(name), "role": PEOPLE[name]} for name in ("oncall", "tech")}
+    (path := folder / "people.yaml").write_text(json.dumps({"gateway": {"url": site.origin, "people": people}}))
+    return str(path)
+
+
 @pytest.mark.parametrize(
     ("flags", "refusal"),
     [([], "--as NAME"), (["--as", "tech", "--read-only"], "--read-only"), (["--as", "tech"], "")],
 )
 def test_the_command_proposes_only_in_a_name_that_was_chosen(site, tmp_path, monkeypatch, flags, refusal):
-    people = {name: {"token": site.token(name), "role": PEOPLE[name]} for name in ("oncall", "tech")}
-    (path := tmp_path / "people.yaml").write_text(json.dumps({"gateway": {"url": site.origin, "people": people}}))
     monkeypatch.setattr("grayline.cli.mcp.serve_stdio", served := AsyncMock())
-    assert main(["mcp", "--config", str(path), *flags]) == 0
+    assert main(["mcp", "--config", people_file(site, tmp_path), *flags]) == 0
     (access,) = served.call_args.args
     assert (access.propose is None, refusal in access.refusal) == (bool(refusal), True)
 
@@ -111,9 +115,18 @@ async def test_an_agents_proposal_waits_for_a_person(stack, tmp_path):
             assert (await result_of(client, "propose_change", asked))["sources"][0] == proposed["sources"][0]
         change = live.change("awaiting_approval")
         assert change["id"] == proposed["sources"][0]["id"]
+        assert change["by_program"]
         assert change["note"] == "through token:agent: proposed by an agent: it corrupts frames"
         decision = {"path": f"changes/{change['id']}/approve", "plan_hash": change["plan_hash"]}
         live.post(token, expect=403, **decision)
         assert live.rig.switch.sets == []
         live.post("oncall", **decision)
         assert until(lambda: live.rig.switch.sets) == [("Ethernet8", "down")]
+
+        # Neither a person's token nor going round MCP makes an agent a person.
+        port = {"action": "enable_port", "device": "leaf1", "component": "Ethernet12"}
+        async with over_stdio("--config", people_file(live, tmp_path), "--as", "tech") as client:
+            made = (await result_of(client, "propose_change", port | {"reason": "why not"}))["sources"][0]["id"]
+        change = live.get(f"changes/{made}")["change"]
+        assert (change["proposed_by"], change["by_program"]) == ("tech", True)
+        assert [live.post(who, "changes", **port)["by_program"] for who in (token, "tech")] == [True, False]

@@ -163,7 +163,7 @@ async def test_each_other_action_reaches_the_service_that_owns_it(page, night):
         await expect(panel(page, "Progress").locator(".stopped")).to_have_text("Rejected")
     dedup.judge.assert_awaited_once_with(shown.id, "wrong_cause", "my reason")
     dedup.resolve.assert_awaited_once_with(shown.id, "my reason")
-    remediation.propose.assert_awaited_once_with("oncall", ANY, change.action, "my reason", ())
+    remediation.propose.assert_awaited_once_with("oncall", ANY, change.action, "my reason", (), by_program=False)
     assert remediation.decide.await_args.args[1].approve is False
 
 

@@ -78,6 +78,17 @@ def test_high_risk_takes_two_people_and_no_rule_approves_it():
     assert "two approvers" in World(OPEN_POLICY.replace(", sre", "")).ask("drain_node", "node1").reason
 
 
+def test_no_rule_approves_what_a_program_proposes():
+    world = World(OPEN_POLICY + "    automatic: true")
+    canary = world.ask("set_ecn", "leaf1:LOSSLESS", "min=5 max=9 probability=1", more=["spine1"], by_program=True)
+    assert (canary.state, canary.approvals) == ("awaiting_approval", [])
+    world.carry_out(canary)
+    assert [each.state for each in world.changes.values()] == ["done", "awaiting_approval"]
+    nobody = World(OPEN_POLICY.replace("approvers: [oncall, netops, sre]", "automatic: true"))
+    refused = nobody.ask("shut_port", "leaf1:Ethernet8", by_program=True)
+    assert (refused.state, "what a program proposes" in refused.reason) == ("denied", True)
+
+
 def test_an_approval_does_not_cover_a_risk_that_rose_or_a_value_that_changed():
     world = World()
     job = world.view.jobs.pop("4711")

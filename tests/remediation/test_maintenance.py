@@ -1,5 +1,7 @@
 """Drain-first maintenance, from the simulator's telemetry to dedup's pages."""
 
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
@@ -115,7 +117,7 @@ def test_a_problem_that_the_work_left_holds_the_restore_until_it_is_mended_or_ac
     shop.drain()
     port = port_of(shop)
     shop.simulation.set_enabled(port, enabled=False)
-    shop.finish()
+    shop.order(partial(orders.finish, by_program=True), "tech", "")
     held = shop.until("checking", f"spine1:{port.name} or its session is not back")
     assert any(problem.startswith("link-state") for problem in held.problems)
 
@@ -129,6 +131,7 @@ def test_a_problem_that_the_work_left_holds_the_restore_until_it_is_mended_or_ac
     assert "oncall accepted what the checks found" in restore.impact
     shop.run(30)
     assert (shop[restore].state, shop[restore].proposed_by) == ("awaiting_approval", "tech")
+    assert shop[restore].by_program
 
 
 def test_a_restore_that_is_rejected_leaves_it_drained_and_can_be_asked_for_again():

@@ -65,10 +65,10 @@ class World:
     def __getitem__(self, change):
         return self.changes[change.id]
 
-    def ask(self, kind, place, value=None, *, more=(), person="netops"):
+    def ask(self, kind, place, value=None, *, more=(), person="netops", by_program=False):
         device, _, component = place.partition(":")
         action = Action(kind, device, component or None, value)
-        made = proposals.for_person(person, str(len(self.changes)), action, "", self.now, more)
+        made = proposals.for_person(person, str(len(self.changes)), action, "", self.now, more, by_program=by_program)
         self.changes |= {each.id: each for each in made}
         return self.step(made[0], machine.review)
 

@@ -83,7 +83,9 @@ class Commands:
         person, note = _answerable(caller, request.note)
         action = Action(request.action, request.device, request.component, request.value)
         request_id = f"{caller.name} {request.request_id or uuid.uuid4().hex}"
-        change = await self._remediation_client().propose(person, request_id, action, note, request.more_devices)
+        change = await self._remediation_client().propose(
+            person, request_id, action, note, request.more_devices, by_program=request.by_program or not caller.person
+        )
         await self._model.archive.keep_change(change)
         return change
 
@@ -114,7 +116,9 @@ class Commands:
     async def finish_maintenance(self, caller: Caller, request: queries.Noted) -> Maintenance:
         caller.require(Role.OPERATOR)
         person, note = _answerable(caller, request.note)
-        return await self._remediation_client().maintenance.finish(person, request.id, note)
+        return await self._remediation_client().maintenance.finish(
+            person, request.id, note, by_program=not caller.person
+        )
 
     async def extend_maintenance(self, caller: Caller, request: queries.Extending) -> Maintenance:
         caller.require(Role.OPERATOR)

@@ -174,6 +174,9 @@ class Proposal(Query, frozen=True, kw_only=True):
     more_devices: Annotated[tuple[Word, ...], Meta(max_length=199)] = ()
     note: Note = ""
     request_id: Annotated[Word | None, Meta(description="A repeat with the same one returns the same change.")] = None
+    by_program: Annotated[
+        bool, Meta(description="Then only a person can approve it. A program's token implies it.")
+    ] = False
 
 
 class Deciding(Noted, frozen=True, kw_only=True):

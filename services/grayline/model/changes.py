@@ -237,6 +237,8 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     out_of_service: bool = False
     # True from when it opened the breaker until a person resets that.
     opened_breaker: bool = False
+    # An agent or a script proposed it, in the name of `proposed_by`. No rule approves it, only a person.
+    by_program: bool = False
 
     @property
     def approvals_missing(self) -> int:

@@ -86,6 +86,8 @@ class Maintenance(msgspec.Struct, frozen=True, kw_only=True):
     accepted_by: str = ""
     # Whoever said that the work is over. The restore is proposed in their name.
     finished_by: str = ""
+    # Then no rule approves the restore.
+    finished_by_program: bool = False
     # The ids of its changes. `restore` is the latest attempt.
     drain: str = ""
     restore: str = ""

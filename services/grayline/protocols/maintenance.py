@@ -32,8 +32,8 @@ class MaintenanceClient:
         request = messages.StartRequest(person=person, request_id=request_id, device=device, minutes=minutes, note=note)
         return _decoded(await self._call(self._stub.StartMaintenance, request))
 
-    async def finish(self, person: str, name: str, note: str = "") -> Maintenance:
-        request = messages.FinishRequest(person=person, id=name, note=note)
+    async def finish(self, person: str, name: str, note: str = "", *, by_program: bool = False) -> Maintenance:
+        request = messages.FinishRequest(person=person, id=name, note=note, by_program=by_program)
         return _decoded(await self._call(self._stub.FinishMaintenance, request))
 
     async def extend(self, person: str, name: str, minutes: int, note: str = "") -> Maintenance:

@@ -60,7 +60,14 @@ class RemediationClient:
             request.after_sequence = page[-1].sequence
 
     async def propose(
-        self, person: str, request_id: str, action: Action, note: str = "", more_devices: Sequence[str] = ()
+        self,
+        person: str,
+        request_id: str,
+        action: Action,
+        note: str = "",
+        more_devices: Sequence[str] = (),
+        *,
+        by_program: bool = False,
     ) -> Change:
         request = messages.ProposeChangeRequest(
             person=person,
@@ -71,6 +78,7 @@ class RemediationClient:
             note=note,
             value=action.value or "",
             more_devices=more_devices,
+            by_program=by_program,
         )
         return _change((await self._call(self._stub.ProposeChange, request)).change)
 

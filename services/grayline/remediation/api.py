@@ -79,7 +79,9 @@ class RemediationApi(RemediationServicer):
             component = "" if request.component == WHOLE else request.component
             words = (self._desk.redact(word) or None for word in (component, request.value))
             action = Action(request.action, device, *words)
-        change = await self._desk.propose(request.person, request.request_id, action, request.note, more)
+        change = await self._desk.propose(
+            request.person, request.request_id, action, request.note, more, by_program=request.by_program
+        )
         return messages.ProposeChangeResponse(change=_message(change))
 
     async def DecideChange(  # noqa: N802

@@ -102,10 +102,19 @@ class Desk:
                 await ledger.save(None, proposal, SYSTEM)
 
     async def propose(
-        self, person: str, request_id: str, action: Action, note: str, more_devices: Sequence[str]
+        self,
+        person: str,
+        request_id: str,
+        action: Action,
+        note: str,
+        more_devices: Sequence[str],
+        *,
+        by_program: bool = False,
     ) -> Change:
         """Returns the change of `action.device`, with its verdict."""
-        first, *rest = proposals.for_person(person, request_id, action, note, self.clock(), more_devices)
+        first, *rest = proposals.for_person(
+            person, request_id, action, note, self.clock(), more_devices, by_program=by_program
+        )
         reading = (await self.read_for_verdict(first, await self.situation(self.ledger))).reading
         async with locked(self._pool, self.redact) as ledger:
             if (earlier := await ledger.get(first.id)) is not None:

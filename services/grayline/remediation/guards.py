@@ -182,6 +182,7 @@ def _subject(
         action=change.action.kind,
         value=change.action.value or "",
         proposed_by=change.proposed_by,
+        by_program=change.by_program,
         risk=verdict.risk,
         incident=IncidentFacts(cause.kind.value, cause.severity.value) if cause else IncidentFacts(),
         device=_device_facts(device),

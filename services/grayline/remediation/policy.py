@@ -54,6 +54,7 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     action: str = ""
     value: str = ""
     proposed_by: str = ""
+    by_program: bool = False
     risk: Risk = Risk.MEDIUM
     incident: IncidentFacts = IncidentFacts()
     device: DeviceFacts = DeviceFacts()

@@ -80,16 +80,23 @@ def for_incident(incident: Incident, now: int, earlier: Sequence[Change] = ()) -
 
 
 def for_person(
-    person: str, request_id: str, action: Action, note: str, now: int, more_devices: Sequence[str] = ()
+    person: str,
+    request_id: str,
+    action: Action,
+    note: str,
+    now: int,
+    more_devices: Sequence[str] = (),
+    *,
+    by_program: bool = False,
 ) -> list[Change]:
     """One change for each device, the canary first."""
     origin, reason = ["person", person, request_id], note or f"asked by {person}"
     devices = list(dict.fromkeys([action.device, *more_devices]))
-    made = []
+    fields, made = {"note": note, "reason": reason, "owner": person, "by_program": by_program}, []
     for position, device in enumerate(devices, start=1):
         own = replace(action, device=device)
         rollout = Rollout(id=_id(origin, action), position=position, size=len(devices)) if devices[1:] else None
-        made.append(_new(_id(origin, own), own, person, now, note=note, reason=reason, owner=person, rollout=rollout))
+        made.append(_new(_id(origin, own), own, person, now, rollout=rollout, **fields))
     return made
 
 

@@ -30,13 +30,15 @@ def rule_on(policy: Policy, subject: Subject, now: int) -> Ruling:
     if denial := _denial(rule, subject):
         return Ruling(rule=rule.name, risk=risk, denial=denial)
     high = risk is Risk.HIGH
-    automatic, required = rule.automatic and not high, 2 if high else 1
+    automatic, required = rule.automatic and not high and not subject.by_program, 2 if high else 1
     people = [name for name in _approvers(policy, rule, subject.device.site, risk) if name != subject.proposed_by]
     if not automatic and len(people) < required:
         denial = (
             f"at {risk} risk it needs {'two approvers' if high else 'an approver'} other than {subject.proposed_by}, "
             f"who proposed it, and rule {rule.name} has {', '.join(people) or 'none'} for this site and risk"
         )
+        if rule.automatic and subject.by_program:
+            denial = f"no rule approves what a program proposes; {denial}"
     return Ruling(
         rule=rule.name,
         risk=risk,

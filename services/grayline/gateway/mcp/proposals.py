@@ -15,7 +15,7 @@ Propose = Callable[[queries.Proposal], Awaitable[Change]]
 NAME = "propose_change"
 DESCRIPTION = (
     "Proposes a change to one port, switch or node, and gives the policy's verdict, the plan and its blast radius. "
-    "You cannot approve it: that takes a person, or a rule in the site's policy."
+    "You cannot approve it: that always takes a person."
 )
 
 
@@ -43,5 +43,6 @@ async def propose_change(inquiry: Inquiry, asked: AgentProposal, propose: Propos
         value=asked.value,
         note=f"proposed by an agent: {asked.reason}",
         request_id=asked.request_id,
+        by_program=True,
     )
     say_plan(inquiry, await propose(proposal))

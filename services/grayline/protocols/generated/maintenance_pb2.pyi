@@ -140,19 +140,23 @@ class FinishRequest(_message.Message):
     PERSON_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    BY_PROGRAM_FIELD_NUMBER: _builtins.int
     person: _builtins.str
     id: _builtins.str
     note: _builtins.str
+    by_program: _builtins.bool
+    """An agent or a script says so, in the name of `person`. No rule of the policy then approves the restore by itself."""
     def __init__(
         self,
         *,
         person: _builtins.str = ...,
         id: _builtins.str = ...,
         note: _builtins.str = ...,
+        by_program: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "note", b"note", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_program", b"by_program", "id", b"id", "note", b"note", "person", b"person"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -219,6 +219,7 @@ class ProposeChangeRequest(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     MORE_DEVICES_FIELD_NUMBER: _builtins.int
+    BY_PROGRAM_FIELD_NUMBER: _builtins.int
     person: _builtins.str
     request_id: _builtins.str
     """A repeat with the same person, request id and action returns the same change."""
@@ -229,6 +230,8 @@ class ProposeChangeRequest(_message.Message):
     note: _builtins.str
     value: _builtins.str
     """What a `set_` action sets."""
+    by_program: _builtins.bool
+    """An agent or a script asks, in the name of `person`. No rule of the policy then approves it by itself."""
     @_builtins.property
     def more_devices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The same action on these too, each as a change of its own. `device` is the canary, and its change is returned."""
@@ -244,10 +247,11 @@ class ProposeChangeRequest(_message.Message):
         note: _builtins.str = ...,
         value: _builtins.str = ...,
         more_devices: _abc.Iterable[_builtins.str] | None = ...,
+        by_program: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "component", b"component", "device", b"device", "more_devices", b"more_devices", "note", b"note", "person", b"person", "request_id", b"request_id", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "by_program", b"by_program", "component", b"component", "device", b"device", "more_devices", b"more_devices", "note", b"note", "person", b"person", "request_id", b"request_id", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -89,7 +89,9 @@ class MaintenanceApi(MaintenanceServicer):
     async def FinishMaintenance(self, request: messages.FinishRequest, context: Context) -> messages.Snapshot:  # noqa: N802
         async with _refusals(context):
             person = _name(request.person, "person")
-            return await self._obey(request.id, lambda it, now: orders.finish(it, person, request.note, now))
+            return await self._obey(
+                request.id, lambda it, now: orders.finish(it, person, request.note, now, by_program=request.by_program)
+            )
 
     async def ExtendMaintenance(self, request: messages.ExtendRequest, context: Context) -> messages.Snapshot:  # noqa: N802
         async with _refusals(context):

@@ -40,14 +40,19 @@ def start(person: str, request_id: str, device: str, minutes: int, note: str, no
     )
 
 
-def finish(maintenance: Maintenance, person: str, note: str, now: int) -> Maintenance:
+def finish(maintenance: Maintenance, person: str, note: str, now: int, *, by_program: bool = False) -> Maintenance:
     """The work is over, or will not be done. Saying so again changes nothing."""
     if maintenance.stage in (Stage.CHECKING, Stage.RESTORING, Stage.BALANCING, Stage.DONE):
         return maintenance
     if maintenance.stage not in _DRAINED or maintenance.due_at is None:
         raise _out_of_turn(maintenance, "no work to finish")
     due = max(maintenance.due_at, to_datetime(now + WIND_UP))
-    fields = {"due_at": due, "silenced_until": maintenance.silenced_from and due, "finished_by": person}
+    fields = {
+        "due_at": due,
+        "silenced_until": maintenance.silenced_from and due,
+        "finished_by": person,
+        "finished_by_program": by_program,
+    }
     return step(maintenance, Stage.CHECKING, _noted(f"{person} finished the work", note), now, person, **fields)
 
 

@@ -81,7 +81,9 @@ def _out_of_time(maintenance: Maintenance, sight: Sight, patience: int) -> bool:
 def _proposal(maintenance: Maintenance, kind: str, person: str, now: int) -> Change:
     note = f"maintenance {maintenance.id}" + (f": {maintenance.note}" if maintenance.note else "")
     request_id = f"{maintenance.id} {len(maintenance.steps)}"
-    return proposals.for_person(person, request_id, Action(kind, maintenance.device), note, now)[0]
+    # A drain is of high risk, which no rule approves whoever proposes it.
+    action, by_program = Action(kind, maintenance.device), kind == RESTORE_SWITCH and maintenance.finished_by_program
+    return proposals.for_person(person, request_id, action, note, now, by_program=by_program)[0]
 
 
 def drain_of(maintenance: Maintenance, now: int) -> Change:
