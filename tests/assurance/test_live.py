@@ -3,45 +3,85 @@ import copy
 import json
 from types import SimpleNamespace
 
-from grayline.assurance.checks import run_checks
+from grayline.assurance.checks import CHECKS, Examination, run_checks
 from grayline.cli.main import main
+from grayline.local.fabric_view import live_view
+from grayline.model.sharing import Sharer
 from grayline.model.topology import TopologyEvent
 from grayline.processor import acceptance
-from grayline.processor.acceptance import MIN_REST_SECONDS, REST_FACTOR, Auditor, keep_checking
+from grayline.processor.acceptance import MIN_REST_SECONDS, PAUSE_FACTOR, REST_FACTOR, Auditor, keep_checking
+from grayline.runtime.bus import open_producer
+from grayline.runtime.bus.admin import ensure_topics
 from grayline.runtime.bus.offsets import open_offsets
-from grayline.runtime.topics import ACCEPTANCE
+from grayline.runtime.topics import ACCEPTANCE, TOPOLOGY
 from grayline.simulator import Shape
 from grayline.simulator.live import LiveFabric
 from tests.assurance.fabrics import Fabric
 from tests.support.change_rig import Rig, SimulatedSwitch, running_rig
 from tests.support.changes import POLICY, set_device, set_port
 from tests.support.changes import fabric as rig_fabric
-from tests.support.deployments import eventually, records
+from tests.support.deployments import eventually, private_settings, records
 from tests.support.gateways import live_site, until
 from tests.support.readers import reading_with
 
 
-def test_the_checks_run_only_after_a_change_and_a_rest():
-    fabric, times = Fabric(), [0.0]
-    auditor = Auditor(lambda: times.pop(0) if times[1:] else times[0])
+async def test_the_checks_run_only_after_a_change_and_a_rest_and_pause_between_steps(monkeypatch):
+    fabric, clock, pauses, run = Fabric(), SimpleNamespace(now=0, step=0), [], Examination.run
+
+    def slowly(examination, check):
+        clock.now += clock.step
+        run(examination, check)
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+        clock.now += seconds
 
     def tick(at):
-        times[:] = [at]
+        clock.now = at
         for each in fabric.view.devices.values():
             assert not auditor.accept(TopologyEvent(1, device=copy.deepcopy(each)))
-        return auditor.accept(TopologyEvent(1))
+        return auditor.accept(TopologyEvent(fabric.view.tick))
 
+    monkeypatch.setattr(Examination, "run", slowly)
+    auditor = Auditor(lambda: clock.now, sleep)
     assert tick(0)
-    assert auditor.check().status == "passed"
+    assert await auditor.check() == run_checks(fabric.view)
+    fabric.set("spine-a1:swp1", facts={"description": "read by no check"})
     assert not tick(1000)
     fabric.set("spine-a1:swp1", mtu=1500)
     assert not tick(MIN_REST_SECONDS - 1)
     assert tick(MIN_REST_SECONDS)
-    times[:] = [100, 108]
-    assert [check.id for check in auditor.check().failed] == ["mtu"]
+    clock.step = 1
+    assert [check.id for check in (await auditor.check()).failed] == ["mtu"]
+    assert pauses.count(PAUSE_FACTOR) == len(CHECKS) - 1
     fabric.set("spine-a1:swp1", mtu=9216)
-    assert not tick(107 + 8 * REST_FACTOR)
-    assert tick(108 + 8 * REST_FACTOR)
+    rested = clock.now + len(CHECKS) * REST_FACTOR
+    assert not tick(rested - 1)
+    assert tick(rested)
+
+
+def test_ports_that_are_alike_share_their_memory():
+    fabric, sharer = Fabric(), Sharer()
+    fabric.set("spine-a1:swp1", mtu=1500, planned=None, beyond={"raw_ber": 1.0}, facts={"fec": "none"})
+    shared = {name: sharer.device(copy.deepcopy(each)) for name, each in fabric.view.devices.items()}
+    assert shared == fabric.view.devices
+    one, other = shared["leaf-a0"].ports[0], shared["spine-a2"].ports[1]
+    assert one.facts is other.facts
+    assert one.seen is one.peer
+
+
+async def test_the_live_view_has_each_devices_last_state_and_outlasts_a_deleted_job(stack):
+    fabric, kafka = Fabric(), private_settings(stack).kafka
+    await ensure_topics(kafka)
+    events = [TopologyEvent(1, device=copy.deepcopy(each)) for each in fabric.view.devices.values()]
+    fabric.set("spine-a1:swp1", mtu=1500)
+    events += [TopologyEvent(2, device=fabric.view.devices["spine-a1"]), TopologyEvent(2)]
+    async with open_producer(kafka) as producer:
+        await producer.send_all(
+            [*(TOPOLOGY.message(each, key=each.key) for each in events), TOPOLOGY.tombstone("job/7")]
+        )
+    view = await live_view(kafka)
+    assert (view.devices, view.tick) == (fabric.view.devices, 2)
 
 
 async def test_drift_is_reported_and_mended_as_a_governed_change(stack, tmp_path, monkeypatch, capfd):

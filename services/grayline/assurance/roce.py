@@ -59,7 +59,7 @@ def hops(wiring: Wiring) -> list[Hop]:
             profile = profiles.get(id(link.intent)) or profiles.setdefault(id(link.intent), profile_of(link))
             path = wiring.islands.of(link.upper.device.name), link.network
             for end in (link.lower, link.upper):
-                key = end.device.name, profile, path, end.port.priority, *map(end.port.facts.get, _OF_PORT)
+                key = end.device.name, profile, path, end.port.priority, tuple(map(end.port.facts.get, _OF_PORT))
                 (found.get(key) or found.setdefault(key, Hop(profile, path, []))).ends.append(end)
     return list(found.values())
 

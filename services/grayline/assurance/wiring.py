@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
-from grayline.assurance.capacity import classify, is_above, is_host
+import msgspec
+
+from grayline.assurance.capacity import is_above, is_host, is_management, is_management_port
 from grayline.model.intent import COMPUTE, IDENTITY, IN_BAND, STORAGE
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyView
@@ -18,8 +19,7 @@ _UNTOLD = PortView("")
 _Statements = frozenset[tuple[str, str]]
 
 
-@dataclass(slots=True, eq=False)
-class End:
+class End(msgspec.Struct, eq=False, gc=False):
     device: DeviceView
     port: PortView
 
@@ -38,8 +38,7 @@ class End:
         return self.port.intent.get(name) or self.device.intent.get(name, "")
 
 
-@dataclass(slots=True, eq=False)
-class Link:
+class Link(msgspec.Struct, eq=False, gc=False):
     """A cable from a host to a switch, or from a switch to one of the tier above."""
 
     lower: End
@@ -136,13 +135,19 @@ class _Intents:
             self._of_device[device.name] = distinct.setdefault(said, said)
         self._merged: dict[object, dict[str, str]] = {}
 
-    def of(self, lower: End, upper: End) -> dict[str, str]:
-        first, second = (upper, lower) if is_host(lower.device) else (lower, upper)
-        said = self._of_device[second.device.name], self._of_device[first.device.name]
+    def _between(self, lower: DeviceView, upper: DeviceView) -> dict[str, str]:
+        first, second = (upper, lower) if is_host(lower) else (lower, upper)
+        said = self._of_device[second.name], self._of_device[first.name]
         if (merged := self._merged.get(said)) is None:
             merged = self._merged[said] = dict(said[0]) | dict(said[1])
-        own = upper.port.intent | lower.port.intent
-        return merged | own if own else merged
+        return merged
+
+    def of(self, lower: End, upper: End) -> dict[str, str]:
+        merged = self._between(lower.device, upper.device)
+        if not (lower.port.intent or upper.port.intent):
+            return merged
+        merged = merged | upper.port.intent | lower.port.intent
+        return self._merged.setdefault(tuple(merged.items()), merged)
 
 
 class Wiring:
@@ -156,8 +161,7 @@ class Wiring:
         self._with_rdma = {each.name for each in self.devices if any(port.rdma_device for port in each.ports)}
         self._ports = {device.name: {port.name: port for port in device.ports} for device in self.devices}
         for device in self.devices:
-            for port in device.ports:
-                self._add(device, port)
+            self._add_links_of(device)
         self.hosts = [device for device in self.devices if is_host(device)]
         self.switches = [device for device in self.devices if device.tier]
 
@@ -168,17 +172,20 @@ class Wiring:
         name = place.component or ""
         return End(device, self._ports[device.name].get(name) or PortView(name))
 
-    def _add(self, device: DeviceView, port: PortView) -> None:
-        if port.peer is None or (far := self.end(port.peer)) is None:
-            return
-        if is_above(far.device, device):
-            lower, upper = End(device, port), far
-        elif far.port.peer is None and is_above(device, far.device):
-            lower, upper = far, End(device, port)
-        else:
-            return
-        # From the switch's end: on a host, eth0 may well be a fabric port.
-        if not upper.port.peer or classify(self.view, upper.device, upper.port) != "management":
+    def _add_links_of(self, device: DeviceView) -> None:
+        """Each cable from its lower end, unless only the upper one knows of it."""
+        devices, ports = self.view.devices, self._ports
+        for port in device.ports:
+            if (peer := port.peer) is None or (other := devices.get(peer.device)) is None:
+                continue
+            far = ports[peer.device].get(peer.component or "") or PortView(peer.component or "")
+            if is_above(other, device):
+                self._add(End(device, port), End(other, far))
+            elif far.peer is None and is_above(device, other):
+                self._add(End(other, far), End(device, port))
+
+    def _add(self, lower: End, upper: End) -> None:
+        if not (upper.port.peer and _is_for_management(lower, upper)):
             link = _link(lower, upper, self._intents.of(lower, upper), lower.device.name in self._with_rdma)
             self.links.append(link)
             self.above[lower.device.name].append(link)
@@ -222,9 +229,17 @@ def in_other_planes(one: DeviceView, other: DeviceView) -> bool:
     return bool(one.plane and other.plane and one.plane.lower() != other.plane.lower())
 
 
+def _is_for_management(lower: End, upper: End) -> bool:
+    if is_management_port(upper.port.name) or is_management(upper.device):
+        return True
+    # On a host, eth0 may well be a fabric port.
+    return not is_host(lower.device) and (is_management(lower.device) or is_management_port(lower.port.name))
+
+
 def _link(lower: End, upper: End, intent: dict[str, str], has_rdma: bool) -> Link:
     to_host, layer = is_host(lower.device), lower.port.facts.get("link_layer")
-    near, far = (end.port if end.device.reporting else _UNTOLD for end in (lower, upper))
+    near = lower.port if lower.device.reporting else _UNTOLD
+    far = upper.port if upper.device.reporting else _UNTOLD
     # Where nothing says, a host's ordinary NICs are not for its jobs' traffic.
     ordinary = to_host and has_rdma and not lower.port.rdma_device and lower.port.up is not None
     one, other = lower.port.speed, upper.port.speed

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from aiokafka import ConsumerRecord
+
 from grayline.model.digests import Digest
 from grayline.model.errors import GraylineError
+from grayline.model.sharing import Sharer
 from grayline.model.telemetry import TelemetryBatch
-from grayline.model.topology import TopologyView
+from grayline.model.topology import TopologyEvent, TopologyView
 from grayline.model.tuning import Tuning
 from grayline.processor.correlate.fabric import Fabric, FabricState
 from grayline.processor.correlate.signals import Signals
@@ -39,11 +42,23 @@ def view_at_end(batches: Iterable[tuple[int, TelemetryBatch]], tuning: Tuning) -
 
 
 async def live_view(kafka: KafkaSettings) -> TopologyView:
-    view = TopologyView()
+    view, sharer = TopologyView(), Sharer()
+    # Until the broker compacts the topic it holds many states of a device, and only the last is worth decoding.
+    devices: dict[bytes, ConsumerRecord] = {}
     async with open_offsets(kafka) as offsets:
-        async for record in offsets.read(TOPOLOGY.name, 0, 0, await offsets.end(TOPOLOGY.name, 0)):
-            try:
-                view.apply(TOPOLOGY.codec.decode(record.value))
-            except UndecodableError as error:
-                raise GraylineError(f"record {record.offset} of the topology topic is unreadable: {error}") from None
+        async for record in offsets.read_all(TOPOLOGY.name, 0):
+            if record.key and record.key.startswith(b"device/"):
+                devices[record.key] = record
+            elif record.value is not None:
+                view.apply(_event(record))
+    for record in map(devices.pop, list(devices)):
+        if record.value is not None and (device := _event(record).device):
+            view.devices[device.name] = sharer.device(device)
     return view
+
+
+def _event(record: ConsumerRecord) -> TopologyEvent:
+    try:
+        return TOPOLOGY.codec.decode(record.value)
+    except UndecodableError as error:
+        raise GraylineError(f"record {record.offset} of the topology topic is unreadable: {error}") from None

@@ -13,7 +13,7 @@ from grayline.model.names import Place
 from grayline.model.packed import PACKED
 
 
-class PortView(msgspec.Struct, frozen=True):
+class PortView(msgspec.Struct, frozen=True, gc=False):
     """A null is something that is not known."""
 
     name: str

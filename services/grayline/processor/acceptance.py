@@ -1,13 +1,18 @@
-"""Runs the acceptance checks whenever the fabric has changed, and publishes the report. It raises no incident."""
+"""Runs the acceptance checks whenever the fabric has changed, and publishes the report. It raises no incident.
+
+They run on the event loop, one at a time with pauses between. In a thread they would hold the interpreter's lock
+against detection, which would wait for it again after each of its many calls into NumPy.
+"""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
-from grayline.assurance.checks import run_checks
+from grayline.assurance.checks import CHECKS, UNREAD_FACTS, Examination
 from grayline.model.acceptance import Report
+from grayline.model.sharing import Sharer
 from grayline.model.topology import TopologyEvent, TopologyView
 from grayline.processor.ownership import Connections
 from grayline.runtime.bus import follow
@@ -15,37 +20,51 @@ from grayline.runtime.topics import ACCEPTANCE, TOPOLOGY
 
 log = logging.getLogger(__name__)
 MIN_REST_SECONDS = 10.0
-# It rests this many times as long as it ran, and so takes at most 5% of a core however often the fabric changes.
-REST_FACTOR = 19
+# After each step it pauses this many times as long as the step took, so a pass takes a tenth of a core.
+PAUSE_FACTOR = 9
+# After a pass it rests this many times as long as it worked: 2% of a core in all, however often the fabric changes.
+REST_FACTOR = 40
 # Keeps the report within a Kafka message.
 _MAX_PROBLEMS = 100
 _LOOK_SECONDS, _RETRY_SECONDS = 1, 30
 
 
 class Auditor:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._view, self._clock = TopologyView(), clock
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    ) -> None:
+        self._view, self._sharer = TopologyView(), Sharer(UNREAD_FACTS)
+        self._clock, self._sleep = clock, sleep
         self._changed = False
         self._rested_at = float("-inf")
 
     def accept(self, event: TopologyEvent) -> bool:
         """Whether the checks are due: a tick is whole, a device has changed, and the rest is over."""
         if event.device is not None:
-            self._changed |= self._view.devices.get(event.device.name) != event.device
-        self._view.apply(event)
-        return event.key == "tick" and self._changed and self._clock() >= self._rested_at
+            device = self._sharer.device(event.device)
+            if self._view.devices.get(device.name) != device:
+                self._view.devices[device.name], self._changed = device, True
+        if event.key != "tick":
+            return False
+        self._view.tick = event.tick
+        return self._changed and self._clock() >= self._rested_at
 
-    def check(self) -> Report:
-        started, self._changed = self._clock(), False
-        try:
-            return run_checks(self._view, max_problems=_MAX_PROBLEMS)
-        finally:
-            ended = self._clock()
-            self._rested_at = ended + max(MIN_REST_SECONDS, REST_FACTOR * (ended - started))
+    async def check(self) -> Report:
+        self._changed, worked, resumed = False, 0.0, self._clock()
+        examination = Examination(self._view, max_problems=_MAX_PROBLEMS)
+        for check in CHECKS:
+            step = self._clock() - resumed
+            await self._sleep(PAUSE_FACTOR * step)
+            worked, resumed = worked + step, self._clock()
+            examination.run(check)
+        report, ended = examination.report(), self._clock()
+        self._rested_at = ended + max(MIN_REST_SECONDS, REST_FACTOR * (worked + ended - resumed))
+        return report
 
 
 async def keep_checking(connections: Connections, leads: Callable[[], bool]) -> None:
     """In the one worker that `leads`. Nothing that goes wrong here may stop detection."""
+    failures = 0
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         try:
@@ -53,7 +72,9 @@ async def keep_checking(connections: Connections, leads: Callable[[], bool]) -> 
                 await _check_while_leading(connections, leads)
         except Exception:
             log.exception("the acceptance checks stopped, and will start again")
-            await asyncio.sleep(_RETRY_SECONDS)
+            # Each new start reads the whole topic, so a defect must not be retried at a steady pace.
+            await asyncio.sleep(_RETRY_SECONDS << min(failures, 6))
+            failures += 1
 
 
 async def _check_while_leading(connections: Connections, leads: Callable[[], bool]) -> None:
@@ -64,5 +85,8 @@ async def _check_while_leading(connections: Connections, leads: Callable[[], boo
             if received.record.key == "tick" and not leads():
                 return
             if due and received.offset >= present:
-                report = await asyncio.to_thread(auditor.check)
-                await connections.producer.send_all([ACCEPTANCE.message(report, key="report")])
+                report = await auditor.check()
+                if leads():
+                    await connections.producer.send_all([ACCEPTANCE.message(report, key="report")])
+            # One fetch may hold hundreds of devices.
+            await asyncio.sleep(0)

@@ -12,6 +12,8 @@ from grayline.model.errors import InputError
 from grayline.model.topology import TopologyView
 
 MAX_PROBLEMS = 200
+# Of a port. No check reads these, and they differ for each, which keeps ports from sharing their facts in memory.
+UNREAD_FACTS = ("description",)
 _NO_UPLINKS, _NO_ROCE = "no leaf has an uplink", "no link carries RoCE"
 
 CHECKS = (
@@ -58,25 +60,38 @@ def run_checks(
         raise InputError(f"there is no check {unknown[0]!r}; there are: {', '.join(CHECK_IDS)}")
     if device is not None and device not in view.devices:
         raise InputError(f"the fabric has no device {device}")
-    site = Site(view)
-    results = [_run(check, site, Tally(device, max_problems)) for check in CHECKS if check.id in only]
-    outcomes = {result.status for result in results}
-    return Report(
-        status=next((each for each in (Outcome.FAILED, Outcome.PASSED) if each in outcomes), Outcome.NOT_MEASURED),
-        at=to_datetime(view.tick),
-        device=device,
-        structure=_structure(site),
-        leaves=[load.row() for load in site.loads if device in (None, load.device.name)],
-        checks=results,
-    )
+    examination = Examination(view, device, max_problems)
+    for check in CHECKS:
+        if check.id in only:
+            examination.run(check)
+    return examination.report()
 
 
-def _run(check: Check, site: Site, tally: Tally) -> CheckResult:
-    if check.needs_links and not site.links:
-        tally.unknown("the input shows no cable between a host and a switch, or between two tiers of switches")
-    else:
-        check.run(site, tally)
-    return tally.result(check)
+class Examination:
+    """The checks one at a time, for a caller that has other work between them. The view must not change meanwhile."""
+
+    def __init__(self, view: TopologyView, device: str | None = None, max_problems: int | None = MAX_PROBLEMS) -> None:
+        self._site, self._device, self._max_problems = Site(view), device, max_problems
+        self._results: list[CheckResult] = []
+
+    def run(self, check: Check) -> None:
+        tally = Tally(self._device, self._max_problems)
+        if check.needs_links and not self._site.links:
+            tally.unknown("the input shows no cable between a host and a switch, or between two tiers of switches")
+        else:
+            check.run(self._site, tally)
+        self._results.append(tally.result(check))
+
+    def report(self) -> Report:
+        site, outcomes = self._site, {result.status for result in self._results}
+        return Report(
+            status=next((each for each in (Outcome.FAILED, Outcome.PASSED) if each in outcomes), Outcome.NOT_MEASURED),
+            at=to_datetime(site.view.tick),
+            device=self._device,
+            structure=_structure(site),
+            leaves=[load.row() for load in site.loads if self._device in (None, load.device.name)],
+            checks=self._results,
+        )
 
 
 def _structure(site: Site) -> Structure:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from grayline.assurance.checks.tally import Site, Tally
 from grayline.assurance.wiring import End, Link, gigabits, speed_of, usual
 from grayline.model.metrics import catalogue
+from grayline.model.topology import PortView
 
 # From here up, lanes use PAM4 and cannot run clean without Reed-Solomon FEC.
 _NEEDS_FEC = 200e9
@@ -76,10 +77,13 @@ def fec_mode(text: str) -> str:
     return "none" if text in ("none", "off") or text.startswith("no") else ""
 
 
+def _fec_of(port: PortView) -> str:
+    return fec_mode(port.facts.get("fec") or port.facts.get("configured_fec", ""))
+
+
 def fec(site: Site, tally: Tally) -> None:
     for link in site.links:
-        told = ((end, end.port.facts.get("fec") or end.port.facts.get("configured_fec")) for end in link.ends)
-        modes = {end: mode for end, text in told if text and (mode := fec_mode(text))}
+        modes = {end: mode for end in link.ends if (mode := _fec_of(end.port))}
         if not modes:
             if not link.infiniband:
                 tally.unknown("neither end reports its FEC mode", link)

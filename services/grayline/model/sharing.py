@@ -1,0 +1,58 @@
+"""Keeps one copy of what thousands of ports say alike. A decoded fabric otherwise takes 2 kB a port."""
+
+from sys import intern
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView
+
+T = TypeVar("T")
+# Values that are all different must not pile up.
+_MAX_KEPT = 1 << 13
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Sharer:
+    """What it returns is equal to what it was given, but for the `unwanted` facts of ports. Never change it."""
+
+    def __init__(self, unwanted: tuple[str, ...] = ()) -> None:
+        self._unwanted = frozenset(unwanted)
+        self._kept: dict[bytes, Any] = {}
+
+    def device(self, device: DeviceView) -> DeviceView:
+        parts = {intern(name): self._one(facts) for name, facts in device.parts.items()}
+        return replace(device, ports=list(map(self._port, device.ports)), intent=self._one(device.intent), parts=parts)
+
+    def _port(self, port: PortView) -> PortView:
+        facts, peer = port.facts, _place(port.peer)
+        if not self._unwanted.isdisjoint(facts):
+            facts = {name: value for name, value in facts.items() if name not in self._unwanted}
+        speed, mtu, intent, measured, beyond = self._one(
+            (port.speed, port.mtu, port.intent, port.measured, port.beyond)
+        )
+        return replace(
+            port,
+            name=intern(port.name),
+            peer=peer,
+            planned=peer if port.planned == peer else _place(port.planned),
+            seen=peer if port.seen == peer else _place(port.seen),
+            facts=self._one(facts),
+            speed=speed,
+            mtu=mtu,
+            intent=intent,
+            measured=measured,
+            beyond=beyond,
+        )
+
+    def _one(self, value: T) -> T:
+        if len(self._kept) >= _MAX_KEPT:
+            self._kept.clear()
+        kept: T = self._kept.setdefault(_encode(value), value)
+        return kept
+
+
+def _place(place: Place | None) -> Place | None:
+    return place and Place(intern(place.device), place.component and intern(place.component))
