@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from grayline.model.tuning import Tuning
 from grayline.model.vitals import PORT_LEVELS, DeviceLevels, Vitals
 from grayline.processor.correlate.vitals import VitalsReporter
 from grayline.remediation import machine, proposals
-from grayline.simulator import Simulation, write_capture
+from grayline.simulator import Shape, Simulation, write_capture
 from tests.support.change_world import World
 
 
@@ -44,12 +45,17 @@ def simulated(simulation, seconds):
         return list(published(capture_batches([capture], tuning=Tuning(), report=print), until))
 
 
-def with_proposals(events):
-    """Adds what remediation makes of each incident, under a policy that allows anything that a person approves."""
+def topology_of(events):
     view = TopologyView()
     for event in events:
         if isinstance(event, TopologyEvent):
             view.apply(event)
+    return view
+
+
+def with_proposals(events):
+    """Adds what remediation makes of each incident, under a policy that allows anything that a person approves."""
+    view = topology_of(events)
     world = World(now=view.tick)
     world.view = view
     for incident in {each.id: each for each in events if isinstance(each, Incident)}.values():
@@ -67,6 +73,27 @@ def bad_night():
     for kind, second in onsets.items():
         simulation.inject(kind, at=simulation.now + second * 1000)
     return with_proposals(simulated(simulation, 290))
+
+
+def storm():
+    """Pauses spread from one NIC over a fabric of 32 hosts, while a dozen other things break."""
+    simulation = Simulation(Shape(units=4, hosts_per_unit=8), seed=2)
+    kinds = ("pfc_storm", *("link_down", "link_degraded", "gpu_thermal", "mtu_mismatch") * 3)
+    for number, kind in enumerate(kinds):
+        simulation.inject(kind, at=simulation.now + (150 + 3 * number) * 1000)
+    return with_proposals(simulated(simulation, 290))
+
+
+def remediation_holding(maintenances):
+    """It answers from `maintenances`, by switch, as they are at each call."""
+
+    async def newest(limit, open_only):
+        return list(maintenances.values())
+
+    async def get(name):
+        return next(each for each in maintenances.values() if name in (each.id, each.device))
+
+    return SimpleNamespace(maintenance=SimpleNamespace(newest=newest, get=get))
 
 
 def large_cluster(interfaces):

@@ -8,16 +8,18 @@ import pytest
 from msgspec.structs import replace
 from playwright.async_api import expect
 
+from grayline.assurance.checks import run_checks
 from grayline.model.changes import Change, DecisionError, State
-from grayline.model.clock import MINUTE
-from grayline.model.evidence import Evidence
+from grayline.model.clock import MINUTE, to_datetime
+from grayline.model.evidence import Evidence, Point
 from grayline.model.facts import Job
 from grayline.model.incidents import Incident
 from grayline.model.names import Place
 from grayline.model.topology import DeviceView, PortView, TopologyEvent
-from tests.console.scenes import bad_night, hear, large_cluster, model_of
+from tests.console.scenes import bad_night, hear, large_cluster, model_of, remediation_holding, topology_of
 from tests.console.serving import serving
 from tests.support.changes import incident
+from tests.support.maintenance_world import Workshop
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -94,6 +96,19 @@ async def test_a_hot_gpu_is_plotted_against_its_cooler_siblings(page, night):
         await expect(panel(page, "Incidents")).to_contain_text(hot.summary)
 
 
+async def test_the_plot_of_a_state_answers_its_title(page):
+    now = 1_800_000_000_000
+    found = incident(now, "leaf1:Ethernet8", id="abcd1234")
+    series = [Point(to_datetime(now + number * MINUTE), value) for number, value in enumerate((1, 0))]
+    state = {"metric": "oper_up", "unit": "state", "value": 0, "series": series, "source": "counters"}
+    moments = {"window_start": found.started_at, "window_end": found.started_at}
+    found.evidence = [Evidence(text="leaf1 link is not up", device="leaf1", **state, **moments)]
+    async with visiting(page, [TopologyEvent(now), found], "/incidents/abcd1234"):
+        for key, answer in (("Home", "No"), ("End", "Yes")):
+            await page.get_by_role("img", name="link is not up").press(key)
+            await expect(page.locator("#tooltip")).to_contain_text(f"Measured{answer}")
+
+
 async def test_a_live_update_keeps_what_the_person_was_doing(page, night):
     shown = latest(night, Incident, kind="receiver_backpressure")
     async with visiting(page, night, f"/incidents/{shown.id}") as site:
@@ -165,6 +180,32 @@ async def test_each_other_action_reaches_the_service_that_owns_it(page, night):
     dedup.resolve.assert_awaited_once_with(shown.id, "my reason")
     remediation.propose.assert_awaited_once_with("oncall", ANY, change.action, "my reason", (), by_program=False)
     assert remediation.decide.await_args.args[1].approve is False
+
+
+async def test_a_maintenance_says_when_the_switch_may_be_touched(page):
+    shop = Workshop()
+    drain, remediation = shop.changes[shop.start().drain], remediation_holding(shop.maintenances)
+    async with visiting(page, [TopologyEvent(shop.now)], "/changes", remediation=remediation) as site:
+        await page.get_by_role("link", name="Maintenance").click()
+        await page.get_by_role("link", name="Maintenance of spine1").click()
+        await expect(page.get_by_role("main")).to_contain_text("Do not touch the switch yet")
+        await expect(page.get_by_role("link", name="Review the drain")).to_have_attribute(
+            "href", f"/changes/{drain.id}"
+        )
+        shop.approve(drain)
+        shop.until("working")
+        await hear(site.model, [TopologyEvent(shop.now)])
+        await expect(page.get_by_role("main")).to_contain_text("It is safe to work on the switch")
+        await expect(panel(page, "Progress").locator(".current")).to_have_text("Work")
+
+
+async def test_a_failed_acceptance_check_leads_to_its_port(page, night):
+    broken = latest(night, Incident, kind="session_down").root_cause[0]
+    async with visiting(page, night) as site:
+        site.model.acceptance_report = run_checks(topology_of(night))
+        await page.keyboard.type("gp")
+        await page.get_by_role("link", name=str(broken), exact=True).first.click()
+        await expect(title(page)).to_have_text(str(broken))
 
 
 async def test_text_from_devices_stays_text_and_any_name_has_a_link(page):

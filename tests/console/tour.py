@@ -7,11 +7,14 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
+from grayline.assurance.checks import run_checks
 from grayline.model.changes import Change, State
 from grayline.model.incidents import Incident
+from grayline.model.topology import TopologyEvent
 from tests.console.browser import launch_options
-from tests.console.scenes import bad_night, large_cluster, model_of
+from tests.console.scenes import bad_night, large_cluster, model_of, remediation_holding, storm, topology_of
 from tests.console.serving import serving
+from tests.support.maintenance_world import Workshop
 
 ROUNDS = 5
 LARGE_VIEWS = {
@@ -37,18 +40,24 @@ _TIMED_VISIT = """async (address) => {
 
 def views_of(events):
     incidents = {str(each.kind): each for each in events if isinstance(each, Incident)}
+    paused = incidents.get("pfc_storm") or incidents["receiver_backpressure"]
     change = next(each for each in events if isinstance(each, Change) and each.state is State.AWAITING_APPROVAL)
     return {
         "overview": "/",
-        **{name: f"/{name}" for name in ("incidents", "fabric", "jobs", "changes", "audit")},
+        **{name: f"/{name}" for name in ("incidents", "fabric", "jobs", "changes", "audit", "acceptance")},
         **{kind: f"/incidents/{each.id}" for kind, each in incidents.items()},
-        "job": f"/jobs/{incidents['receiver_backpressure'].jobs[0]}",
+        "job": f"/jobs/{paused.jobs[0]}",
+        "pauses": "/fabric?by=device&colour=pauses",
+        "device": f"/devices/{paused.root_cause[0].device}",
+        "port": f"/devices/{paused.root_cause[0].device}/ports/{paused.root_cause[0].component}",
+        "search": "/search?q=leaf1",
         "change": f"/changes/{change.id}",
     }
 
 
-async def visit(browser, events, views, folder):
-    async with serving(await model_of(events)) as site:
+async def visit(browser, events, views, folder, *, checked=False, **services):
+    async with serving(await model_of(events), **services) as site:
+        site.model.acceptance_report = run_checks(topology_of(events)) if checked else None
         page = await browser.new_page(
             viewport={"width": 1440, "height": 900}, extra_http_headers=site.headers["oncall"], timezone_id="UTC"
         )
@@ -61,14 +70,22 @@ async def visit(browser, events, views, folder):
             print(f"{name:24}median {statistics.median(times):5.0f} ms, worst {max(times):5.0f} ms", flush=True)
             for theme in ("light", "dark"):
                 await page.emulate_media(color_scheme=theme)
-                await page.screenshot(path=folder / f"{name}-{theme}.png")
+                await page.screenshot(path=folder / f"{name}-{theme}.png", full_page=True)
         await page.close()
 
 
 async def main(folder, interfaces):
     async with async_playwright() as playwright, await playwright.chromium.launch(**launch_options()) as browser:
         night = bad_night()
-        await visit(browser, night, views_of(night), folder)
+        await visit(browser, night, views_of(night), folder, checked=True)
+        worse = storm()
+        await visit(browser, worse, {f"storm-{name}": at for name, at in views_of(worse).items()}, folder, checked=True)
+        shop, views = Workshop(), {"maintenances": "/maintenance", "maintenance": "/maintenance/spine1"}
+        shop.drain()
+        shop.start("spine2")
+        await visit(
+            browser, [TopologyEvent(shop.now)], views, folder, remediation=remediation_holding(shop.maintenances)
+        )
         await visit(browser, large_cluster(interfaces), LARGE_VIEWS, folder)
 
 

@@ -18,11 +18,12 @@ export function percent(share) {
   return share > 0 && share < 1e-5 ? "<0.001%" : `${rounded(share * 100, 2)}%`;
 }
 
-export const isDiscrete = (unit) => ["state", "code", "mask"].includes(unit);
+export const isDiscrete = (unit) => ["state", "code", "mask", "truth"].includes(unit);
 
 export function quantity(value, unit) {
   if (value == null) return UNKNOWN;
   if (unit === "ratio") return percent(value);
+  if (unit === "truth") return value ? "Yes" : "No";
   if (isDiscrete(unit)) return String(value);
   if (unit === "bytes" && value < 100_000) return `${Math.round(value)} bytes`;
   if (unit === "seconds" && value && Math.abs(value) < 0.1) return value < 1e-4 ? `${rounded(value * 1e6)} µs` : `${rounded(value * 1e3)} ms`;

@@ -15,6 +15,7 @@ const page = (address) => (/\.[a-z]\w*$/.test(address) ? `${address}/` : address
 export const links = {
   incident: (id) => page(path`/incidents/${id}`),
   change: (id) => page(path`/changes/${id}`),
+  maintenance: (id) => page(path`/maintenance/${id}`),
   job: (id) => page(path`/jobs/${id}`),
   device: (name) => page(path`/devices/${name}`),
   port: (device, port) => page(path`/devices/${device}/ports/${port}`),

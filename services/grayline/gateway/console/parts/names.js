@@ -30,3 +30,5 @@ export const unbroken = (text) => marking(sentence(text), /(?<!\S)([^\s-]+-\S+)/
 
 /** What runbooks put between backticks is set as code, which one click selects. */
 export const prose = (text) => marking(text, /`([^`]+)`/, "code", unbroken);
+
+export const bullets = (texts) => h("ul.bullets", texts.map((text) => h("li", prose(text))));

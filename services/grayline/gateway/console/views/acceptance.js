@@ -5,7 +5,8 @@ import { badge, mark } from "../parts/badges.js";
 import { empty, figures, folded, heading, panel, quiet, table } from "../parts/layout.js";
 import { ago, deviceLink, placeLink, prose, some } from "../parts/names.js";
 
-const TONES = { failed: "critical", passed: "ok", not_measured: "unknown", not_applicable: "plain" };
+// In the order in which checks are listed.
+const TONES = { failed: "critical", not_measured: "unknown", passed: "ok", not_applicable: "plain" };
 const MAX_LEAVES = 100;
 
 const outcome = (status) => badge(TONES[status] ?? "plain", status !== "not_applicable" && mark(TONES[status]), words(status));
@@ -15,13 +16,14 @@ const gap = ({ reason, count, examples }) => h("div.note", prose(`Not measured: 
 
 const problems = (listed) => table(listed, (problem) => problem.text,
   ["Problem", (problem) => [h("strong", sentence(problem.text)), h("div.note", prose(problem.fix))]],
-  ["Components", (problem) => some(problem.components, placeLink, 4)]);
+  ["Components", (problem) => some(problem.components, placeLink, 4), "third"]);
 
 const failure = (check) => panel(check.title, { note: check.summary, aside: outcome(check.status), flush: true },
   folded(check.problems, 5, problems),
   check.omitted > 0 && quiet(`And ${number(check.omitted)} more, which `, h("code", "grayline check --all"), " lists."));
 
-const checks = (all) => table(all, (check) => check.id,
+const rank = (check) => Object.keys(TONES).indexOf(check.status);
+const checks = (all) => table(all.toSorted((one, other) => rank(one) - rank(other)), (check) => check.id,
   ["Result", (check) => outcome(check.status), "tight"],
   ["Check", (check) => check.title],
   ["Summary", (check) => [prose(check.summary), check.not_measured.slice(check.checked ? 0 : 1).map(gap)]]);
@@ -31,14 +33,14 @@ const leafTable = (withPlanes) => (rows) => table(rows, (leaf) => leaf.name,
   ["Host links", (leaf) => number(leaf.host_links)],
   ["Uplinks", (leaf) => number(leaf.uplinks)],
   ["Blocking", (leaf) => [ratio(leaf.ratio), !leaf.measured && h("span.note", " as cabled")]],
-  ["A link lost", (leaf) => ratio(leaf.ratio_link_lost)],
-  ["A spine lost", (leaf) => ratio(leaf.ratio_spine_lost)],
-  withPlanes && ["A plane lost", (leaf) => (leaf.ratio_plane_lost == null ? UNKNOWN : ratio(leaf.ratio_plane_lost))]);
+  ["With a link lost", (leaf) => ratio(leaf.ratio_link_lost)],
+  ["With a spine lost", (leaf) => ratio(leaf.ratio_spine_lost)],
+  withPlanes && ["With a plane lost", (leaf) => (leaf.ratio_plane_lost == null ? UNKNOWN : ratio(leaf.ratio_plane_lost))]);
 
 function leaves({ leaves: all, structure }) {
   const worst = all.toSorted((one, other) => (other.ratio ?? Number.MAX_VALUE) - (one.ratio ?? Number.MAX_VALUE));
   const note = all.length > MAX_LEAVES ? `The ${MAX_LEAVES} most blocking of ${number(all.length)}` : "The most blocking first";
-  return panel("Leaves", { note, flush: true }, folded(worst.slice(0, MAX_LEAVES), 8, leafTable(structure.planes.length > 1)));
+  return panel("Leaves", { note: `${note}. A ratio is host bandwidth to uplink bandwidth`, flush: true }, folded(worst.slice(0, MAX_LEAVES), 8, leafTable(structure.planes.length > 1)));
 }
 
 function body(report) {

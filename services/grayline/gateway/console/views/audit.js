@@ -11,7 +11,7 @@ export default {
   load: ({ query }) => get("/audit", { cursor: query.cursor, limit: 200 }),
   title: () => "Audit trail",
   render: ({ records, next_cursor }) => [
-    changesHeading(),
+    changesHeading("/audit"),
     h("section.panel", records.length
       ? auditTable(records, { withChange: true })
       : empty("change", "The audit trail is empty", "Every proposal, decision and push is recorded here, each sealed with the hash of the one before.")),

@@ -12,12 +12,12 @@ const TABS = [
 ];
 const tabOf = (query) => TABS.find((tab) => tab.show === query.show) ?? TABS[0];
 
-/** With no `current` tab, it is the audit trail's. */
+/** `current` is one of the tabs, or the path of a view beside them. */
 export const changesHeading = (current) => [
   heading({ title: "Changes", below: "Nothing reaches a device without the policy and an approval" }),
   toolbar(segments("Which changes", [
     ...TABS.map((tab) => [tab.label, withQuery("/changes", { show: tab.show }), tab === current]),
-    ["Audit trail", "/audit", !current],
+    ...[["Maintenance", "/maintenance"], ["Audit trail", "/audit"]].map(([label, href]) => [label, href, href === current]),
   ])),
 ];
 

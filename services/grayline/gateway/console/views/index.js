@@ -16,6 +16,7 @@ import incident from "./incident/index.js";
 import incidents from "./incidents.js";
 import job from "./job.js";
 import jobs from "./jobs.js";
+import { maintenance, maintenances } from "./maintenance.js";
 import overview from "./overview.js";
 import search from "./search.js";
 import silences from "./silences.js";
@@ -32,6 +33,8 @@ export const VIEWS = [
   job,
   changes,
   change,
+  maintenances,
+  maintenance,
   audit,
   silences,
   search,

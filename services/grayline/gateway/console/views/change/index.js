@@ -7,12 +7,10 @@ import { auditTable } from "../../parts/audit-table.js";
 import { badge, mark } from "../../parts/badges.js";
 import { changeTitle, stateBadge } from "../../parts/change-list.js";
 import { columns, facts, heading, notice, panel, quiet } from "../../parts/layout.js";
-import { ago, at, prose, unbroken } from "../../parts/names.js";
+import { ago, at, bullets, unbroken } from "../../parts/names.js";
 import { decisions } from "./decisions.js";
 import { blastRadius, diff } from "./plan.js";
 import { progress } from "./progress.js";
-
-const bullets = (texts) => h("ul.bullets", texts.map((text) => h("li", prose(text))));
 
 function verdict(change) {
   if (change.state === "denied") return notice("critical", h("strong", change.dry_run ? "Dry run. " : "Denied. "), change.reason);
@@ -60,7 +58,7 @@ export default {
         trail: [["Changes", "/changes"], [change.id]],
         title: changeTitle(change),
         above: [stateBadge(change), !isAdvice && badge(change.risk === "high" ? "critical" : "plain", `${words(change.risk)} risk`), change.out_of_service && badge("plain", "Out of service")],
-        below: [`Proposed by ${change.proposed_by} `, ago(change.created_at)],
+        below: [`Proposed by ${change.by_program ? "an agent or a script, as " : ""}${change.proposed_by} `, ago(change.created_at)],
         actions: decisions(change),
       }),
       h("div.stack", alarms(change)),

@@ -21,12 +21,13 @@ function measure(fact) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-// "The link is not up" needs no 0 beside it.
+// "The link is not up" needs no 0 beside it, and its plot shows when that held.
 const statesValue = (fact) => fact.unit !== "state" || fact.text.endsWith(`: ${fact.value}`);
 
 function card(fact, incident, tone) {
   const rules = [{ label: "Usually", tone: "usual", value: fact.baseline }, { label: "Peers", tone: "peers", value: fact.peers }];
-  const points = pointsOf(fact.series, (point) => point.value);
+  const [unit, read] = statesValue(fact) ? [fact.unit, (point) => point.value] : ["truth", (point) => Number(point.value === fact.value)];
+  const points = pointsOf(fact.series, read);
   const onset = millis(incident.started_at);
   return h("article.fact",
     h("header", fact.number && h("span.numeral", fact.number),
@@ -34,7 +35,7 @@ function card(fact, incident, tone) {
       statesValue(fact) && h("strong", quantity(fact.value, fact.unit))),
     plot({
       label: fact.text,
-      lines: [{ label: "Measured", unit: fact.unit, tone, area: true, points, unlisted: true }],
+      lines: [{ label: "Measured", unit, tone, area: true, points, unlisted: true }],
       rules: rules.filter((rule) => rule.value != null),
       bands: tone === "fault" && onset > points[0][0] ? [{ from: onset, to: points.at(-1)[0], tone: "critical" }] : [],
     }));
