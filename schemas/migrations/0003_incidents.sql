@@ -7,6 +7,8 @@ CREATE TABLE dedup_state (
     next_offset bigint NOT NULL DEFAULT 0,
     snapshot bytea
 );
+-- It is compressed already.
+ALTER TABLE dedup_state ALTER snapshot SET STORAGE EXTERNAL;
 INSERT INTO dedup_state DEFAULT VALUES;
 
 -- The latest revision of each incident.

@@ -16,3 +16,5 @@ CREATE TABLE finding_parts (
     record bytea NOT NULL,
     PRIMARY KEY (tick, part)
 );
+-- A row lives for moments, and is not worth compressing.
+ALTER TABLE finding_parts ALTER record SET STORAGE EXTERNAL;

@@ -1,12 +1,14 @@
 """What the correlator concludes, tick by tick."""
 
 from datetime import datetime
+from typing import Annotated
 
 import msgspec
 
 from grayline.model.evidence import Cable, Candidate, Evidence, JobImpact, NotMeasured, Recommendation, RuledOut
 from grayline.model.kinds import Kind, Severity
 from grayline.model.names import Place
+from grayline.model.packed import PACKED
 
 
 class Diagnosis(msgspec.Struct, kw_only=True):
@@ -48,6 +50,6 @@ class FindingBatch(msgspec.Struct, kw_only=True):
     tick: int
     part: int = 0
     last: bool = True
-    findings: list[Finding] = []
+    findings: Annotated[list[Finding], PACKED] = []
     # Subjects of recent findings that this tick measured as healthy. A subject in neither list was not measured.
     healthy: list[str] = []

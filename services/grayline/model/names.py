@@ -20,12 +20,15 @@ class Place(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
         return self.device if self.component is None else f"{self.device}:{self.component}"
 
     def __lt__(self, other: "Place") -> bool:
-        return (self.device, self.component or "") < (other.device, other.component or "")
+        return self.sort_key() < other.sort_key()
+
+    def sort_key(self) -> str:
+        return f"{self.device}\0{self.component or ''}"
 
 
 def in_order(places: Iterable[Place]) -> list[Place]:
     """As `sorted`, and many times faster."""
-    return sorted(places, key=lambda place: f"{place.device}\0{place.component or ''}")
+    return sorted(places, key=Place.sort_key)
 
 
 def is_address(text: str) -> bool:

@@ -178,11 +178,12 @@ class SeriesTable:
         self._slot_of.ravel()[cells] = np.arange(start, self.size)
 
     def existing(self, rows: Array, metric: str) -> Array:
-        """The slot of `metric` on each row, or NO_SLOT."""
+        """The slot of `metric` on each row, or NO_SLOT; a row may itself be NO_SLOT."""
         column = self.columns.get(metric)
         if column is None or not self.size:
             return np.full(len(rows), NO_SLOT)
         slots: Array = self._slot_of[column].take(rows).astype(np.intp)
+        slots[rows == NO_SLOT] = NO_SLOT
         return slots
 
     def read(self, field: str, slots: Array) -> Array:
@@ -198,10 +199,10 @@ class SeriesTable:
 
     def rows_of(self, places: Iterable[Place]) -> Array:
         row = self.rows.get
-        return np.array([row(f"{each.device}\t{each.component or ''}", NO_SLOT) for each in places], np.intp)
+        return np.array([row(row_name(each.device, each.component), NO_SLOT) for each in places], np.intp)
 
     def find(self, place: Place, metric: str) -> int | None:
-        row, column = self.rows.get(f"{place.device}\t{place.component or ''}"), self.columns.get(metric)
+        row, column = self.rows.get(row_name(place.device, place.component)), self.columns.get(metric)
         if row is None or column is None:
             return None
         slot: int = self._slot_of.item(column, row)

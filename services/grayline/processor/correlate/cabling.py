@@ -88,7 +88,7 @@ class Cabling:
 
     def _list_cables(self, device: str) -> bool:
         """Whether they have changed."""
-        cables = sorted(set(self._standing(device)), key=lambda cable: (cable[0].component or "", *_order(cable[1])))
+        cables = sorted(set(self._standing(device)), key=lambda cable: (cable[0].sort_key(), cable[1].sort_key()))
         changed = cables != self.cables.get(device, [])
         self.cables[device] = cables
         self.adjacent[device] = tuple({far.device for _, far in cables})
@@ -98,7 +98,3 @@ class Cabling:
         for claim in self._claims[device]:
             if self.peers.get(claim.near) == claim.far:
                 yield (claim.near, claim.far) if claim.near.device == device else (claim.far, claim.near)
-
-
-def _order(place: Place) -> tuple[str, str]:
-    return place.device, place.component or ""

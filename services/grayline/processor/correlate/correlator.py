@@ -6,6 +6,7 @@ from grayline.model import snapshots
 from grayline.model.clock import MINUTE
 from grayline.model.digests import Digest
 from grayline.model.findings import Finding, FindingBatch
+from grayline.model.packed import runs_within
 from grayline.model.topology import TopologyEvent
 from grayline.model.tuning import Tuning
 from grayline.processor.correlate.breakdowns import Breakdowns
@@ -16,7 +17,8 @@ from grayline.processor.correlate.job_keys import JobKeys
 from grayline.processor.correlate.recoveries import Recovery, healthy_subjects
 from grayline.processor.correlate.views import Publisher
 
-FINDINGS_PER_PART = 25
+# Leaves room in a Kafka message for the healthy subjects.
+FINDING_BYTES_PER_PART = 600_000
 
 
 class CorrelatorState(msgspec.Struct):
@@ -66,11 +68,8 @@ class Correlator:
         changes = self.fabric.advance(tick, sorted(digests, key=lambda digest: (digest.partition, digest.part)))
         self._state.job_keys.note(changes.jobs, tick)
         findings, healthy = self._diagnose(elapsed)
-        starts = range(0, max(len(findings), 1), FINDINGS_PER_PART)
-        batches = [
-            FindingBatch(tick=tick, part=part, last=False, findings=findings[start : start + FINDINGS_PER_PART])
-            for part, start in enumerate(starts)
-        ]
+        runs = runs_within(FINDING_BYTES_PER_PART, findings) or [[]]
+        batches = [FindingBatch(tick=tick, part=part, last=False, findings=run) for part, run in enumerate(runs)]
         batches[-1].last, batches[-1].healthy = True, healthy
         return [*self._state.publisher.events(self.fabric, changes, findings), *batches]
 

@@ -171,22 +171,22 @@ class LevelStore:
         if metric not in table.columns:
             return np.full(len(rows), NO_SLOT)
         slots = table.existing(rows, metric)
-        freshness = (3 * table.read("interval", slots)).clip(MIN_FRESHNESS, MAX_FRESHNESS)
-        return np.where((rows != NO_SLOT) & (table.read("time", slots) + freshness >= self.tick), slots, NO_SLOT)
+        freshness = np.minimum(np.maximum(3 * table.read("interval", slots), MIN_FRESHNESS), MAX_FRESHNESS)
+        return np.where(table.read("time", slots) + freshness >= self.tick, slots, NO_SLOT)
 
     def values(self, rows: Array, metric: str) -> Array:
         """Current levels; NaN where there is none."""
-        slots = self.slots(rows, metric)
         if metric not in self.table.columns:
+            # Most sites lack most metrics, so this saves most of the calls.
             return np.full(len(rows), np.nan)
-        return np.where(slots == NO_SLOT, np.nan, self.table.read("value", slots).astype(np.float64))
+        return self._values_at(self.slots(rows, metric))
 
     def last_values(self, rows: Array, metric: str) -> Array:
         """The latest levels, however old; NaN where there is none."""
-        if metric not in self.table.columns:
-            return np.full(len(rows), np.nan)
-        slots = self.table.existing(rows, metric)
-        return np.where((rows == NO_SLOT) | (slots == NO_SLOT), np.nan, self.table.read("value", slots))
+        return self._values_at(self.table.existing(rows, metric))
+
+    def _values_at(self, slots: Array) -> Array:
+        return np.where(slots == NO_SLOT, np.nan, self.table.read("value", slots).astype(np.float64))
 
     def recent(self, slots: Array, samples: int) -> Array:
         """Each slot's last values, oldest first; NaN before it has had that many."""

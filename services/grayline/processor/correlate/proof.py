@@ -1,6 +1,7 @@
 """Turns what was measured into evidence that a person can read and check."""
 
 import re
+from functools import lru_cache
 
 import msgspec
 
@@ -19,17 +20,24 @@ def rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
+@lru_cache(maxsize=1 << 15)
+def _point(time: int, value: float) -> Point:
+    """A standing fault shows the same points in tick after tick."""
+    return Point(to_datetime(time), rounded(value))
+
+
 def of_level(fabric: Fabric, level: Level) -> Evidence:
     metric = catalogue()[level.metric]
     history = fabric.levels.history(level.place, level.metric)
     has_baseline = level.baseline is not None and metric.unit not in ("state", "code", "mask") and not metric.tally
     baseline = level.baseline if has_baseline else None
+    now = quantity(level.value, metric.level_unit)
     if metric.unit == "state" and level.value in (0, 1) and "(" not in metric.text:
         text = f"{level.place} {metric.text if level.value else _negated(metric.text)}"
     else:
-        text = f"{level.place} {metric.text}: {quantity(level.value, metric.level_unit)}"
-    if baseline is not None and quantity(baseline, metric.level_unit) != quantity(level.value, metric.level_unit):
-        text += f" (usually {quantity(baseline, metric.level_unit)})"
+        text = f"{level.place} {metric.text}: {now}"
+    if baseline is not None and (usual := quantity(baseline, metric.level_unit)) != now:
+        text += f" (usually {usual})"
     return Evidence(
         text=text,
         source="counters",
@@ -41,7 +49,7 @@ def of_level(fabric: Fabric, level: Level) -> Evidence:
         value=rounded(level.value),
         baseline=None if baseline is None else rounded(baseline),
         unit=metric.level_unit,
-        series=[Point(to_datetime(time), rounded(value)) for time, value in history],
+        series=[_point(*each) for each in history],
     )
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from grayline.model.digests import Digest, Levels
 from grayline.model.facts import Facts
+from grayline.model.packed import runs_within
 from grayline.model.polls import SEPARATOR
 from grayline.processor.detect.baselines import known_baselines
 from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import SeriesTable
 
-Item = TypeVar("Item")
 # Together they stay under 900 kB.
 CELLS_PER_PART = 32_000
 NAME_BYTES_PER_PART = 170_000
@@ -56,9 +56,9 @@ def split(whole: Digest, levels: Sequence[Levels]) -> list[Digest]:
     """`whole` holds everything but the levels."""
     contents: list[dict[str, Any]] = [{name: getattr(whole, name) for name in (*_EVENTS, "facts")}]
     if len(msgspec.msgpack.encode(whole)) > EVENT_BYTES_PER_PART:
-        contents = [{name: run} for name in _EVENTS for run in _runs(getattr(whole, name))]
+        contents = [{name: run} for name in _EVENTS for run in runs_within(EVENT_BYTES_PER_PART, getattr(whole, name))]
         for name, facts in msgspec.structs.asdict(whole.facts).items():
-            contents += [{"facts": Facts(**{name: run})} for run in _runs(facts)]
+            contents += [{"facts": Facts(**{name: run})} for run in runs_within(EVENT_BYTES_PER_PART, facts)]
     # Few events share a message with the first levels; many go first, in messages of their own.
     if len(contents) == 1 and levels:
         contents[0]["levels"], levels = levels[0], levels[1:]
@@ -75,11 +75,3 @@ def split(whole: Digest, levels: Sequence[Levels]) -> list[Digest]:
         )
         for part, content in enumerate(contents)
     ]
-
-
-def _runs(items: list[Item]) -> list[list[Item]]:
-    pieces = min(-(-len(msgspec.msgpack.encode(items)) // EVENT_BYTES_PER_PART), len(items))
-    if pieces <= 1:
-        return [items] if items else []
-    length = len(items) // (pieces + 1) or 1
-    return [run for start in range(0, len(items), length) for run in _runs(items[start : start + length])]
