@@ -66,6 +66,8 @@ def test_a_bad_line_of_a_page_costs_only_itself():
             ("", "ifmgr", 3, "%PKT_INFRA-LINK-3-UPDOWN : down"),
         ),
         ("NVRM: Xid 79", ("", "", None, "NVRM: Xid 79")),
+        ("<4>Apr\xa0 2 07:21:21\xa0n8\u202fkernel:\xa0a\xa0é", ("n8", "kernel", 4, "a é")),
+        ("<192>sshd: no such priority", ("", "", None, "<192>sshd: no such priority")),
     ],
 )
 def test_syslog_headers(line, expected):

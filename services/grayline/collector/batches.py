@@ -1,6 +1,7 @@
 """Sorts a tick's polls, logs and facts into batches by partition and size."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -29,6 +30,7 @@ class Batcher:
         self._template = TelemetryBatch(
             shard=shard, shards=shards, run=run, sequence=0, tick=0, complete=False, replayed=replayed
         )
+        self._partition_of = lru_cache(1 << 16)(partial(partition_of, partitions=partitions))
         self._sequences = [0] * partitions
         self._items: list[list[tuple[Item, int]]] = [[] for _ in range(partitions)]
 
@@ -38,7 +40,7 @@ class Batcher:
         if size > MAX_BATCH_BYTES:
             return False
         key = item.id if isinstance(item, Job) else item.device
-        self._items[partition_of(key, len(self._items))].append((item, size))
+        self._items[self._partition_of(key)].append((item, size))
         return True
 
     def close(self, tick: int) -> list[tuple[int, TelemetryBatch]]:
@@ -64,10 +66,10 @@ class Batcher:
 
 def _append(batch: TelemetryBatch, item: Item) -> None:
     match item:
-        case Poll():
-            batch.polls.append(item)
         case LogLine():
             batch.logs.append(item)
+        case Poll():
+            batch.polls.append(item)
         case Neighbour():
             batch.facts.neighbours.append(item)
         case Alias():

@@ -14,11 +14,12 @@ _SEVERITIES = {
     "WARNING": 4, "WARN": 4, "NOTICE": 5, "INFO": 6, "DEBUG": 7,
 }  # fmt: skip
 _LEVEL = "|".join(_SEVERITIES)
-_BSD_TIME = r"(?:\d{4} )?[A-Z][a-z]{2} +\d{1,2} (?:\d{4} )?\d\d:\d\d:\d\d(?:\.\d+)?"
+_BSD_TIME = r"(?:\d{4} |)[A-Z][a-z][a-z] ++\d\d?+ (?:\d{4} |)\d\d:\d\d:\d\d(?:\.\d++|)"
 _ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
-_TAG = r"(?P<program>[^\s:\[\]]+)(?:\[[^\]\s]*\])?:(?: |$)"
+_TAG = r"(?P<program>[^\s:\[\]]++)(?:\[[^\]\s]*+\]|):(?: |$)"
 
-_PRIORITY = re.compile(r"<([0-9]{1,3})>")
+# By the text before the first `>`.
+_PRIORITIES = {f"<{number:0{width}}": number % 8 for number in range(192) for width in (1, 2, 3)}
 _RFC_5424 = re.compile(
     r'1 \S+ (?P<host>\S+) (?P<program>\S+) \S+ \S+ (?:-|(?:\[(?:[^\]"]|"(?:[^"\\]|\\.)*")*\])+)(?: |$)'
 )
@@ -27,14 +28,17 @@ _IOS_XR = re.compile(
     r"(?=%[\w-]+?-(?P<digit>[0-7])-\w+ ?:)"
 )
 # RFC 3164 and SONiC. SONiC adds a severity word, before which its version may stand.
+# Most lines take this pattern, and `(?:x|)` matches faster than `(?:x)?`.
 _TRADITIONAL = re.compile(
-    rf"(?:{_BSD_TIME}|{_ISO_TIME}) +(?:(?P<host>[^\s\[\]]*[^\s:\[\]]) +)?"
-    rf"(?:(?:\S*[^\s:] +)??(?P<level>{_LEVEL}) +)?(?:{_TAG}|(?P<container>[\w-]+#[^\s:]+) )?"
+    rf"(?:{_BSD_TIME}|{_ISO_TIME}) ++(?:(?P<host>[^\s\[\]]++)(?<!:) ++|)"
+    rf"(?:(?:|\S++(?<!:) ++)(?P<level>{_LEVEL}) ++|)(?:{_TAG}|(?P<container>[\w-]+#[^\s:]+) |)"
 )
 # A line exported as a quoted field, perhaps with one more column.
 _QUOTED = re.compile(r'"((?:<\d|\d{4}[ -]|[A-Z][a-z]{2} ).*)"(?:[ \t,]+\w{1,16})?')
 _BARE_TAG = re.compile(_TAG)
 _ABSENT = (None, "-")
+# A line that was pasted from a web page or a chat has these for spaces.
+_NO_BREAK = re.compile("[\xa0\u2007\u202f]")
 
 
 class Parsed(NamedTuple):
@@ -48,13 +52,13 @@ class Parsed(NamedTuple):
 @lru_cache(maxsize=1)
 def parse_line(payload: bytes) -> Parsed:
     """A line with no known header is all message."""
-    text = payload[:MAX_LINE_BYTES].decode(errors="replace").strip("\ufeff\0\r\n ")
+    text = payload[:MAX_LINE_BYTES].decode(errors="replace")
+    text = (text if text.isascii() else _NO_BREAK.sub(" ", text)).strip("\ufeff\0\r\n ")
     if text[:1] == '"' and (quoted := _QUOTED.fullmatch(text)):
         text = quoted[1]
-    severity = None
-    priority = _PRIORITY.match(text)
-    if priority and (number := int(priority[1])) < 192:
-        severity, text = number % 8, text[priority.end() :].lstrip()
+    priority, closed, rest = text.partition(">")
+    if (severity := _PRIORITIES.get(priority) if closed else None) is not None:
+        text = rest.lstrip()
     container = None
     if text[:2] == "1 " and (header := _RFC_5424.match(text)):
         host, program = header.groups()
@@ -77,7 +81,7 @@ class SyslogDecoder:
         self._device = device
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
-        if not payload.strip():
+        if not payload or payload.isspace():
             raise DecodeError("the line is empty")
         _, program, severity, message = parse_line(payload)
         sink.log(LogLine(time, self._device, message, program, severity))

@@ -29,18 +29,30 @@ def template_of(program: str, message: str) -> str:
 
 @lru_cache(SHAPES_REMEMBERED)
 def _template(program: str, shape: bytes) -> str:
-    words = [re.sub(r"[\d\s]", "", program.rpartition("/")[2].partition("@")[0].lower())[:MAX_PROGRAM] or "-"]
-    is_name = False
-    for token in _TOKEN.findall(_QUOTED.sub(" 0 ", shape.decode()).lower().replace("i/o", "io")):
-        word = token.partition("=")[0].strip(_PUNCTUATION)
-        if word.startswith("%"):
-            # A Cisco mnemonic has its severity inside.
-            word = word[1:].replace("-0-", "-")[-40:]
+    words, is_name = [_program_word(program)], False
+    for word, names_next in map(_word, _TOKEN.findall(_QUOTED.sub(" 0 ", shape.decode()).lower().replace("i/o", "io"))):
         if is_name:
             is_name = False
-        elif _WORD.fullmatch(word) and word not in _CALENDAR and not _HEXADECIMAL.fullmatch(word):
+        elif word:
             words.append(word)
-            is_name = word in _NAMING and "=" not in token
+            is_name = names_next
             if len(words) > MAX_WORDS:
                 break
     return " ".join(words)
+
+
+@lru_cache(SHAPES_REMEMBERED)
+def _program_word(program: str) -> str:
+    return re.sub(r"[\d\s]", "", program.rpartition("/")[2].partition("@")[0].lower())[:MAX_PROGRAM] or "-"
+
+
+@lru_cache(SHAPES_REMEMBERED)
+def _word(token: str) -> tuple[str, bool]:
+    """The constant word in a token, or nothing; and whether the next token is a name."""
+    word = token.partition("=")[0].strip(_PUNCTUATION)
+    if word.startswith("%"):
+        # A Cisco mnemonic has its severity inside.
+        word = word[1:].replace("-0-", "-")[-40:]
+    if not _WORD.fullmatch(word) or word in _CALENDAR or _HEXADECIMAL.fullmatch(word):
+        return "", False
+    return word, word in _NAMING and "=" not in token

@@ -33,13 +33,15 @@ def _skeleton(text: str) -> bytes:
 class Signatures:
     def __init__(self, entries: Sequence[LogSignature]) -> None:
         self._entries = [(entry, re.compile(entry.pattern)) for entry in entries]
-        self._by_literal: dict[bytes, list[int]] = {}
+        self._by_literal: dict[str, list[int]] = {}
         for position, entry in enumerate(entries):
-            self._by_literal.setdefault(_skeleton(entry.contains), []).append(position)
+            self._by_literal.setdefault(_skeleton(entry.contains).decode(), []).append(position)
         self._candidates = lru_cache(SHAPES_REMEMBERED)(self._find_candidates)
 
     def _find_candidates(self, skeleton: bytes) -> list[int]:
-        return sorted(each for literal, held in self._by_literal.items() if literal in skeleton for each in held)
+        # `in` is several times faster on text than on bytes.
+        text = skeleton.decode()
+        return sorted([each for literal, held in self._by_literal.items() if literal in text for each in held])
 
     def match(self, message: str) -> tuple[str, dict[str, str]] | None:
         """The name and fields of the first entry that matches."""
