@@ -1,16 +1,20 @@
 """Each decoder that reads by a cached layout gives what a plain reading of every payload gives."""
 
+import json
 import math
+import struct
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grayline.collector.sources.base import DecodeError
+from grayline.collector.sources.gnmi.tables import outline_of
 from grayline.protocols.gnmi import gnmi_pb2
 from tests.support.payloads import Bench, notification, samples_of
 
-counts = st.integers(0, 2**53 - 1)
+counts = st.integers(0, 2**64 - 1)
 spellings = counts.map(str) | st.floats(0, 1e15).map(repr) | st.sampled_from(["NaN", "+7", "007", ".5", "1e3", "x"])
 # Some names begin others, which a careless comparison would mix up.
 ports = st.sampled_from(["ens1", "ens11", "ens2"])
@@ -45,6 +49,61 @@ def test_pages(pages, endings):
     for page, ending in zip(pages, endings, strict=False):
         lines = [f'{PAGE_NAMES[metric]}{{device="{port}"}} {text}{ending}' for (port, metric), text in page.items()]
         assert read(bench, "\n".join(["# TYPE up gauge", *lines, ""]).encode()) == plainly(page)
+
+
+page_lines = st.sampled_from(
+    [
+        *("", " ", "# one", "# other", "#", "<html>", "unmapped 1", "node_boot_time_seconds 5", "node_load1 2"),
+        *('node_network_mtu_bytes{device="a b}"} 9', 'node_network_mtu_bytes{device="ens1"}1500\r'),
+        *("node_boot_time_seconds ", "node_boot_time_seconds 1,2", ' node_boot_time_seconds  6 # {a="b"} 1'),
+    ]
+)
+
+
+@given(st.lists(page_lines, max_size=4), st.lists(st.tuples(st.integers(0, 3), page_lines), max_size=6))
+def test_a_page_reads_the_same_whatever_came_before_it(lines, edits):
+    bench = Bench("prometheus")
+    for place, line in edits:
+        lines[place : place + 1] = [line]
+        page = "\n".join(lines).encode()
+        assert read(bench, page) == read(Bench("prometheus"), page)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 60), st.integers(0, 2), st.sampled_from(["", "7", '"', "\\", "}", ","])), max_size=2
+    )
+)
+def test_an_outline_cuts_out_what_a_parser_finds_or_nothing(edits):
+    text = '{"e1": {"a1":"10", "b":"2"},"e11":{"a1":"","b":"N/A"}}'
+    outline = outline_of(text.encode(), ["10", "2", "", "N/A"], (0, 2, 3))
+    assert outline.strings(text.encode()) == b'10""N/A'
+    for place, removed, added in edits:
+        text = text[:place] + added + text[place + removed :]
+    if (strings := outline.strings(text.encode())) is not None:
+        rows = json.loads(text)
+        assert strings.decode().split('"') == [rows["e1"]["a1"], rows["e11"]["a1"], rows["e11"]["b"]]
+
+
+@pytest.mark.parametrize("odd", ["7", "x", "", "1,0", str(2**60 + 1), 7, None, 'a"b'])
+def test_a_large_sonic_table_reads_the_same_whatever_came_before_it(odd):
+    bench, received, sent = Bench("gnmi"), *SONIC_NAMES.values()
+    for turn, (ports, value) in enumerate([(40, "1")] * 3 + [(40, odd)] * 3 + [(39, "2")] * 3):
+        rows = {f"Ethernet{n}": {received: str(n * 9**turn), "UNMAPPED": "3", sent: "5"} for n in range(ports)}
+        rows["Ethernet1"][sent] = value
+        payload = notification("", {"COUNTERS/Ethernet*": rows}, target="COUNTERS_DB")
+        found = read(bench, payload)
+        assert found == read(Bench("gnmi"), payload)
+        assert found["Ethernet2", "rx_bytes"] == 2 * 9**turn
+
+
+def test_the_order_in_which_streams_arrive_makes_no_new_layout():
+    one, other = (notification(f"/interfaces/interface[name=e{n}]/state", {"mtu": n}) for n in (1, 2))
+    bench = Bench("gnmi")
+    first, second = bench.tick(one, other), bench.tick(other, one)
+    assert first.polls[0].layout == second.polls[0].layout
+    assert samples_of(second) == {("e1", "mtu"): 1, ("e2", "mtu"): 2}
+    assert struct.unpack("<2q", second.polls[0].received_at) == (bench.time + 1, bench.time)
 
 
 @given(series_of(keys, spellings), series_of(st.tuples(ports, st.just("mtu")), st.sampled_from(["1500", "9100"])))

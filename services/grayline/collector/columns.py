@@ -1,12 +1,15 @@
 """Packs what one target sent in a tick into polls."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grayline.collector.sources.base import Shape
+from grayline.collector.sources.base import Shape, packed
 from grayline.model.clock import MINUTE
 from grayline.model.metrics import describe
 from grayline.model.polls import CELL, TIME, VALUE, Layout, Poll
@@ -16,6 +19,11 @@ CLAIM_PERIOD = 10 * MINUTE
 _MAX_PACKINGS = 32
 _MAX_POLL_BYTES = 400_000
 _CELL_BYTES = CELL.itemsize + VALUE.itemsize + 2 * TIME.itemsize
+
+# A component and a metric.
+_Series = tuple[str, str]
+# A raw series: the series that it could feed, and its rank.
+_Offer = tuple[_Series, int]
 
 
 class _Piece(NamedTuple):
@@ -28,107 +36,129 @@ class _Piece(NamedTuple):
     scales: NDArray[np.float64]
 
 
+class _Packing:
+    """How the values of a run of shapes become polls."""
+
+    def __init__(self, shapes: tuple[Shape, ...], outranked: frozenset[_Offer], ceded: frozenset[_Series]) -> None:
+        self.pieces = list(_pieces(shapes, outranked, ceded))
+
+
+# Devices of one kind pack alike.
+_shared_packings: WeakValueDictionary[Hashable, _Packing] = WeakValueDictionary()
+
+
 class ColumnPacker:
     """Also keeps each series to one raw counter, where a target offers several that could feed it."""
 
     def __init__(self, device: str) -> None:
         self._device = device
-        self._shapes: list[Shape] = []
-        self._values: list[float] = []
-        self._times: list[int] = []
-        self._stamps: list[int] = []
-        self._packings: dict[tuple[Shape, ...], list[_Piece]] = {}
+        # Each message's shape, values, time and stamp.
+        self._messages: list[tuple[Shape, array[float], int, int]] = []
+        self._packings: dict[tuple[Shape, ...], _Packing] = {}
         # The rank of the raw series that feeds each (component, metric).
-        self._claims: dict[tuple[str, str], int] = {}
-        self._ceded: set[tuple[str, str]] = set()
-        self._recent: dict[Shape, None] = {}
+        self._claims: dict[_Series, int] = {}
+        self._outranked: frozenset[_Offer] = frozenset()
+        self._ceded: frozenset[_Series] = frozenset()
+        self._recent: set[Shape] = set()
         self._review_at = 0
 
     def add(self, shape: Shape, values: Sequence[float], time: int, stamp: int) -> None:
-        self._shapes.append(shape)
-        self._values += values
-        self._times.append(time)
-        self._stamps.append(stamp)
+        self._messages.append((shape, packed(values), time, stamp))
 
     def cede_to(self, other: "ColumnPacker | None") -> None:
         """Leaves out the series that another packer of the device feeds from a better raw one."""
         claims = other._claims if other else {}
-        ceded = {series for series, rank in claims.items() if rank < self._claims.get(series, rank + 1)}
+        ceded = frozenset(series for series, rank in claims.items() if rank < self._claims.get(series, rank + 1))
         if ceded != self._ceded:
             self._ceded = ceded
             self._packings.clear()
 
     def take(self, tick: int) -> list[Poll]:
-        if not self._shapes:
+        if not self._messages:
             return []
-        shapes = tuple(self._shapes)
-        values, times, stamps = np.array(self._values, VALUE), np.array(self._times, TIME), np.array(self._stamps, TIME)
-        self._shapes, self._values, self._times, self._stamps = [], [], [], []
+        # A device's streams arrive in any order, and each order would be a layout of its own.
+        self._messages.sort(key=lambda message: message[0].place)
+        shapes, columns, times, stamps = zip(*self._messages, strict=True)
+        self._messages = []
+        values = np.frombuffer(bytearray().join(columns))
         values[np.isinf(values)] = np.nan
         return [
             Poll(
                 self._device,
                 piece.layout,
-                (values[piece.positions] * piece.scales).astype(VALUE, copy=False).tobytes(),
+                (values.take(piece.positions) * piece.scales).astype(VALUE, copy=False).tobytes(),
                 _time_column(times, piece.messages),
-                _time_column(stamps, piece.messages) if stamps.any() else b"",
+                _time_column(stamps, piece.messages) if any(stamps) else b"",
             )
-            for piece in self._packing(shapes, tick)
+            for piece in self._packing(shapes, tick).pieces
         ]
 
-    def _packing(self, shapes: tuple[Shape, ...], tick: int) -> list[_Piece]:
-        pieces = self._packings.get(shapes)
-        if pieces is None or tick >= self._review_at:
+    def _packing(self, shapes: tuple[Shape, ...], tick: int) -> _Packing:
+        packing = self._packings.get(shapes)
+        if packing is None or tick >= self._review_at:
             self._admit(shapes, tick)
+            key = shapes, self._outranked, self._ceded
+            packing = _shared_packings.get(key) or _shared_packings.setdefault(key, _Packing(*key))
             if len(self._packings) >= _MAX_PACKINGS:
                 self._packings.clear()
-            pieces = self._packings[shapes] = list(self._pack(shapes))
-        return pieces
+            self._packings[shapes] = packing
+        return packing
 
     def _admit(self, shapes: tuple[Shape, ...], tick: int) -> None:
-        fresh = [shape for shape in dict.fromkeys(shapes) if shape not in self._recent]
-        self._recent.update(dict.fromkeys(fresh))
+        fresh = set(shapes) - self._recent
+        self._recent |= fresh
         if tick >= self._review_at:
-            self._review(tick)
-            fresh = list(self._recent)
-            self._recent = dict.fromkeys(shapes)
-        offers: dict[tuple[str, str], int] = {}
-        for shape in fresh:
-            for component, metric, _, rank in shape.columns:
-                offers[component, metric] = min(rank, offers.get((component, metric), rank))
-        for series, rank in offers.items():
+            offers = _offers(self._recent)
+            self._review(offers, tick)
+            self._recent = set(shapes)
+        elif fresh:
+            offers = _offers(fresh)
+        else:
+            return
+        outranked = set(self._outranked)
+        for series, rank in sorted(offers.difference(self._claims.items()), key=itemgetter(1)):
+            claim = self._claims.setdefault(series, rank)
             # A counter keeps its first source, since a switch to another would read as a burst.
-            if rank < self._claims.setdefault(series, rank) and not _is_counter(series[1]):
+            if rank < claim and not _is_counter(series[1]):
                 self._claims[series] = rank
                 self._packings.clear()
+                outranked.add((series, claim))
+            elif rank != claim:
+                outranked.add((series, rank))
+        self._outranked = frozenset(outranked)
 
-    def _review(self, tick: int) -> None:
+    def _review(self, alive: set[_Offer], tick: int) -> None:
         """Drops the claims of raw series that the last period did not bring."""
-        alive = {((column.component, column.metric), column.rank) for shape in self._recent for column in shape.columns}
-        self._claims = dict(claim for claim in self._claims.items() if claim in alive)
+        for series, _ in self._claims.items() - alive:
+            del self._claims[series]
+        self._outranked = frozenset()
         self._packings.clear()
         self._review_at = tick + CLAIM_PERIOD
 
-    def _pack(self, shapes: tuple[Shape, ...]) -> Iterator[_Piece]:
-        columns = [column for shape in shapes for column in shape.columns]
-        series = [column[:2] for column in columns]
-        claims = self._claims
-        kept = [position for position, column in enumerate(columns) if claims[series[position]] == column.rank]
-        if self._ceded:
-            kept = [position for position in kept if series[position] not in self._ceded]
-        # The processor works metric by metric, and like values side by side compress better.
-        kept.sort(key=lambda position: series[position][1])
-        messages = np.repeat(np.arange(len(shapes)), [len(shape.columns) for shape in shapes])
-        scales = np.array([column.scale for column in columns])
-        waiting = [kept] if kept else []
-        while waiting:
-            part = waiting.pop()
-            layout = Layout.of([series[position] for position in part])
-            if len(part) > 1 and layout_bytes(layout) + len(part) * _CELL_BYTES > _MAX_POLL_BYTES:
-                waiting += [part[len(part) // 2 :], part[: len(part) // 2]]
-            else:
-                positions = np.array(part, np.intp)
-                yield _Piece(layout, positions, messages[positions], scales[positions])
+
+def _offers(shapes: Iterable[Shape]) -> set[_Offer]:
+    return {((component, metric), rank) for shape in shapes for component, metric, _, rank in shape.columns}
+
+
+def _pieces(shapes: tuple[Shape, ...], outranked: frozenset[_Offer], ceded: frozenset[_Series]) -> Iterator[_Piece]:
+    columns = [column for shape in shapes for column in shape.columns]
+    series = [column[:2] for column in columns]
+    kept = [position for position, column in enumerate(columns) if (series[position], column.rank) not in outranked]
+    if ceded:
+        kept = [position for position in kept if series[position] not in ceded]
+    # The processor works metric by metric, and like values side by side compress better.
+    kept.sort(key=lambda position: series[position][1])
+    messages = np.repeat(np.arange(len(shapes)), [len(shape.columns) for shape in shapes])
+    scales = np.array([column.scale for column in columns])
+    waiting = [kept] if kept else []
+    while waiting:
+        part = waiting.pop()
+        layout = Layout.of([series[position] for position in part])
+        if len(part) > 1 and layout_bytes(layout) + len(part) * _CELL_BYTES > _MAX_POLL_BYTES:
+            waiting += [part[len(part) // 2 :], part[: len(part) // 2]]
+        else:
+            positions = np.array(part, np.intp)
+            yield _Piece(layout, positions, messages[positions], scales[positions])
 
 
 def layout_bytes(layout: Layout) -> int:
@@ -141,5 +171,6 @@ def _is_counter(name: str) -> bool:
     return metric is not None and metric.type == "counter"
 
 
-def _time_column(times: NDArray[np.int64], messages: NDArray[np.intp]) -> bytes:
-    return (times[:1] if len(times) == 1 or (times == times[0]).all() else times[messages]).tobytes()
+def _time_column(times: tuple[int, ...], messages: NDArray[np.intp]) -> bytes:
+    alike = times.count(times[0]) == len(times)
+    return (np.array(times[0], TIME) if alike else np.array(times, TIME).take(messages)).tobytes()

@@ -15,8 +15,7 @@ class DeferredSink:
             call(sink)
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
-        kept = list(values)
-        self._calls.append(lambda sink: sink.samples(shape, kept, stamp))
+        self._calls.append(lambda sink: sink.samples(shape, values, stamp))
 
     def facts(self, facts: Iterable[Fact]) -> None:
         kept = list(facts)

@@ -17,12 +17,15 @@ from grayline.runtime.settings.collector import HttpOptions, SlurmTarget
 SLURM_TARGET = "slurm"
 # First polls are spread over the interval, but no further than this.
 _LONGEST_STAGGER_SECONDS = 10
+# Targets take their turns in this many groups. Work done in a run finds its code in the processor's cache.
+_GROUPS = 20
 
 
 async def turns(interval: float) -> AsyncIterator[None]:
     """Once an interval. Turns that were missed are not made up for."""
     now = asyncio.get_running_loop().time
-    due = now() + random.uniform(0, min(interval, _LONGEST_STAGGER_SECONDS))
+    step = min(interval, _LONGEST_STAGGER_SECONDS) / _GROUPS
+    due = (now() // step + random.randint(1, _GROUPS)) * step
     while True:
         await asyncio.sleep(due - now())
         yield

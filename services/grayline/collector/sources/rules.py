@@ -1,6 +1,7 @@
 """The part that all mapping files share: how one raw series becomes a metric of the catalogue."""
 
-from collections.abc import Iterator, Mapping
+from array import array
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from contextlib import suppress
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 
-from grayline.collector.sources.base import Column
+from grayline.collector.sources.base import Column, packed
 from grayline.model.errors import InputError
 from grayline.model.metrics import describe
 
@@ -67,13 +69,24 @@ def number(raw: object) -> float:
     return value
 
 
-def plain_numbers(listed: str | bytes, count: int) -> list[float] | None:
+def plain_numbers(listed: str | bytes, count: int) -> "array[float] | None":
     """Reads `count` numbers with commas between, many times quicker than `float` would. None unless JSON allows all."""
     try:
         numbers = _ARRAY.decode(f"[{listed}]" if isinstance(listed, str) else b"[%b]" % listed)
     except (msgspec.MsgspecError, UnicodeError):
         return None
-    return numbers if len(numbers) == count else None
+    return packed(numbers) if len(numbers) == count else None
+
+
+def with_exact_integers(values: "array[float]", texts: Callable[[], Sequence[object]]) -> MutableSequence[float]:
+    """`values`, with those that may have been rounded read again from their texts."""
+    (large,) = (np.frombuffer(values) >= EXACT_BELOW).nonzero()
+    if not len(large):
+        return values
+    exact, raw = values.tolist(), texts()
+    for position in large.tolist():
+        exact[position] = number(raw[position])
+    return exact
 
 
 def as_rule(entry: str | Rule) -> Rule:

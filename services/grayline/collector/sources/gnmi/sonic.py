@@ -1,7 +1,7 @@
 """Notifications in the database paths of community SONiC, by the files in mappings/sonic."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import chain
@@ -11,16 +11,21 @@ import msgspec
 
 from grayline.collector.sources.base import UNTIMED, Column, DecodeError, Fact, Shape, Sink
 from grayline.collector.sources.gnmi import wire
-from grayline.collector.sources.rules import EXACT_BELOW, Rule, as_rule, load_sections, plain_numbers
+from grayline.collector.sources.gnmi.tables import TableOutline, outline_of
+from grayline.collector.sources.rules import Rule, as_rule, load_sections, plain_numbers, with_exact_integers
 from grayline.collector.sources.spelling import neighbour, session_port
 from grayline.model.facts import Alias, Attribute, Neighbour, Session
 
 Rows = dict[str, dict[str, Any]]
+# `DATABASE/TABLE` and the names below it.
+_Path = tuple[str, tuple[str, ...]]
 
 _DATABASES = frozenset({"APPL_DB", "CONFIG_DB", "COUNTERS_DB", "STATE_DB"})
 _SESSIONS: dict[str, Literal["bgp", "bfd"]] = {"STATE_DB/NEIGH_STATE_TABLE": "bgp", "STATE_DB/BFD_SESSION_TABLE": "bfd"}
 _NEIGHBOURS = "APPL_DB/LLDP_ENTRY_TABLE"
 _MAX_REMEMBERED = 32
+# A shorter table is parsed as quickly as it is cut up.
+_OUTLINED_BYTES = 2000
 _LLDP_FIELDS = ("lldp_rem_sys_name", "lldp_rem_port_id", "lldp_rem_port_desc")
 
 
@@ -40,17 +45,16 @@ class _Section(msgspec.Struct, forbid_unknown_fields=True):
 class _Plan(NamedTuple):
     shape: Shape
     # The position of each column among all the values of all rows, and its rule.
-    cells: tuple[tuple[int, Rule], ...]
+    positions: tuple[int, ...]
+    rules: tuple[Rule, ...]
     # Set when no column holds words.
     numeric: bool
-    # Set when the cells are the first values, one each.
-    in_order: bool
 
 
 class _Contents(NamedTuple):
     facts: list[Fact]
     shape: Shape
-    numbers: list[float]
+    numbers: Sequence[float]
 
     def send(self, stamp: int, sink: Sink) -> None:
         sink.facts(self.facts)
@@ -78,8 +82,8 @@ def _all_sections() -> list[_Section]:
 
 
 @lru_cache(maxsize=1 << 16)
-def database_path(prefix: bytes, path: bytes) -> tuple[str, tuple[str, ...]] | None:
-    """`DATABASE/TABLE` and the names below it, or None for a path that is not in a SONiC database."""
+def database_path(prefix: bytes, path: bytes) -> _Path | None:
+    """None for a path that is not in a SONiC database."""
     (target, origin, above), (path_target, path_origin, below) = wire.read_path(prefix), wire.read_path(path)
     names = [name for name, _ in above + below]
     if "sonic-db" in (origin, path_origin):
@@ -103,15 +107,15 @@ def _field_rules(table: str, field: str) -> list[tuple[_Section, Rule, dict[str,
 @lru_cache(maxsize=1 << 10)
 def _plan(table: str, keys: tuple[str, ...], fields: tuple[tuple[str, ...], ...], detail: bool) -> _Plan:
     columns: list[Column] = []
-    cells = []
+    positions, rules = [], []
     flat = ((key, field) for key, row in zip(keys, fields, strict=True) for field in row)
     for position, (key, field) in enumerate(flat):
         for section, rule, names, rank in _field_rules(table, field):
             if (detail or not section.detail) and (row := re.fullmatch(section.row, key)):
                 columns.append(rule.column(row["port"], names | row.groupdict(), rank))
-                cells.append((position, rule))
-    in_order = all(position == number for number, (position, _) in enumerate(cells))
-    return _Plan(Shape(columns), tuple(cells), not any(rule.words for _, rule in cells), in_order)
+                positions.append(position)
+                rules.append(rule)
+    return _Plan(Shape(columns), tuple(positions), tuple(rules), not any(rule.words for rule in rules))
 
 
 def _rows(names: tuple[str, ...], value: object) -> Rows:
@@ -135,7 +139,8 @@ class SonicReader:
         self._peers: dict[str, dict[str, None]] = {table: {} for table in _SESSIONS}
         # A change may bring only some fields of a row.
         self._neighbours: Rows = {}
-        self._last: dict[tuple[str, tuple[str, ...]], tuple[bytes, _Contents]] = {}
+        self._last: dict[_Path, tuple[bytes, _Contents]] = {}
+        self._forms: dict[_Path, tuple[_Plan, TableOutline | None]] = {}
 
     def update(
         self, prefix: bytes, paths: Sequence[bytes], values: Sequence[bytes], at: wire.Moment, sink: Sink
@@ -162,21 +167,43 @@ class SonicReader:
         elif table == _NEIGHBOURS:
             sink.facts(self._cables(rows, sink))
         else:
-            self._contents(table, rows).send(stamp, sink)
+            self._contents(table, rows, self._plan_of(table, rows)).send(stamp, sink)
 
-    def _contents_of(self, path: tuple[str, tuple[str, ...]], value: bytes) -> _Contents:
+    def _contents_of(self, path: _Path, value: bytes) -> _Contents:
         """Tables of states and names are the slowest to read, and seldom differ from one sample to the next."""
         before, contents = self._last.get(path, (None, None))
         if contents is None or value != before:
-            contents = self._contents(path[0], _rows(path[1], wire.read_value(value)))
+            contents = self._read_as_before(path, value) or self._parse(path, value)
             if not path[0].startswith("COUNTERS_DB") and (before or len(self._last) < _MAX_REMEMBERED):
                 self._last[path] = value, contents
         return contents
 
-    def _contents(self, table: str, rows: Rows) -> _Contents:
-        plan = _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
-        values = list(chain.from_iterable(map(dict.values, rows.values())))
-        return _Contents(list(self._properties(table, rows)), plan.shape, _numbers(plan, values) if plan.cells else [])
+    def _read_as_before(self, path: _Path, value: bytes) -> _Contents | None:
+        plan, outline = self._forms.get(path, (None, None))
+        if not (plan and outline) or (strings := outline.strings(wire.json_text(value))) is None:
+            return None
+        numbers = _numbers(plan, strings.replace(b'"', b","), lambda: strings.decode(errors="replace").split('"'))
+        return _Contents([], plan.shape, numbers)
+
+    def _parse(self, path: _Path, value: bytes) -> _Contents:
+        table, rows = path[0], _rows(path[1], wire.read_value(value))
+        plan, before = self._plan_of(table, rows), self._forms.get(path)
+        worthwhile = len(value) >= _OUTLINED_BYTES and plan.positions and not self._fact_sections(table)
+        if worthwhile and (before or len(self._forms) < _MAX_REMEMBERED):
+            # Only a form that comes twice running is likely to come again.
+            steady = before and before[0] is plan
+            outline = outline_of(wire.json_text(value), _values(rows), plan.positions) if steady else None
+            self._forms[path] = plan, outline
+        return self._contents(table, rows, plan)
+
+    def _plan_of(self, table: str, rows: Rows) -> _Plan:
+        return _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
+
+    def _contents(self, table: str, rows: Rows, plan: _Plan) -> _Contents:
+        cells, listed = list(map(_values(rows).__getitem__, plan.positions)), ""
+        with suppress(TypeError):
+            listed = ",".join(cells)
+        return _Contents(list(self._properties(table, rows)), plan.shape, _numbers(plan, listed, lambda: cells))
 
     def _sessions(self, table: str, rows: Rows) -> Iterator[Fact]:
         for key, row in rows.items():
@@ -198,10 +225,12 @@ class SonicReader:
             elif port_id:
                 sink.aside(Neighbour(UNTIMED, self._device, port, "", port_id, description))
 
+    def _fact_sections(self, table: str) -> list[_Section]:
+        sections = (section for _, section in _sections(table) if self._detail or not section.detail)
+        return [section for section in sections if section.aliases or section.attributes]
+
     def _properties(self, table: str, rows: Rows) -> Iterator[Fact]:
-        for _, section in _sections(table):
-            if not (section.aliases or section.attributes) or (section.detail and not self._detail):
-                continue
+        for section in self._fact_sections(table):
             for key, row in rows.items():
                 if match := re.fullmatch(section.row, key):
                     port = match["port"]
@@ -215,11 +244,12 @@ class SonicReader:
                             )
 
 
-def _numbers(plan: _Plan, values: list[Any]) -> list[float]:
-    if plan.numeric:
-        texts = values if len(values) == len(plan.cells) and plan.in_order else [values[each] for each, _ in plan.cells]
-        # Anything else, such as `N/A`, costs only its own cell below.
-        with suppress(TypeError):
-            if (numbers := plain_numbers(",".join(texts), len(texts))) and max(numbers) < EXACT_BELOW:
-                return numbers
-    return [rule.read(values[position]) for position, rule in plan.cells]
+def _values(rows: Rows) -> list[Any]:
+    return list(chain.from_iterable(map(dict.values, rows.values())))
+
+
+def _numbers(plan: _Plan, listed: str | bytes, cells: Callable[[], Sequence[object]]) -> Sequence[float]:
+    """From the cells with commas between. Anything that is no number, such as `N/A`, costs only its own cell."""
+    if plan.numeric and (numbers := plain_numbers(listed, len(plan.rules))):
+        return with_exact_integers(numbers, cells)
+    return list(map(Rule.read, plan.rules, cells()))

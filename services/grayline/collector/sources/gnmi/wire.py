@@ -114,6 +114,13 @@ def read_value(raw: bytes) -> object:
     return _read_short_value(raw) if len(raw) < 48 else _read_value(raw)
 
 
+def json_text(raw: bytes) -> bytes:
+    """The JSON in a TypedValue, not yet parsed; empty if it holds none."""
+    value = gnmi_pb2.TypedValue.FromString(raw)
+    text: bytes = value.json_ietf_val or value.json_val
+    return text
+
+
 def _read_value(raw: bytes) -> object:
     value = gnmi_pb2.TypedValue.FromString(raw)
     kind = value.WhichOneof("value")

@@ -1,147 +1,155 @@
 """Reads a page by the layout of the target's last one, and works a layout out only when that fails."""
 
 import re
-from collections.abc import Mapping
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from hashlib import sha256
+from weakref import WeakValueDictionary
 
 import msgspec
+import numpy as np
 
-from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink
+from grayline.collector.sources.base import Column, DecodeError, Fact, Shape, Sink, packed
 from grayline.collector.sources.infiniband import exporters
+from grayline.collector.sources.outline import Outline
 from grayline.collector.sources.prometheus.series import Reading, meanings
-from grayline.collector.sources.rules import EXACT_BELOW, number, plain_numbers
+from grayline.collector.sources.rules import number, plain_numbers, with_exact_integers
 from grayline.model.facts import Alias, Attribute
 
 MAX_LINES = 1_000_000
 
-# A series and its value; a timestamp or an exemplar may follow.
-_SAMPLE = re.compile(rb'\s*([A-Za-z_:][\w:]*(?:\s*\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?)(?:\s+|(?<=\}))(\S+)')
+_LABELS = rb'\{[^"}]*+(?:"[^"\\]*+(?:\\.[^"\\]*+)*+"[^"}]*+)*+\}'
+# A line's head, which names its series, and its value; a timestamp or an exemplar may follow.
+_SAMPLE = re.compile(rb"(\s*[A-Za-z_:][\w:]*+(?:\s*%b\s*|\s+))(\S+)" % _LABELS)
 
 
-class _Plan(NamedTuple):
-    # Its columns are those of `lines`, then those of `constants`.
-    shape: Shape
-    lines: list[int]
-    constants: list[float]
-    # Positions among the columns, with the numbers that stand for another there.
-    coded: list[tuple[int, Mapping[float, float]]]
-    facts: list[Fact]
-    # The lines that are about other devices than the target.
-    fabric: list[int]
+class _Plan:
+    """How to read every page whose lines have the same heads, whichever device sends it."""
+
+    def __init__(self, heads: Sequence[bytes]) -> None:
+        read: list[tuple[int, Reading]] = []
+        constants: dict[Column, float] = {}
+        self.facts: dict[Alias | Attribute, None] = {}
+        for line, head in enumerate(heads):
+            for meaning in _meanings(head):
+                if not isinstance(meaning, Reading):
+                    self.facts[meaning] = None
+                elif meaning.constant is None:
+                    read.append((line, meaning))
+                else:
+                    constants[meaning.column] = meaning.constant
+        self.shape = Shape([*(reading.column for _, reading in read), *constants])
+        self.constants = packed(list(constants.values()))
+        # The series that are about other devices than the target, by line.
+        self.fabric = {
+            line: head.strip() for line, head in enumerate(heads) if head.lstrip().startswith(exporters.PREFIX)
+        }
+        # The lines whose values are wanted: one for each column that is no constant, then those of the fabric.
+        self.lines = array("q", [*(line for line, _ in read), *self.fabric])
+        self.outline = Outline(heads, b"\n", self.lines)
+        coded = defaultdict(list)
+        for position, (_, reading) in enumerate(read):
+            for pair in reading.codes.items():
+                coded[pair].append(position)
+        self._codes = [(code, meant, np.array(positions)) for (code, meant), positions in coded.items()]
+
+    def translate(self, values: "array[float]") -> None:
+        """Replaces the numbers that stand for others."""
+        if self._codes:
+            cells, sent = np.frombuffer(values), np.array(values)
+            for code, meant, positions in self._codes:
+                cells[positions[sent[positions] == code]] = meant
+
+
+# Devices of one kind have the same lines. One plan for them all saves memory, and stays in the processor's cache.
+_plans: WeakValueDictionary[bytes, _Plan] = WeakValueDictionary()
+
+
+def _plan(heads: Sequence[bytes]) -> _Plan:
+    key = sha256(msgspec.msgpack.encode(heads)).digest()
+    return _plans.get(key) or _plans.setdefault(key, _Plan(heads))
 
 
 class PrometheusDecoder:
     def __init__(self, device: str) -> None:
         self._device = device
-        # What stood before the value on each line of the last page, if every line was that plain.
-        self._heads: list[bytes] = []
-        self._head_bytes = 0
-        self._blank_lines: list[int] = []
-        self._series: list[bytes] = []
-        self._plan = self._make_plan([])
+        self._plan = _plan([])
+        self._facts: list[Fact] = []
+        # Of the last page that was read line by line.
+        self._malformed: list[int] = []
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
-        payload = payload.removeprefix(b"\xef\xbb\xbf")
-        lines = payload.split(b"\n", MAX_LINES + 1)
-        if len(lines) > MAX_LINES + 1:
-            raise DecodeError(f"the page has more than {MAX_LINES} lines")
-        malformed: list[int] = []
-        texts = self._values_as_before(lines, len(payload))
-        if texts is None or (values := _floats(texts, self._plan.lines)) is None:
-            texts, malformed = self._learn(lines)
-            values = _floats(texts, self._plan.lines) or [float(number(texts[line])) for line in self._plan.lines]
+        page = payload.removeprefix(b"\xef\xbb\xbf")
+        if not page.endswith(b"\n") or page[-2:-1].isspace():
+            page = page.rstrip() + b"\n"
+        tails = None if self._malformed else self._plan.outline.tails(page)
+        if tails is None or (values := _floats(tails, len(self._plan.lines))) is None:
+            if payload.count(b"\n") > MAX_LINES:
+                raise DecodeError(f"the page has more than {MAX_LINES} lines")
+            tails = self._learn(page)
+            values = _floats(tails, len(self._plan.lines)) or packed(list(map(number, _first_words(tails))))
         plan = self._plan
-        for position, codes in plan.coded:
-            if values[position] in codes:
-                values[position] = codes[values[position]]
-        # The comparison also holds when NaN comes first and hides the highest value.
-        if not max(values, default=0) < EXACT_BELOW:
-            values = [
-                number(texts[line]) if value >= EXACT_BELOW else value
-                for line, value in zip(plan.lines, values, strict=True)
-            ]
         if plan.fabric:
-            exporters.read_exporter(((self._series[line], texts[line]) for line in plan.fabric), sink)
+            del values[-len(plan.fabric) :]
+            exporters.read_exporter(zip(plan.fabric.values(), _first_words(tails)[len(values) :], strict=True), sink)
         if plan.shape.columns:
-            sink.samples(plan.shape, values + plan.constants)
-        sink.facts(plan.facts)
-        if malformed:
+            plan.translate(values)
+            exact = with_exact_integers(values, lambda: _first_words(tails))
+            exact.extend(plan.constants)
+            sink.samples(plan.shape, exact)
+        sink.facts(self._facts)
+        if malformed := self._malformed:
             cause = f"{len(malformed)} line(s) of the page are not samples, first its line {malformed[0] + 1}"
             raise DecodeError(cause, partial=bool(plan.shape.columns or plan.fabric))
 
-    def _values_as_before(self, lines: list[bytes], size: int) -> list[bytes] | None:
-        """What follows each line's head, or None unless every line has the head that it had."""
-        if len(lines) != len(self._heads) or any(lines[blank].strip() for blank in self._blank_lines):
-            return None
-        texts = list(map(bytes.removeprefix, lines, self._heads))
-        # A line that lacks its head keeps its length.
-        return texts if len(b"\n".join(texts)) == size - self._head_bytes else None
-
-    def _learn(self, lines: list[bytes]) -> tuple[list[bytes], list[int]]:
-        """Each line's value, and the lines that are neither sample nor comment."""
-        samples = [_SAMPLE.match(line) for line in lines]
-        malformed = [
-            place
-            for place, (line, sample) in enumerate(zip(lines, samples, strict=True))
-            if (not _is_sample(sample) and line.lstrip()[:1] not in (b"", b"#"))
-        ]
-        series = [_shared(sample[1]) if sample else b"" for sample in samples]
-        if series != self._series:
-            self._series, self._plan = series, self._make_plan(series)
-        heads = [line[: sample.start(2)] if sample else line for line, sample in zip(lines, samples, strict=True)]
-        plain = not malformed and all(sample is None or sample.end() == len(sample.string) for sample in samples)
-        self._heads = list(map(_shared, heads)) if plain else []
-        self._head_bytes = sum(map(len, heads))
-        self._blank_lines = [place for place, head in enumerate(heads) if not head.strip()]
-        return [sample[2] if sample else b"" for sample in samples], malformed
-
-    def _make_plan(self, series: list[bytes]) -> _Plan:
-        read: list[tuple[int, Reading]] = []
-        constants: dict[Column, float] = {}
-        facts: dict[Fact, None] = {}
-        for line, text in enumerate(series):
-            for meaning in _meanings(text):
-                if not isinstance(meaning, Reading):
-                    facts[msgspec.structs.replace(meaning, device=self._device)] = None
-                elif meaning.constant is None:
-                    read.append((line, meaning))
-                else:
-                    constants[meaning.column] = meaning.constant
-        return _Plan(
-            Shape([*(reading.column for _, reading in read), *constants]),
-            [line for line, _ in read],
-            list(constants.values()),
-            [(position, reading.codes) for position, (_, reading) in enumerate(read) if reading.codes],
-            list(facts),
-            [line for line, text in enumerate(series) if text.startswith(exporters.PREFIX)],
-        )
+    def _learn(self, page: bytes) -> bytes:
+        """Reads line by line, and gives the wanted values as an outline would."""
+        heads, texts, self._malformed = [], [], []
+        # Blank lines count as a part of the next head, so that nothing can be written on them unseen.
+        blanks = bytearray()
+        for place, line in enumerate(page[:-1].split(b"\n")):
+            if sample := _SAMPLE.match(line):
+                head, text = sample.groups()
+            elif line.strip():
+                head, text = line[: line.index(b"#") + 1] if line.lstrip().startswith(b"#") else b"", b"0"
+            else:
+                blanks += line + b"\n"
+                continue
+            if not (head and (text.isdigit() or _is_number(text))):
+                self._malformed.append(place)
+            if blanks:
+                head, blanks = bytes(blanks) + head, bytearray()
+            heads.append(head)
+            texts.append(text)
+        if (plan := _plan(heads)) is not self._plan:
+            self._plan = plan
+            self._facts = [msgspec.structs.replace(fact, device=self._device) for fact in plan.facts]
+        return b"\n".join([*map(texts.__getitem__, plan.lines), b""])
 
 
 @lru_cache(maxsize=1 << 16)
-def _shared(head: bytes) -> bytes:
-    """Pages of one kind have the same lines. One copy of each saves memory, and stays in the processor's cache."""
-    return head
-
-
-@lru_cache(maxsize=1 << 16)
-def _meanings(series: bytes) -> tuple[Reading | Alias | Attribute, ...]:
+def _meanings(head: bytes) -> tuple[Reading | Alias | Attribute, ...]:
     """For no device in particular."""
-    return tuple(meanings("", series.decode(errors="replace")))
+    return tuple(meanings("", head.strip().decode(errors="replace")))
 
 
-def _floats(texts: list[bytes], lines: list[int]) -> list[float] | None:
+def _first_words(tails: bytes) -> list[bytes]:
+    return [(tail.split() or [b""])[0] for tail in tails.split(b"\n")[:-1]]
+
+
+def _floats(tails: bytes, count: int) -> "array[float] | None":
     """None if any is no number."""
-    wanted = [texts[line] for line in lines]
     try:
-        return plain_numbers(b",".join(wanted), len(wanted)) or list(map(float, wanted))
+        return plain_numbers(tails[:-1].replace(b"\n", b","), count) or packed(list(map(float, _first_words(tails))))
     except ValueError:
         return None
 
 
-def _is_sample(sample: re.Match[bytes] | None) -> bool:
+def _is_number(text: bytes) -> bool:
     try:
-        float(sample[2] if sample else b"")
+        float(text)
     except ValueError:
         return False
     return True
