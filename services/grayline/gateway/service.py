@@ -27,6 +27,7 @@ from grayline.runtime.bus import open_producer
 from grayline.runtime.database import open_database
 from grayline.runtime.health import serve_health
 from grayline.runtime.lifetime import run_together
+from grayline.runtime.memory import tune_memory
 from grayline.runtime.settings import Settings
 from grayline.runtime.subject_traces import in_trace_of
 
@@ -48,6 +49,7 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[Gateway, PostgresAr
     """Answers requests from what is stored, without Kafka."""
     own, rpc = settings.gateway, settings.rpc
     _check(settings)
+    tune_memory()
     async with AsyncExitStack() as exits:
         enter = exits.enter_async_context
         pool = await enter(open_database(settings.postgres))
