@@ -33,6 +33,7 @@ def test_it_outlives_crashes_and_a_second_start_keeps_the_data(tmp_path):
     config.write_text(yaml.safe_dump(values))
     with user.started("up", "--config", config) as up:
         up.says("grayline is up")
+        assert "/auth/link?code=oncall" in up.output
         assert up.services() == OBSERVERS | {"remediation", "chatops"}
         assert user.listed("incidents") == []
         user.run("changes", "propose", "shut-port", "leaf1:Ethernet0", "--note", "first start")
@@ -52,7 +53,10 @@ def test_it_outlives_crashes_and_a_second_start_keeps_the_data(tmp_path):
     assert "no `grayline demo` or `grayline up` is running" in user.run("changes", "list").stderr
 
     folder = (tmp_path / "grayline/up").rename(tmp_path / "moved")
+    values["chatops"]["people"]["netops"] = new_secret()
+    config.write_text(yaml.safe_dump(values))
     with user.started("up", "--config", config, "--data-dir", folder) as up:
+        up.says(f"console --config {folder}/settings.yaml --as NAME")
         up.says(f"changes list --config {folder}/settings.yaml")
         [kept] = user.listed("changes", "--config", folder / "settings.yaml")
         assert (kept["id"], kept["note"]) == (proposed["id"], "first start")

@@ -46,7 +46,10 @@ def run(args: argparse.Namespace) -> int:
             found_alone = folder == default_data_dir("up")
             config = "" if found_alone else f" --config {shlex.quote(str(deployment.settings_file))}"
             with suppress(KeyboardInterrupt):
-                to_stderr(f"The console is at {console_link(settings.gateway)}")
+                to_stderr(f"The console is at {(link := console_link(settings.gateway))}")
+                if link == settings.gateway.origin and (people := settings.gateway.people):
+                    to_stderr(f"For a link that signs you in: {own_command()} console{config} --as NAME")
+                    to_stderr(f"  where NAME is one of {', '.join(people)}")
                 to_stderr("grayline is up until Ctrl-C. In another terminal:")
                 for subject in ("incidents", "changes") if "remediation" in services else ("incidents",):
                     to_stderr(f"  {own_command()} {subject} list{config}")
