@@ -266,7 +266,10 @@ async def test_it_never_looks_healthy_when_it_cannot_know(page):
 
         await page.keyboard.type("go")
         tick = 1_800_000_000_000
-        await hear(site.model, [TopologyEvent(tick)])
+        await hear(site.model, [TopologyEvent(tick - 5000)])
+        await expect(panel(page, "Blind spots")).to_contain_text("No device is sending telemetry")
+        await expect(title(page)).to_have_text("Waiting for telemetry")
+        await hear(site.model, [TopologyEvent(tick, DeviceView(name="leaf1", reporting=True)), TopologyEvent(tick)])
         await expect(title(page)).to_have_text("Nothing needs you")
         site.model.now = lambda: tick + 10 * MINUTE
         await hear(site.model, [TopologyEvent(tick + 5000)])

@@ -19,6 +19,9 @@ def blind_spots(fabric: FabricMap, stepless_jobs: list[str], now: int) -> Iterat
     elif now - fabric.tick > MINUTE:
         age = duration((now - fabric.tick) / SECOND)
         yield BlindSpot(kind="stale", text=f"The latest processed telemetry is {age} old.", count=1)
+    elif not fabric.rows["reporting"].any():
+        # Ticks go on with nothing in them when a collector has no targets, or reaches none.
+        yield BlindSpot(kind="stale", text="No device is sending telemetry, so no fault would show.", count=1)
 
     def named(wanted: np.ndarray) -> tuple[int, list[str]]:
         numbers = np.flatnonzero(wanted)

@@ -12,6 +12,7 @@ import { timeline } from "../parts/timeline.js";
 
 const WINDOWS = [["1", "1 h"], [null, "24 h"], ["168", "7 days"], ["720", "30 days"]];
 const isStale = (overview) => overview.blind_spots.some((spot) => spot.kind === "stale");
+const isBlank = (overview) => !overview.as_of || overview.fabric.device_count === 0;
 
 function headline(overview) {
   const { critical, warning } = overview.live_counts;
@@ -19,7 +20,7 @@ function headline(overview) {
     return [critical && `${number(critical)} critical`, warning && `${number(warning)} warning`].filter(Boolean).join(" and ")
       + (critical + warning === 1 ? " incident" : " incidents");
   }
-  if (!overview.as_of) return "Waiting for telemetry";
+  if (isBlank(overview)) return "Waiting for telemetry";
   return isStale(overview) ? "Telemetry has stopped" : "Nothing needs you";
 }
 
@@ -40,7 +41,7 @@ function liveIncidents(overview) {
   const count = Object.values(overview.live_counts).reduce((sum, each) => sum + each);
   const all = h("a", { href: "/incidents" }, count > overview.live.length ? `All ${number(count)}` : "All incidents");
   let content = folded(overview.live, 10, incidentList);
-  if (!overview.as_of && !count) {
+  if (isBlank(overview) && !count) {
     content = empty("blind", "No telemetry has been processed yet",
       "Devices appear here a few seconds after a collector reads them. Add targets under collector in the settings, or try grayline demo.");
   } else if (!count) {

@@ -7,7 +7,7 @@ import { secondsSince } from "../core/time.js";
 import { badge } from "../parts/badges.js";
 import { action, switcher, toolbar } from "../parts/controls.js";
 import { empty, heading, quiet, table } from "../parts/layout.js";
-import { at } from "../parts/names.js";
+import { at, prose } from "../parts/names.js";
 import { confirmAction, noteField } from "../shell/dialog.js";
 
 const scopeText = (scope) => Object.entries(scope).map(([name, values]) => `${words(name)}: ${values.join(", ")}`).join(" · ");
@@ -40,6 +40,6 @@ export default {
     toolbar(switcher("Which silences", "ended", [[null, "Active and scheduled"], ["true", "Ended too"]])),
     h("section.panel", silences.length
       ? list(silences)
-      : empty("silence", "Nothing is silenced", "Silence a fault from its incident, or plan a maintenance window with grayline silences add.")),
+      : empty("silence", "Nothing is silenced", prose("Silence a fault from its incident, or plan a maintenance window with `grayline silences add`."))),
   ],
 };

@@ -58,7 +58,7 @@ export default {
         trail: [["Changes", "/changes"], [change.id]],
         title: changeTitle(change),
         above: [stateBadge(change), !isAdvice && badge(change.risk === "high" ? "critical" : "plain", `${words(change.risk)} risk`), change.out_of_service && badge("plain", "Out of service")],
-        below: [`Proposed by ${change.by_program ? "an agent or a script, as " : ""}${change.proposed_by} `, ago(change.created_at)],
+        below: [`Proposed by ${change.proposed_by} `, ago(change.created_at), change.by_program && ", through an agent or a script"],
         actions: decisions(change),
       }),
       h("div.stack", alarms(change)),
