@@ -57,7 +57,7 @@ def _record(shape: inspect.StructType, defined: dict[str, type]) -> Any:
 
 def _field(field: inspect.Field, defined: dict[str, type]) -> dict[str, Any]:
     if is_packed(field.type):
-        return {"name": field.encode_name, "type": "bytes", "doc": "MessagePack of named fields"}
+        return {"name": field.encode_name, "type": "bytes", "doc": "MessagePack as an LZ4 block, after its size"}
     schema = _schema(field.type, defined)
     if field.required:
         return {"name": field.encode_name, "type": schema}

@@ -34,7 +34,8 @@ class Feeder:
             return {}
         values = np.frombuffer(digest.levels.values, "<f4").tolist()
         metrics = np.repeat(digest.levels.metrics.split("\n"), np.frombuffer(digest.levels.counts, "<i4")).tolist()
-        names = np.array(digest.levels.components.split("\n"))[np.frombuffer(digest.levels.positions, "<i4")].tolist()
+        listed = [f"{device}\t{name}" for device, lines in digest.levels.components for name in lines.split("\n")]
+        names = [listed[position] for position in digest.levels.cells()[0]]
         return dict(zip(zip(names, metrics, strict=True), values, strict=True))
 
     def rates(self, metric, readings):
@@ -44,13 +45,13 @@ class Feeder:
 @pytest.mark.parametrize(
     ("metric", "readings", "rates"),
     [
-        ("rx_packets", [100, 200, 400], [None, 10, 20]),
-        ("rx_packets", [900, 1000, 50, 150], [None, 10, None, 10]),
-        ("rx_packets", [9e6, 9e6 + 100, 0, 9e6 + 300, 9e6 + 400], [None, 10, None, None, 10]),
-        ("rx_packets", [9e6, 50, 9e6 + 200, 60, 9e6 + 400], [None] * 5),
-        ("rx_packets", [100, -5, 300], [None, None, 10]),
-        ("rx_packets", [100, float("nan"), 300], [None, None, 10]),
-        ("rx_packets", [0, 1e18, 1e18], [None, None, 0]),
+        ("rx_errors", [100, 200, 400], [None, 10, 20]),
+        ("rx_errors", [900, 1000, 50, 150], [None, 10, None, 10]),
+        ("rx_errors", [9e6, 9e6 + 100, 0, 9e6 + 300, 9e6 + 400], [None, 10, None, None, 10]),
+        ("rx_errors", [9e6, 50, 9e6 + 200, 60, 9e6 + 400], [None] * 5),
+        ("rx_errors", [100, -5, 300], [None, None, 10]),
+        ("rx_errors", [100, float("nan"), 300], [None, None, 10]),
+        ("rx_errors", [0, 1e18, 1e18], [None, None, 0]),
         ("rdma_symbol_errors", [65525, 65535, 65535], [None, 1, None]),
     ],
     ids=["steady", "reset", "zero once", "two sources", "negative", "unreadable", "impossible", "at its ceiling"],
@@ -63,7 +64,7 @@ def test_only_trustworthy_intervals_give_a_rate(metric, readings, rates):
 def test_a_devices_stamp_refines_the_interval_only_when_it_is_credible(stamps, rate):
     detector = Detector(0, 1, Tuning())
     for number, stamp, value in zip((2, 4), stamps, (0, 100), strict=True):
-        plain = Poll.of("sw", START + number * TICK - 1, [("p1", "rx_packets", value)])
+        plain = Poll.of("sw", START + number * TICK - 1, [("p1", "rx_errors", value)])
         poll = Poll("sw", plain.layout, plain.values, plain.received_at, np.array([stamp], "<i8").tobytes())
         (digest,) = detector.accept(batch(number, polls=[poll]), START)
     assert np.frombuffer(digest.levels.values, "<f4").tolist() == [rate]
@@ -71,9 +72,9 @@ def test_a_devices_stamp_refines_the_interval_only_when_it_is_credible(stamps, r
 
 def test_parts_are_folded_under_the_ports_own_name_without_counting_a_total_twice():
     feeder, facts = Feeder(), Facts(aliases=[Alias(START, "sw", "Ethernet0", "etp1")])
-    feeder.read({"ecn_marked:3": 0, "ecn_marked:4": 0, "ecn_marked:all": 0}, facts, port="etp1")
-    levels = feeder.read({"ecn_marked:3": 10, "ecn_marked:4": 20, "ecn_marked:all": 30}, port="etp1")
-    assert levels["sw\tEthernet0", "ecn_marked"] == 3
+    feeder.read({"queue_drops:3": 0, "queue_drops:4": 0, "queue_drops:all": 0}, facts, port="etp1")
+    levels = feeder.read({"queue_drops:3": 10, "queue_drops:4": 20, "queue_drops:all": 30}, port="etp1")
+    assert levels["sw\tEthernet0", "queue_drops"] == 3
 
 
 def fade(feeder, polls, light, facts=None):

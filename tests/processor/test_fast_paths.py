@@ -1,26 +1,35 @@
 """What is done piece by piece or in bulk for speed gives what the plain way gives."""
 
+import re
+from itertools import count
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from grayline.model import snapshots
 from grayline.model.clock import TICK
-from grayline.model.facts import Alias, Attribute, Facts, Job, Neighbour
+from grayline.model.facts import Alias, Attribute, Facts, Job, Neighbour, Session
+from grayline.model.metrics import catalogue
 from grayline.model.names import Place
-from grayline.model.polls import Poll
+from grayline.model.packed import Packer
+from grayline.model.polls import Layout, Poll
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
+from grayline.processor import correlate
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.records import Records
 from grayline.processor.detect import packing, stretches
 from grayline.processor.detect.detector import Detector
+from grayline.processor.detect.standing import StandingFacts
 from grayline.processor.pacing import CheckpointPace
 from grayline.processor.series import Array, group_medians
+from grayline.runtime.topics import DIGESTS, TELEMETRY
 
 START = 1_800_000_000_000
 DEVICES, PORTS = ["a", "b", "c", "d"], ["p1", "p2", "eth0"]
@@ -112,6 +121,60 @@ def test_levels_after_a_lost_part_of_a_tick_are_not_measured(monkeypatch):
     for digest in digests(detector, 2, samples):
         correlator.accept(digest)
     assert correlator.fabric.levels.value(Place("sw", "p3"), "mtu") == 3
+
+
+def test_levels_cross_the_wire_whole_however_their_times_and_parts_fall(monkeypatch):
+    monkeypatch.setattr(packing, "CELL_BYTES_PER_PART", 300)
+    monkeypatch.setattr(packing, "LONGEST", 7)
+    random, detector, correlator, sent = np.random.default_rng(3), Detector(0, 1, Tuning()), Correlator(Tuning()), {}
+    for number in range(1, 6):
+        tick = START + number * TICK
+        batch = TelemetryBatch(shard=0, shards=1, run=1, sequence=number, tick=tick, complete=True)
+        for device in random.permutation(DEVICES).tolist():
+            ports = range(12 + number) if device < "c" else random.permutation(20)[:15].tolist()
+            series = [(f"p{port}", metric) for port in ports for metric in ("mtu", "gpu_power")]
+            values = random.integers(1, 9000, len(series)).astype("<f8")
+            times = tick - random.integers(1, 3, len(series) if device in "ac" else 1)
+            batch.polls.append(Poll(device, Layout.of(series), values.tobytes(), times.tobytes()))
+            for (port, metric), *point in zip(series, np.resize(times, len(series)), values, strict=True):
+                sent.setdefault((Place(device, port), metric), []).append(tuple(point))
+        received = TELEMETRY.codec.decode(TELEMETRY.codec.encode(batch))
+        assert received == batch
+        parts = detector.accept(received, tick)
+        assert len(parts) > 3
+        for digest in parts:
+            correlator.accept(DIGESTS.codec.decode(DIGESTS.codec.encode(digest)))
+    assert {series: correlator.fabric.levels.history(*series) for series in sent} == sent
+    assert correlator.fabric.levels.table.size == len(sent)
+
+
+def test_a_block_that_claims_an_impossible_size_is_refused_before_memory_is_taken():
+    with pytest.raises(ValueError, match="claim to unpack to 2000000000"):
+        Packer(list[int], None).unpack((2_000_000_000).to_bytes(4, "little") + b"\x10\x90")
+
+
+sessions = st.builds(Session, st.just(0), st.sampled_from("ab"), st.just("bgp"), st.sampled_from("xy"), st.booleans())
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.lists(sessions, max_size=3), st.integers(1, 3)), max_size=6))
+def test_skipping_a_repeated_report_gives_what_comparing_each_fact_gives(reports):
+    standing, last, clock = StandingFacts(), {}, count()
+    for report in (report for report, repeats in reports for _ in range(repeats)):
+        facts = [replace(fact, time=next(clock)) for fact in report]
+        changed = {(each.device, each.peer) for each in facts if last.get((each.device, each.peer)) != each.up}
+        last |= {(each.device, each.peer): each.up for each in facts}
+        news = standing.news(Facts(sessions=facts), []).sessions
+        assert news == [each for each in facts if (each.device, each.peer) in changed]
+
+
+def test_no_diagnosis_asks_for_a_level_that_never_reaches_it():
+    withheld = {name for name, metric in catalogue().items() if not metric.judged}
+    files = [file for file in Path(correlate.__file__).parent.rglob("*") if file.suffix in (".py", ".yaml")]
+    words = {word for file in files for word in re.findall(r"\w+", file.read_text())}
+    assert {"crc_errors", "ecn_share"} <= words
+    assert withheld
+    assert not withheld & words
 
 
 def test_the_correlator_outlasts_a_silence_in_which_it_forgets_every_series():

@@ -3,26 +3,38 @@
 from typing import Annotated
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from grayline.model.facts import Facts
 from grayline.model.packed import PACKED
+
+# Cells that lie at consecutive positions in the list of components, and were received at the same time: so many
+# milliseconds before the end of the tick.
+RUN = np.dtype([("first", "<i4"), ("length", "<i4"), ("age", "<i4")])
 
 
 class Levels(msgspec.Struct, frozen=True):
     """Series measured in a tick, metric by metric: counters as rates, gauges as read. Numbers are little-endian."""
 
-    # Lines of `device<TAB>component`. They continue the list that the tick's earlier parts began.
-    components: str = ""
+    # Devices, each with its components as lines. They continue the list that the tick's earlier parts began.
+    components: list[tuple[str, str]] = []
     # One metric a line, and an int32 for each: how many cells it has.
     metrics: str = ""
     counts: bytes = b""
-    # An int32 a cell: its position in the list of components.
-    positions: bytes = b""
+    # The cells, as one RUN after another.
+    runs: bytes = b""
     # A float32 a cell; a baseline is NaN until it is known.
     values: bytes = b""
     baselines: bytes = b""
-    # An int32 a cell: how many milliseconds before the end of the tick the value was received.
-    ages: bytes = b""
+
+    def cells(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """Each cell's position in the list of components, and its age."""
+        runs = np.frombuffer(self.runs, RUN)
+        lengths = runs["length"].astype(np.intp)
+        positions = np.repeat(runs["first"] + lengths - np.cumsum(lengths), lengths)
+        positions += np.arange(len(positions))
+        return positions, np.repeat(runs["age"].astype(np.int64), lengths)
 
 
 class Anomaly(msgspec.Struct, frozen=True, gc=False):
@@ -57,7 +69,7 @@ class Digest(msgspec.Struct, kw_only=True):
     tick: int
     part: int = 0
     last: bool = True
-    levels: Levels | None = None
+    levels: Annotated[Levels | None, PACKED] = None
     anomalies: Annotated[list[Anomaly], PACKED] = []
     logs: Annotated[list[LogEvent], PACKED] = []
     # Of unknown lines that are no errors: the template, and when it first came.

@@ -9,8 +9,8 @@ link_transitions: {scope: port, type: counter, unit: changes, max_rate: 100, tal
 link_downs: {scope: port, type: counter, unit: drops, max_rate: 100, tally: true, text: link drops}
 rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, text: bytes received}
 tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, text: bytes sent}
-rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: packets received}
-tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: packets sent}
+rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, judged: false, text: packets received}
+tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, judged: false, text: packets sent}
 rx_errors: {scope: port, type: counter, unit: frames, direction: rx, max_rate: 5.0e+9, text: receive errors}
 tx_errors: {scope: port, type: counter, unit: frames, direction: tx, max_rate: 5.0e+9, text: transmit errors}
 rx_discards: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: received packets discarded}
@@ -42,7 +42,7 @@ pfc_watchdog_detection_seconds: {scope: port, type: gauge, unit: seconds, fold: 
 transmit_wait: {scope: port, type: counter, unit: ticks, direction: tx, ceiling: 4294967295, text: InfiniBand transmit wait}
 rx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: rx, fold: sum, max_rate: 1.0e+12, text: bytes received by priority}
 tx_priority_bytes: {scope: port, type: counter, unit: bytes, direction: tx, fold: sum, max_rate: 1.0e+12, text: bytes sent by priority or queue}
-queue_packets: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets sent by queue}
+queue_packets: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, judged: false, text: packets sent by queue}
 queue_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: queue drops}
 queue_watermark: {scope: port, type: gauge, unit: bytes, direction: tx, fold: max, text: queue watermark}
 queue_peak: {scope: port, type: gauge, unit: bytes, direction: tx, fold: max, text: queue watermark since it was cleared by hand}
@@ -50,14 +50,14 @@ ingress_watermark: {scope: port, type: gauge, unit: bytes, direction: rx, fold: 
 wred_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets dropped by WRED}
 stall_drops: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets dropped for waiting too long}
 headroom_watermark: {scope: port, type: gauge, unit: bytes, direction: rx, fold: max, text: headroom watermark}
-ecn_marked: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, text: packets marked with ECN}
+ecn_marked: {scope: port, type: counter, unit: packets, direction: tx, fold: sum, max_rate: 5.0e+9, judged: false, text: packets marked with ECN}
 
 # RDMA counters of a NIC, kept apart from its wire counters because they count different traffic.
 rdma_up: {scope: port, type: gauge, unit: state, text: RDMA port is active}
 rdma_rx_bytes: {scope: port, type: counter, unit: bytes, direction: rx, max_rate: 1.0e+12, ceiling: 17179869180, text: RDMA bytes received}
 rdma_tx_bytes: {scope: port, type: counter, unit: bytes, direction: tx, max_rate: 1.0e+12, ceiling: 17179869180, text: RDMA bytes sent}
-rdma_rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, text: RDMA packets received}
-rdma_tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, text: RDMA packets sent}
+rdma_rx_packets: {scope: port, type: counter, unit: packets, direction: rx, max_rate: 5.0e+9, judged: false, text: RDMA packets received}
+rdma_tx_packets: {scope: port, type: counter, unit: packets, direction: tx, max_rate: 5.0e+9, judged: false, text: RDMA packets sent}
 out_of_buffer: {scope: port, type: counter, unit: packets, direction: rx, text: packets that found no receive buffer}
 rnr_naks_received: {scope: port, type: counter, unit: NAKs, direction: tx, text: RNR NAKs received}
 sequence_naks_received: {scope: port, type: counter, unit: NAKs, direction: tx, text: sequence NAKs received}

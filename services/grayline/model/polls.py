@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 import numpy as np
 
+from grayline.model.packed import Form
+
 SEPARATOR = "\n"
 CELL = np.dtype([("component", "<u4"), ("metric", "<u2")])
 VALUE = np.dtype("<f8")
@@ -67,3 +69,25 @@ class Poll(msgspec.Struct, frozen=True):
         values = np.frombuffer(self.values, VALUE).tolist()
         for (component, metric), value in zip(self.layout.series(), values, strict=True):
             yield component, metric, value
+
+
+class _SharedLayouts(msgspec.Struct):
+    layouts: list[Layout]
+    # Each poll's fields in order, with its layout as a position in `layouts`.
+    polls: list[tuple[str, int, bytes, bytes, bytes]]
+
+    @classmethod
+    def of(cls, polls: list[Poll]) -> "_SharedLayouts":
+        numbers: dict[Layout, int] = {}
+        rows = [
+            (poll.device, numbers.setdefault(poll.layout, len(numbers)), poll.values, poll.received_at, poll.stamped_at)
+            for poll in polls
+        ]
+        return cls(list(numbers), rows)
+
+    def restore(self) -> list[Poll]:
+        return [Poll(device, self.layouts[number], *columns) for device, number, *columns in self.polls]
+
+
+# Devices of one kind have the same layout, so a message holds each only once.
+WITH_SHARED_LAYOUTS = Form(_SharedLayouts, _SharedLayouts.of, _SharedLayouts.restore)

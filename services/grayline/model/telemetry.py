@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 
 from grayline.model.facts import Facts
-from grayline.model.packed import PACKED
-from grayline.model.polls import Poll
+from grayline.model.packed import PACKED, packed_as
+from grayline.model.polls import WITH_SHARED_LAYOUTS, Poll
 
 
 class LogLine(msgspec.Struct, frozen=True, gc=False):
@@ -36,7 +36,7 @@ class TelemetryBatch(msgspec.Struct, kw_only=True):
     complete: bool
     # Recorded input: its times have nothing to do with the broker's clock.
     replayed: bool = False
-    polls: list[Poll] = []
+    polls: Annotated[list[Poll], packed_as(WITH_SHARED_LAYOUTS)] = []
     logs: Annotated[list[LogLine], PACKED] = []
     facts: Annotated[Facts, PACKED] = msgspec.field(default_factory=Facts)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
+from sys import intern
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from grayline.model.clock import MINUTE
 from grayline.model.names import Place
+from grayline.model.polls import SEPARATOR
 
 Array = NDArray[Any]
 NO_SLOT = -1
@@ -55,6 +57,13 @@ class Field(NamedTuple):
         return np.empty((self.depth, size) if self.depth else size, self.dtype)
 
 
+class Listing(NamedTuple):
+    """All the components of one device, as lines, and their rows."""
+
+    components: str
+    rows: Array
+
+
 class SavedSeries(msgspec.Struct):
     rows: list[str] = []
     columns: list[str] = []
@@ -87,6 +96,7 @@ class SeriesTable:
         self.devices: list[str] = []
         self._device_numbers: dict[str, int] = {}
         self.rows_of_device: dict[str, list[int]] = {}
+        self._listings: dict[str, Listing] = {}
         self._device_of_row = np.empty(0, np.int32)
         self._rows_indexed = 0
         self._index_devices()
@@ -101,7 +111,15 @@ class SeriesTable:
                 self.devices.append(device)
             self._device_of_row[row] = self._device_numbers[device]
             self.rows_of_device.setdefault(device, []).append(row)
+            self._listings.pop(device, None)
         self._rows_indexed = len(self.row_names)
+
+    def listing(self, device: str) -> Listing:
+        if device not in self._listings:
+            rows = self.rows_of_device.get(device, [])
+            lines = SEPARATOR.join([self.row_names[row].partition("\t")[2] for row in rows])
+            self._listings[device] = Listing(intern(lines), np.array(rows, np.intp))
+        return self._listings[device]
 
     @property
     def device_of_row(self) -> Array:

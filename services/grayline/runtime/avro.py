@@ -6,13 +6,13 @@ import struct
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
-from typing import Any, Generic, TypeVar, get_args, get_type_hints
+from typing import Any, Generic, TypeVar
 
 import fastavro
 import msgspec
 from fastavro.types import Schema
 
-from grayline.model.packed import PACKED
+from grayline.model.packed import packers_of
 from grayline.runtime.catalogue import schemas_folder
 
 T = TypeVar("T")
@@ -36,10 +36,7 @@ class Codec(Generic[T]):
         self._record_type = record_type
         self._schemas = schemas
         self._writes = writes or max(schemas)
-        hints = get_type_hints(record_type, include_extras=True)
-        self._packed = {
-            name: msgspec.msgpack.Decoder(hint) for name, hint in hints.items() if PACKED in get_args(hint)[1:]
-        }
+        self._packed = packers_of(record_type)
 
     def encode(self, record: T) -> bytes:
         schema_id = self._writes
@@ -67,11 +64,11 @@ class Codec(Generic[T]):
         return record
 
     def _pack(self, record: Any) -> Any:
-        packed = {name: msgspec.msgpack.encode(getattr(record, name)) for name in self._packed}
+        packed = {name: packer.pack(getattr(record, name)) for name, packer in self._packed.items()}
         return msgspec.structs.replace(record, **packed)
 
     def _convert(self, fields: Any) -> T:
-        unpacked = {name: decoder.decode(fields.pop(name)) for name, decoder in self._packed.items() if name in fields}
+        unpacked = {name: packer.unpack(fields.pop(name)) for name, packer in self._packed.items() if name in fields}
         record = msgspec.convert(fields, self._record_type, builtin_types=_NATIVE)
         for name, value in unpacked.items():
             setattr(record, name, value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from statistics import median
+from sys import intern
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _EXACT_GAP, _COARSE_STEP, _LONGEST_GAP = 61_440, 2 * SECOND, 65_535
 MIN_FRESHNESS = 45 * SECOND
 MAX_FRESHNESS = 10 * MINUTE
 FORGET_AFTER = 60 * MINUTE
+_NEVER = np.iinfo(np.int64).max
 
 
 def _family(name: str) -> bytes:
@@ -66,31 +68,42 @@ class LevelStore:
     def __init__(self, saved: SavedSeries) -> None:
         self.table = SeriesTable(FIELDS, saved)
         self.tick = 0
+        # For each device, the components that it last came with and their rows.
+        self._listed: dict[str, tuple[str, Array]] = {}
 
     def sweep(self) -> bool:
         """Whether rows and slots were renumbered."""
+        self._listed.clear()
         return self.table.keep_only(self.table["time"][: self.table.size] > self.tick - FORGET_AFTER)
 
     def store(self, parts: Sequence[Levels], watched: Container[str]) -> Arrival:
         """Takes in one partition's tick, and tells how the `watched` metrics changed."""
         table, updates = self.table, []
-        rows = table.add_rows([name for part in parts if part.components for name in part.components.split(SEPARATOR)])
-        youngest = np.full(len(rows), np.iinfo(np.int32).max, np.int32)
-        for part in (part for part in parts if part.positions):
+        listed = [self._rows_listed(*line) for part in parts for line in part.components]
+        rows = np.concatenate([np.empty(0, np.intp), *listed])
+        youngest = np.full(len(rows), _NEVER)
+        for part in (part for part in parts if part.runs):
             metrics, counts = part.metrics.split(SEPARATOR), np.frombuffer(part.counts, "<i4")
             present = np.flatnonzero(counts)
             metrics, counts = [metrics[each] for each in present.tolist()], counts[present]
-            positions, ages = np.frombuffer(part.positions, "<i4").astype(np.intp), np.frombuffer(part.ages, "<i4")
+            positions, ages = part.cells()
             slots = table.slots(rows.take(positions), np.repeat(table.add_columns(metrics), counts))
             for metric, stop, count in zip(metrics, np.cumsum(counts).tolist(), counts.tolist(), strict=True):
                 if metric in watched:
                     own = slots[stop - count : stop]
                     updates.append((metric, Update(own, table.read("value", own))))
-            self._store(slots, np.frombuffer(part.values, "<f4"), self.tick - ages.astype(np.int64))
+            self._store(slots, np.frombuffer(part.values, "<f4"), self.tick - ages)
             table["baseline"][slots] = np.frombuffer(part.baselines, "<f4")
             np.minimum.at(youngest, positions, ages)
-        heard = youngest < np.iinfo(np.int32).max
-        return Arrival(rows[heard], self.tick - youngest[heard].astype(np.int64), updates)
+        heard = youngest < _NEVER
+        return Arrival(rows[heard], self.tick - youngest[heard], updates)
+
+    def _rows_listed(self, device: str, components: str) -> Array:
+        known = self._listed.get(device)
+        if known is None or known[0] != components:
+            rows = self.table.add_rows([row_name(device, name) for name in components.split(SEPARATOR)])
+            known = self._listed[device] = intern(components), rows
+        return known[1]
 
     def _store(self, slots: Array, values: Array, times: Array) -> None:
         table = self.table

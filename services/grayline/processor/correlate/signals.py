@@ -1,5 +1,6 @@
 """Each cabled port's errors, light and priority, reduced to what seldom changes, for the acceptance checks."""
 
+from dataclasses import dataclass
 from statistics import median
 
 import msgspec
@@ -37,12 +38,23 @@ class Signal(msgspec.Struct, frozen=True):
     beyond: dict[str, float]
 
 
-class Signals(msgspec.Struct):
+@dataclass
+class _Noted:
+    """The code that each row was last noted with, so that only ports whose code differs are looked at."""
+
+    row_names: list[str]
+    codes: Array
+
+
+class Signals(msgspec.Struct, dict=True):
     audited_at: int = 0
     # By device and port: which of the flags above hold, plus `_PRIORITY` times one more than its priority.
     codes: dict[str, dict[str, int]] = {}
     # The levels that are beyond their limit, as they were when first found so.
     beyond: dict[Place, dict[str, float]] = {}
+
+    def __post_init__(self) -> None:
+        self._noted = _Noted([], np.empty(0))
 
     def of(self, port: Place) -> Signal:
         code = self.codes.get(port.device, {}).get(port.component or "", 0)
@@ -76,7 +88,7 @@ class Signals(msgspec.Struct):
         for port, history in fabric.ports.ports.items():
             if history.drop_count() >= MAX_DROPS:
                 beyond.setdefault(port, {})["link_downs"] = history.drop_count()
-        return self._note_beyond(beyond) | self._note_codes(ports, codes + _PRIORITY * _priorities(fabric))
+        return self._note_beyond(beyond) | self._note_codes(fabric, codes + _PRIORITY * _priorities(fabric))
 
     def _note_beyond(self, beyond: dict[Place, dict[str, float]]) -> set[str]:
         old = self.beyond
@@ -84,9 +96,17 @@ class Signals(msgspec.Struct):
         self.beyond = {port: beyond[port] if port in changed else old[port] for port in sorted(beyond)}
         return {port.device for port in changed}
 
-    def _note_codes(self, ports: list[Place], codes: Array) -> set[str]:
-        changed = set()
-        for port, code in zip(ports, codes.tolist(), strict=True):
+    def _note_codes(self, fabric: Fabric, codes: Array) -> set[str]:
+        rows, names, changed = fabric.groups.rows, fabric.levels.table.row_names, set()
+        # The entry after the last serves ports that have no row, and matches no code.
+        noted = np.full(len(names) + 1, -1, np.int32)
+        if self._noted.row_names is names:
+            noted[: len(self._noted.codes)] = self._noted.codes
+        differing = np.flatnonzero(noted[rows] != codes)
+        noted[rows] = codes
+        self._noted = _Noted(names, noted[:-1])
+        for number, code in zip(differing.tolist(), codes[differing].tolist(), strict=True):
+            port = fabric.groups.ports[number]
             known = self.codes.setdefault(port.device, {})
             old = known.get(port.component or "", 0)
             # A port that falls idle keeps the priority that it last sent in.

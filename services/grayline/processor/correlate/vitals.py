@@ -1,9 +1,13 @@
 """Picks out what the gateway shows: a few levels of each port, and each job's pace beside the state of its paths."""
 
+from functools import lru_cache, reduce
+from itertools import compress
+
 import numpy as np
 
 from grayline.model.clock import TICK
 from grayline.model.names import Place
+from grayline.model.polls import SEPARATOR
 from grayline.model.vitals import PORT_LEVELS, DeviceLevels, JobSample, Vitals
 from grayline.processor.correlate.fabric import Fabric
 from grayline.processor.correlate.levels import LevelStore
@@ -86,7 +90,8 @@ class VitalsReporter:
 
 
 def _highest(levels: LevelStore, rows: Array, *metrics: str) -> Array:
-    highest: Array = np.fmax.reduce([levels.values(rows, metric) for metric in metrics])
+    reported = [metric for metric in metrics if metric in levels.table.columns] or metrics[:1]
+    highest: Array = reduce(np.fmax, (levels.values(rows, metric) for metric in reported))
     return highest
 
 
@@ -100,9 +105,8 @@ def _worst(levels: LevelStore, rows: Array, by_row: Array) -> tuple[float | None
 
 
 def _device_levels(levels: LevelStore, devices: list[str]) -> list[DeviceLevels]:
-    table = levels.table
-    owned = [table.rows_of_device.get(device, []) for device in devices]
-    rows = np.array([row for own in owned for row in own], np.intp)
+    listings = list(map(levels.table.listing, devices))
+    rows = np.concatenate([np.empty(0, np.intp), *(listing.rows for listing in listings)])
     speed = _highest(levels, rows, "link_speed", "rdma_speed")
     bytes_per_second = np.where(speed > 0, speed / 8, np.nan)
     columns = {
@@ -117,11 +121,14 @@ def _device_levels(levels: LevelStore, devices: list[str]) -> list[DeviceLevels]
     }
     values = np.stack([columns[name] for name in PORT_LEVELS], axis=1).astype("<f4")
     measured = ~np.isnan(values).all(axis=1)
-    ports = [table.row_names[row].partition("\t")[2] for row in rows[measured].tolist()]
-    ends = np.concatenate([[0], np.cumsum(measured)])[np.cumsum([0, *map(len, owned)])].tolist()
-    values = values[measured]
-    return [
-        DeviceLevels(device, "\n".join(ports[start:end]), values[start:end].tobytes())
-        for device, start, end in zip(devices, ends, ends[1:], strict=False)
-        if end > start
-    ]
+    shown, end = [], 0
+    for device, listing in zip(devices, listings, strict=True):
+        start, end = end, end + len(listing.rows)
+        if ports := _lines_where(listing.components, measured[start:end].tobytes()):
+            shown.append(DeviceLevels(device, SEPARATOR.join(ports), values[start:end][measured[start:end]].tobytes()))
+    return shown
+
+
+@lru_cache(maxsize=1024)
+def _lines_where(lines: str, wanted: bytes) -> list[str]:
+    return list(compress(lines.split(SEPARATOR), wanted))

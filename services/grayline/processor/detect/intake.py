@@ -12,6 +12,7 @@ from grayline.processor.detect.stretches import ByMetric
 from grayline.processor.series import Array, SeriesTable, row_name
 
 MAX_LAYOUTS_PER_DEVICE = 256
+_NO_TIME = bytes(TIME.itemsize)
 
 
 class MalformedError(ValueError):
@@ -95,11 +96,12 @@ class Intake:
         self._trim()
         self._admit([poll for poll in polls if poll.layout not in self._slots.get(poll.device, ())])
         known = [self._slots[poll.device][poll.layout] for poll in polls]
+        cells = np.fromiter(map(len, known), np.intp, len(known)) // np.dtype(np.int32).itemsize
         readings = Readings(
             np.frombuffer(b"".join(known), np.int32),
             np.frombuffer(b"".join([poll.values for poll in polls]), VALUE),
-            np.frombuffer(b"".join([_per_cell(poll, poll.received_at) for poll in polls]), TIME),
-            np.frombuffer(b"".join([_per_cell(poll, poll.stamped_at) for poll in polls]), TIME),
+            _per_cell([poll.received_at or _NO_TIME for poll in polls], cells),
+            _per_cell([poll.stamped_at or _NO_TIME for poll in polls], cells),
         )
         readable = np.isfinite(readings.values)
         readings = self._latest(readings if readable.all() else readings.where(readable))
@@ -118,7 +120,8 @@ class Intake:
             names = self._names.get(poll.device) or Names()
             components = poll.layout.components.split(SEPARATOR)
             cells = np.frombuffer(poll.layout.cells, CELL)
-            own_rows = table.add_rows([row_name(poll.device, names.resolve(name)) for name in components])
+            resolved = (names.resolve(name).replace(SEPARATOR, " ") for name in components)
+            own_rows = table.add_rows([row_name(poll.device, name) for name in resolved])
             rows.append(own_rows[cells["component"]])
             columns.append(table.add_columns(poll.layout.metrics.split(SEPARATOR))[cells["metric"]])
         slots = table.slots(np.concatenate(rows), np.concatenate(columns)).astype(np.int32)
@@ -147,7 +150,10 @@ class Intake:
         return readings.where(keep)
 
 
-def _per_cell(poll: Poll, times: bytes) -> bytes:
-    if len(times) > TIME.itemsize:
-        return times
-    return (times or bytes(TIME.itemsize)) * (len(poll.values) // VALUE.itemsize)
+def _per_cell(times: list[bytes], cells: Array) -> Array:
+    """From each poll's one time, or one for each of its cells."""
+    joined = np.frombuffer(b"".join(times), TIME)
+    if len(joined) == len(times):
+        return np.repeat(joined, cells)
+    given = np.fromiter(map(len, times), np.intp, len(times)) // TIME.itemsize
+    return np.repeat(joined, np.repeat(cells // given, given))

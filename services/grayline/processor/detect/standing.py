@@ -2,9 +2,10 @@
 
 import sys
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -15,13 +16,35 @@ from grayline.model.facts import Alias, Attribute, Facts, Neighbour, Session
 Fact = TypeVar("Fact", Alias, Attribute, Neighbour, Session)
 # The correlator lets a log line overrule polls for less than this.
 _LOG_OUTWEIGHS_POLLS_FOR = MINUTE
-_NOTHING: dict[str, int] = {}
-_far_end = attrgetter("peer_device", "peer_port_id", "peer_port_description")
+_device_of = attrgetter("device")
+
+
+class _Kind(NamedTuple):
+    letter: str
+    # The thing that a fact is about, and all that it says.
+    name: Callable[[Any], str]
+    content: Callable[[Any], object]
+
+
+_CABLES = _Kind(
+    "c",
+    lambda fact: "sp"[fact.planned] + fact.port,
+    attrgetter("planned", "port", "peer_device", "peer_port_id", "peer_port_description"),
+)
+_ALIASES = _Kind("n", lambda fact: f" {fact.alias}", attrgetter("alias", "component"))
+_ATTRIBUTES = _Kind("a", lambda fact: f"{fact.component}\t{fact.name}", attrgetter("component", "name", "value"))
+_SESSIONS = _Kind(
+    "s", lambda fact: f"{fact.protocol} {fact.peer}", attrgetter("protocol", "peer", "up", "port", "peer_asn")
+)
+
+
+def _checksum(content: object) -> int:
+    return zlib.crc32(msgspec.msgpack.encode(content))
 
 
 class StandingFacts(msgspec.Struct):
-    # By device and thing (its kind as a letter, then its name):
-    # a checksum of what was last said. Should two values share one, `forget` mends it.
+    # By device and thing (its kind's letter, then its name): a checksum of what was last said. Under the letter alone:
+    # that of the device's last report, if it held no news. Should two values share one, `forget` mends it.
     said: dict[str, dict[str, int]] = {}
     # When each device last logged a session's change.
     logged: dict[str, int] = {}
@@ -32,19 +55,18 @@ class StandingFacts(msgspec.Struct):
 
     def news(self, facts: Facts, logs: Sequence[LogEvent]) -> Facts:
         self.logged |= {event.device: event.time for event in logs if event.signature == "session_state"}
-        cables = (("cp"[each.planned] + each.port, "\t".join(_far_end(each)), each) for each in facts.neighbours)
-        aliases = (("n" + each.alias, each.component, each) for each in facts.aliases)
-        attributes = ((f"a{each.component}\t{each.name}", each.value, each) for each in facts.attributes)
         return Facts(
-            neighbours=self._changed(cables),
-            aliases=self._changed(aliases),
-            attributes=self._changed(attributes),
+            neighbours=self._changed(_CABLES, facts.neighbours),
+            aliases=self._changed(_ALIASES, facts.aliases),
+            attributes=self._changed(_ATTRIBUTES, facts.attributes),
             sessions=self._sessions(facts.sessions),
             jobs=facts.jobs,
         )
 
     def _sessions(self, sessions: list[Session]) -> list[Session]:
         """A poll may have to correct a log line, so until a while after one, all the device's sessions are news."""
+        if not self.logged:
+            return self._changed(_SESSIONS, sessions)
         disputed = [each for each in sessions if each.device in self.logged]
         for device in {each.device for each in disputed}:
             self.said[device] = {about: said for about, said in self.said.get(device, {}).items() if about[0] != "s"}
@@ -52,21 +74,32 @@ class StandingFacts(msgspec.Struct):
         for each in disputed:
             if each.time > self.logged.get(each.device, each.time) + _LOG_OUTWEIGHS_POLLS_FOR:
                 del self.logged[each.device]
-        return disputed + self._changed(
-            (f"s{each.protocol}{each.peer}", f"{each.up:d}{each.port}\t{each.peer_asn}", each) for each in settled
-        )
+        return disputed + self._changed(_SESSIONS, settled)
 
-    def _changed(self, statements: Iterable[tuple[str, str, Fact]]) -> list[Fact]:
-        """In time order. Once a thing has changed in a tick, all that was said of it in that tick is passed on."""
-        said = self.said
-        summed = [(about, zlib.crc32(value.encode(errors="replace")), fact) for about, value, fact in statements]
-        changed = {
-            (fact.device, about) for about, value, fact in summed if said.get(fact.device, _NOTHING).get(about) != value
-        }
-        if not changed:
+    def _changed(self, kind: _Kind, facts: list[Fact]) -> list[Fact]:
+        """In time order."""
+        reports: dict[str, list[Fact]] = {}
+        for device, own in groupby(facts, _device_of):
+            reports.setdefault(device, []).extend(own)
+        news = [fact for device, report in reports.items() for fact in self._news_in(kind, device, report)]
+        return sorted(news, key=_when)
+
+    def _news_in(self, kind: _Kind, device: str, report: list[Fact]) -> list[Fact]:
+        """Once a thing has changed in a tick, all that was said of it in that tick is passed on."""
+        said, contents = self.said.setdefault(device, {}), list(map(kind.content, report))
+        if said.get(kind.letter) == (whole := _checksum(contents)):
             return []
-        news = [each for each in summed if (each[2].device, each[0]) in changed]
-        news.sort(key=lambda each: (each[2].time, msgspec.msgpack.encode(each[2])))
-        for about, value, fact in news:
-            said.setdefault(fact.device, {})[sys.intern(about)] = value
+        things = [kind.letter + kind.name(fact) for fact in report]
+        summed = list(zip(things, map(_checksum, contents), report, strict=True))
+        changed = {thing for thing, value, _ in summed if said.get(thing) != value}
+        if not changed:
+            said[kind.letter] = whole
+            return []
+        said.pop(kind.letter, None)
+        news = sorted((each for each in summed if each[0] in changed), key=lambda each: _when(each[2]))
+        said.update((sys.intern(thing), value) for thing, value, _ in news)
         return [fact for _, _, fact in news]
+
+
+def _when(fact: Fact) -> tuple[int, bytes]:
+    return fact.time, msgspec.msgpack.encode(fact)

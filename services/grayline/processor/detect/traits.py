@@ -42,8 +42,15 @@ def traits_of(metrics: Sequence[str]) -> Array:
     traits = np.zeros(len(metrics), TRAITS)
     for column, name in enumerate(metrics):
         if metric := describe(name):
-            whole = family(name) == name
-            traits[column] = True, metric.type == "counter", metric.tally, whole, metric.max_rate, metric.ceiling or -1
+            digested = metric.judged and family(name) == name
+            traits[column] = (
+                True,
+                metric.type == "counter",
+                metric.tally,
+                digested,
+                metric.max_rate,
+                metric.ceiling or -1,
+            )
     return traits
 
 

@@ -63,6 +63,6 @@ class Producer:
 async def open_producer(kafka: KafkaSettings) -> AsyncIterator[Producer]:
     """Also creates missing topics, so open it before any consumer."""
     await ensure_topics(kafka)
-    options = {"enable_idempotence": True, "compression_type": "lz4", "max_request_size": MAX_MESSAGE_BYTES}
+    options = {"enable_idempotence": True, "max_request_size": MAX_MESSAGE_BYTES}
     async with connected(kafka, AIOKafkaProducer, max_batch_size=256 * 1024, **options) as client:
         yield Producer(kafka, client)
