@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from sys import intern
 
 import msgspec
 
@@ -16,7 +17,7 @@ REMEMBER_DROPS = 5 * MINUTE
 _ASN = re.compile(r"[0-9]{1,10}")
 
 
-class SessionState(msgspec.Struct):
+class SessionState(msgspec.Struct, gc=False):
     device: str
     protocol: str
     peer: str
@@ -46,7 +47,7 @@ class SessionBook(msgspec.Struct):
         session = self._session(fact.device, fact.protocol, fact.peer, fact.up, fact.time)
         before = session.polled, session.up, session.port, session.peer_asn
         session.polled = True
-        session.port, session.peer_asn = fact.port or session.port, fact.peer_asn or session.peer_asn
+        session.port, session.peer_asn = intern(fact.port) or session.port, fact.peer_asn or session.peer_asn
         if fact.time > session.logged_at + POLL_LAG:
             self._set(session, fact.up, fact.time)
         return before != (session.polled, session.up, session.port, session.peer_asn)
@@ -69,6 +70,8 @@ class SessionBook(msgspec.Struct):
         sessions = self.devices.setdefault(device, {})
         key = f"{protocol} {peer}"
         if key not in sessions:
+            # Names repeat all over a fabric.
+            key, device, protocol, peer = map(intern, (key, device, protocol, peer))
             sessions[key] = SessionState(device, protocol, peer, up, time, port="" if is_address(peer) else peer)
         return sessions[key]
 
