@@ -1,16 +1,21 @@
 """Keeps one partition from running far ahead of the slowest, since the correlator holds all that it is ahead by."""
 
+import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 
-# For all partitions together.
-MAX_LEAD_BYTES = 256 << 20
+# For all partitions together, as compressed. The correlator holds about four times as much.
+MAX_LEAD_BYTES = 64 << 20
 # However large they are, a partition may be this many ticks ahead; otherwise all would keep waiting for each other.
 _ALLOWED_TICKS = 3
+_REPORT_SECONDS = 0.5
 
 
 class Lead:
-    def __init__(self, partitions: int) -> None:
-        self._limit = MAX_LEAD_BYTES // partitions
+    def __init__(self, partitions: int, report: Callable[[int], Awaitable[int]]) -> None:
+        """`report` tells the others this partition's tick, and returns that of the slowest."""
+        self._limit, self._report = MAX_LEAD_BYTES // partitions, report
+        self._reported_tick, self._reported_at = 0, 0.0
         self._outputs: deque[tuple[int, int]] = deque()
         self._bytes = 0
 
@@ -19,8 +24,13 @@ class Lead:
         self._outputs.append((tick, size))
         self._bytes += size
 
-    def follow(self, slowest: int) -> None:
-        """Every partition has reached the tick `slowest`."""
+    async def keep_in_step(self, tick: int | None) -> None:
+        if tick is None or time.monotonic() < self._reported_at + _REPORT_SECONDS:
+            return
+        if tick == self._reported_tick and not self.too_long:
+            return
+        self._reported_tick, self._reported_at = tick, time.monotonic()
+        slowest = await self._report(tick)
         while self._outputs and self._outputs[0][0] <= slowest:
             self._bytes -= self._outputs.popleft()[1]
 

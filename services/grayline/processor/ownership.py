@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 from aiokafka import ConsumerRecord
 
@@ -23,7 +24,6 @@ from grayline.runtime.settings import Settings
 
 log = logging.getLogger(__name__)
 GROUP = "processor"
-_REPORT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,7 @@ class OwnedPartition:
         self._state: Stage | None = None
         self._epoch = self._next_offset = self._saved_offset = 0
         self._pace = CheckpointPace(connections.settings.processor.checkpoint_seconds, time.monotonic())
-        self._partitions = connections.settings.kafka.partitions
-        self._lead = Lead(self._partitions)
-        self._reported_tick, self._reported_at = 0, 0.0
+        self._lead = self._new_lead()
         # Faust has delivered everything before this, though some of it may have been put off.
         self._offered = 0
 
@@ -72,7 +70,7 @@ class OwnedPartition:
             return
         async with self._busy:
             await self._claim()
-            await self._keep_in_step()
+            await self._lead.keep_in_step(self._state.tick if self._state else None)
             await self._read_up_to(self._offered)
             await self._save_if_due()
 
@@ -93,6 +91,10 @@ class OwnedPartition:
             await self._save()
             self._state = None
 
+    def _new_lead(self) -> Lead:
+        partitions = self._connections.settings.kafka.partitions
+        return Lead(partitions, partial(self._checkpoints.report, self._number, partitions))
+
     async def _end(self) -> int:
         return await self._connections.offsets.end(self._stage.source.name, self._number)
 
@@ -103,7 +105,7 @@ class OwnedPartition:
         end = await self._end()
         self._epoch, self._pace.saved_at = checkpoint.epoch, time.monotonic()
         self._next_offset = self._saved_offset = checkpoint.next_offset
-        self._lead, self._reported_tick = Lead(self._partitions), 0
+        self._lead = self._new_lead()
         if checkpoint.next_offset > end:
             log.warning("%s: the topic is shorter than the checkpoint, so it is read from its start", self._name)
             self._next_offset = 0
@@ -152,16 +154,8 @@ class OwnedPartition:
                     self._lead.note(state.tick, sum(len(message.value) for message in messages))
         self._state, self._next_offset = state, record.offset + 1
         self._heartbeat()
-        await self._keep_in_step()
+        await self._lead.keep_in_step(state.tick)
         await self._save_if_due()
-
-    async def _keep_in_step(self) -> None:
-        tick = self._state.tick if self._state else None
-        if tick is None or time.monotonic() < self._reported_at + _REPORT_SECONDS:
-            return
-        if tick != self._reported_tick or self._lead.too_long:
-            self._reported_tick, self._reported_at = tick, time.monotonic()
-            self._lead.follow(await self._checkpoints.report(self._number, self._partitions, tick))
 
     async def _save_if_due(self) -> None:
         if self._pace.is_due(time.monotonic()):

@@ -215,9 +215,14 @@ class Case:
 
     def _cables(self) -> list[Cable]:
         """The cause's own cables first, then the others on its devices."""
-        cables = [cable for place in self.cause for cable in self.fabric.graph.cables(place.device)]
-        cables.sort(key=lambda cable: cable[0] not in self.cause)
-        return list(dict.fromkeys(Cable(*sorted(cable)) for cable in cables))[:MAX_CABLES]
+        cause, shown = set(self.cause), dict[Cable, None]()
+        devices = dict.fromkeys(place.device for place in self.cause)
+        cables = [cable for device in devices for cable in self.fabric.graph.cables(device)]
+        for near, far in sorted(cables, key=lambda cable: cable[0] not in cause):
+            shown[Cable(far, near) if far < near else Cable(near, far)] = None
+            if len(shown) == MAX_CABLES:
+                break
+        return list(shown)
 
 
 def _unlikeliness(job: str, case: Case) -> tuple[bool, bool, bool]:

@@ -250,8 +250,8 @@ class Fabric:
         history = self.ports.ports.get(port)
         if history is not None:
             return history.up
-        level = self.levels.last(port, "oper_up")
-        return None if level is None else level.value == 1
+        state = self.levels.last_value(port, "oper_up")
+        return None if state is None else state == 1
 
     def link_is_up(self, port: Place) -> bool:
         """True unless an end is known to be down."""

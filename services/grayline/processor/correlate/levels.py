@@ -1,6 +1,7 @@
 """The recent levels of every series in the site."""
 
 from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
 from statistics import median
 from sys import intern
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from grayline.model.clock import MINUTE, SECOND
 from grayline.model.digests import Levels
-from grayline.model.names import Place
+from grayline.model.names import Place, in_order
 from grayline.model.polls import SEPARATOR
 from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
 
@@ -38,6 +39,16 @@ _NEVER = np.iinfo(np.int64).max
 
 def _family(name: str) -> bytes:
     return name.encode(errors="replace").translate(None, b"0123456789")
+
+
+@lru_cache(maxsize=1024)
+def _siblings(components: str, own: str) -> list[int]:
+    family = _family(own)
+    return [
+        number
+        for number, name in enumerate(components.split(SEPARATOR))
+        if name and name != own and _family(name) == family
+    ]
 
 
 class Level(NamedTuple):
@@ -133,6 +144,10 @@ class LevelStore:
         slot = self.table.find(place, metric)
         return None if slot is None else self.level_at(slot)
 
+    def last_value(self, place: Place, metric: str) -> float | None:
+        slot = self.table.find(place, metric)
+        return None if slot is None else self.table["value"].item(slot)
+
     def current(self, place: Place, metric: str) -> Level | None:
         slot = self.table.find(place, metric)
         return self.level_at(slot) if slot is not None and self._is_current(slot) else None
@@ -162,15 +177,13 @@ class LevelStore:
     def places(self, device: str, metric: str) -> list[Place]:
         """The components of `device` that have ever reported `metric`."""
         slots = self.table.existing(np.array(self.table.rows_of_device.get(device, []), np.intp), metric)
-        return sorted(self.table.place(slot) for slot in slots[slots != NO_SLOT].tolist())
+        return in_order(self.table.place(slot) for slot in slots[slots != NO_SLOT].tolist())
 
     def siblings_median(self, place: Place, metric: str) -> float | None:
         """Of the device's other components whose names differ from this one's only in their numbers."""
-        names, own = self.table.row_names, row_name(place.device, place.component)
-        family = _family(own)
-        on_device = self.table.rows_of_device.get(place.device, [])
-        rows = [row for row in on_device if names[row] != own and _family(names[row]) == family]
-        values = self.values(np.array(rows, np.intp), metric).tolist() if rows else []
+        listing = self.table.listing(place.device)
+        rows = listing.rows[_siblings(listing.components, place.component or "")]
+        values = self.values(rows, metric).tolist() if len(rows) else []
         measured = [value for value in values if value == value]
         return median(measured) if measured else None
 

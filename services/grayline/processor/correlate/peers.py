@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ class PortGroups:
     def peer_median(self, port: Place, metric: str) -> float | None:
         values = self._levels.values(self._levels.rows(self.peers_of(port)), metric)
         known = values[np.isfinite(values)]
-        return float(np.median(known)) if len(known) >= 2 else None
+        return median(known.tolist()) if len(known) >= 2 else None
 
     def odd_ones(self, metric: str) -> list[Odd]:
         """The ports whose setting differs from the one that a clear majority of their group has."""

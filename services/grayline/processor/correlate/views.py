@@ -7,7 +7,7 @@ import msgspec
 
 from grayline.model.clock import MINUTE, to_millis
 from grayline.model.findings import Finding
-from grayline.model.names import Place
+from grayline.model.names import Place, in_order
 from grayline.model.topology import DeviceView, Fault, Health, PortView, TopologyEvent
 from grayline.processor.correlate.fabric import Changes, Fabric
 from grayline.processor.correlate.playbook import playbook
@@ -72,7 +72,7 @@ def device_view(fabric: Fabric, signals: Signals, device: str, reporting: bool) 
         sessions[port] = session.up and sessions.get(port, True)
     cabled = (port for port, _ in fabric.graph.cables(device) if port.component)
     survey = Survey(fabric, signals, device)
-    ports = sorted({*fabric.levels.places(device, "oper_up"), *cabled, *survey.ports()})
+    ports = in_order({*fabric.levels.places(device, "oper_up"), *cabled, *survey.ports()})
     return DeviceView(
         name=device,
         role=fabric.graph.role(device),
@@ -85,19 +85,17 @@ def device_view(fabric: Fabric, signals: Signals, device: str, reporting: bool) 
 
 
 def _port_view(fabric: Fabric, port: Place, session_up: bool | None, survey: Survey) -> PortView:
-    enabled, speed = (
-        fabric.levels.last(port, "admin_up"),
-        fabric.levels.last(port, "link_speed") or fabric.levels.last(port, "speed"),
-    )
-    mtu = fabric.levels.last(port, "mtu")
+    enabled, speed, mtu = (fabric.levels.last_value(port, metric) for metric in ("admin_up", "link_speed", "mtu"))
+    if speed is None:
+        speed = fabric.levels.last_value(port, "speed")
     return PortView(
         name=port.component or "",
         peer=fabric.graph.peer(port),
         up=fabric.is_up(port),
-        enabled=None if enabled is None else enabled.value == 1,
+        enabled=None if enabled is None else enabled == 1,
         session_up=session_up,
         # Levels are float32, which cannot hold 400e9 exactly.
-        speed=None if speed is None else float(f"{speed.value:.6g}"),
-        mtu=None if mtu is None else int(mtu.value),
+        speed=None if speed is None else float(f"{speed:.6g}"),
+        mtu=None if mtu is None else int(mtu),
         **survey.of_port(port),
     )
