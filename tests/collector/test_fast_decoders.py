@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from grayline.collector.sources.base import DecodeError
 from grayline.collector.sources.gnmi.tables import outline_of
 from grayline.protocols.gnmi import gnmi_pb2
-from tests.support.payloads import Bench, notification, samples_of
+from tests.support.payloads import START, Bench, notification, samples_of
 
 counts = st.integers(0, 2**64 - 1)
 spellings = counts.map(str) | st.floats(0, 1e15).map(repr) | st.sampled_from(["NaN", "+7", "007", ".5", "1e3", "x"])
@@ -95,6 +95,14 @@ def test_a_large_sonic_table_reads_the_same_whatever_came_before_it(odd):
         found = read(bench, payload)
         assert found == read(Bench("gnmi"), payload)
         assert found["Ethernet2", "rx_bytes"] == 2 * 9**turn
+
+
+def test_the_facts_of_an_unchanged_page_are_repeated_and_a_changed_one_is_sent_at_once():
+    bench, page = Bench("prometheus"), 'node_network_info{device="ens1",address="b8:3f:d2:00:00:0%d"} 1'
+    seen = [fact for turn in range(65) for fact in bench.tick(page % (turn > 32), after=10).facts.aliases]
+    assert [(fact.time - START, fact.alias[-1]) for fact in seen] == [
+        *((10_000, "0"), (310_000, "0"), (340_000, "1"), (640_000, "1"))
+    ]
 
 
 def test_the_order_in_which_streams_arrive_makes_no_new_layout():

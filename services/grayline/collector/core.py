@@ -59,6 +59,9 @@ class _Stream:
         self.sample_count = 0
         self._batcher = batcher
         self._sent: dict[Hashable, tuple[Fact, int]] = {}
+        # The last facts, if they came as a tuple, and when the first of them is to be said again.
+        self._unchanged: tuple[Fact, ...] | None = None
+        self._repeat_at = 0
 
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
         if self.admits(len(values)):
@@ -72,12 +75,18 @@ class _Stream:
         return True
 
     def facts(self, facts: Iterable[Fact]) -> None:
+        if facts is self._unchanged and self.time < self._repeat_at:
+            return
+        repeat_at = self.time + _SWEEP_EVERY
         for fact in facts:
-            subject = _SUBJECTS[type(fact)](fact)
+            subject, period = _SUBJECTS[type(fact)](fact), REPEAT_AFTER[type(fact)]
             sent = self._sent.get(subject)
-            if sent is None or self.time - sent[1] >= REPEAT_AFTER[type(fact)] or sent[0] != fact:
-                self._sent[subject] = fact, self.time
+            if sent is None or self.time - sent[1] >= period or sent[0] != fact:
+                sent = self._sent[subject] = fact, self.time
                 self._add(msgspec.structs.replace(fact, time=self.time))
+            if sent[1] + period < repeat_at:
+                repeat_at = sent[1] + period
+        self._unchanged, self._repeat_at = facts if isinstance(facts, tuple) else None, repeat_at
 
     def log(self, line: LogLine) -> None:
         self._add(line)

@@ -18,7 +18,7 @@ class DeferredSink:
         self._calls.append(lambda sink: sink.samples(shape, values, stamp))
 
     def facts(self, facts: Iterable[Fact]) -> None:
-        kept = list(facts)
+        kept = tuple(facts)
         self._calls.append(lambda sink: sink.facts(kept))
 
     def log(self, line: LogLine) -> None:

@@ -63,7 +63,8 @@ class Sink(Protocol):
     def samples(self, shape: Shape, values: Sequence[float], stamp: int = 0) -> None:
         """Raw values, one a column, with the device's own time if it gave one. The sink may keep `values`."""
 
-    def facts(self, facts: Iterable[Fact]) -> None: ...
+    def facts(self, facts: Iterable[Fact]) -> None:
+        """Giving the very same tuple again costs nothing."""
 
     def log(self, line: LogLine) -> None: ...
 

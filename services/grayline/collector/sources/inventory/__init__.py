@@ -1,6 +1,7 @@
 """The inventory: what each device is for, and how it should be cabled. YAML, JSON or a table."""
 
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -23,26 +24,27 @@ class InventoryDecoder:
         """An inventory speaks of other devices than its target."""
         self._payload: bytes | None = None
         self._read: tuple[list[Fact], list[TextError]] = ([], [])
-        # The empty counterpart of all that was ever stated, and those that the present content no longer states.
+        # The empty counterpart of all that was ever stated.
         self._stated: dict[Fact, None] = {}
-        self._withdrawn: list[Fact] = []
+        self._said: tuple[Fact, ...] = ()
 
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         if payload != self._payload:
             self._payload, self._read = payload, read_inventory(payload)
-            self._note_withdrawals()
+            self._said = (*self._withdrawals(), *self._read[0])
         facts, errors = self._read
-        sink.facts([*self._withdrawn, *facts])
+        sink.facts(self._said)
         if errors:
             more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
             raise DecodeError(f"inventory {errors[0]}{more}", partial=bool(facts))
 
-    def _note_withdrawals(self) -> None:
+    def _withdrawals(self) -> list[Fact]:
+        """For what the present content no longer states."""
         facts, errors = self._read
         present = dict.fromkeys(map(_emptied, facts))
         self._stated |= present
         # A file with errors may only have lost a part of itself.
-        self._withdrawn = [] if errors else [fact for fact in self._stated if fact not in present]
+        return [] if errors else [fact for fact in self._stated if fact not in present]
 
 
 def _emptied(fact: Fact) -> Fact:
@@ -56,6 +58,8 @@ def is_inventory(head: str) -> bool:
     return bool(re.search(rf"(?im)^(?:{_NAMES}) *:", head)) or is_schedule(head)
 
 
+# A live collector reads each content twice, for its targets and to publish it, and a large site's takes seconds.
+@lru_cache(maxsize=1)
 def read_inventory(content: bytes) -> tuple[list[Fact], list[TextError]]:
     """Everything that could be read, and what is wrong with the rest."""
     plan = Plan()

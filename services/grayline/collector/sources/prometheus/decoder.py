@@ -76,7 +76,7 @@ class PrometheusDecoder:
     def __init__(self, device: str) -> None:
         self._device = device
         self._plan = _plan([])
-        self._facts: list[Fact] = []
+        self._facts: tuple[Fact, ...] = ()
         # Of the last page that was read line by line.
         self._malformed: list[int] = []
 
@@ -125,7 +125,7 @@ class PrometheusDecoder:
             texts.append(text)
         if (plan := _plan(heads)) is not self._plan:
             self._plan = plan
-            self._facts = [msgspec.structs.replace(fact, device=self._device) for fact in plan.facts]
+            self._facts = tuple(msgspec.structs.replace(fact, device=self._device) for fact in plan.facts)
         return b"\n".join([*map(texts.__getitem__, plan.lines), b""])
 
 
