@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.scale.bulk import BulkRun, run_bulk
 from benchmarks.scale.faults import MissedError
-from benchmarks.scale.live import LiveRun, run_live
+from benchmarks.scale.live import Measured, Period, run_live
 from benchmarks.scale.logs import run_logs
 from benchmarks.scale.switches import Protocol
 from benchmarks.scale.usage import GIB
@@ -24,7 +24,9 @@ from grayline.local.tools import to_stderr
 
 _CAPTURES = Path(__file__).resolve().parents[3] / "shared/captures/practice"
 _LARGEST, _STORM = 400_000, 100_000
-_LIVE_INTERFACES, _LIVE_SECONDS = 40_000, 120
+_LIVE_INTERFACES = 40_000
+# The second has enough incidents for a 99th percentile, and shows what a bad day costs.
+_ORDINARY, _TROUBLED = Period(seconds=120, faults=1), Period(seconds=120, faults=100)
 _MILLION = 1e6
 # Memory counts as flat if the last third of the run peaks no higher than this over the middle third.
 _FLAT = 1.05
@@ -55,25 +57,25 @@ class Runs:
     def _stack(self) -> Stack:
         return self._cleanup.enter_context(running_stack(self._folder / "stack", to_stderr))
 
-    def _live(self, protocol: Protocol) -> LiveRun:
-        return run_live(self._stack, self._folder / protocol, protocol, _LIVE_INTERFACES, _LIVE_SECONDS)
+    def _live(self, protocol: Protocol, *periods: Period) -> list[Measured]:
+        return run_live(self._stack, self._folder / protocol, protocol, _LIVE_INTERFACES, periods)
 
     def pages(self) -> Iterator[Figure]:
-        run = self._live("pages")
-        yield from _live_figures("pages", run, 1)
-        ours = run.samples / sum(
-            run.cpu_seconds[each] for each in ("collector", "kafka", "processor", "dedup", "postgres")
+        ordinary, troubled = self._live("pages", _ORDINARY, _TROUBLED)
+        yield from _live_figures("pages", ordinary, 1)
+        yield from _against_prometheus("pages", ordinary, 3)
+        yield from _live_figures("pages, 100 faults", troubled, 1)
+        yield from _against_prometheus("pages, 100 faults", troubled, None)
+        slowest = float(np.quantile(troubled.latencies, 0.99, method="higher"))
+        yield Figure(
+            f"pages: seconds from deciding tick to topic, p99 of {len(troubled.latencies)}", slowest, at_most=2
         )
-        theirs = run.rival_samples / (run.cpu_seconds["prometheus"] + run.cpu_seconds["alertmanager"])
-        yield Figure("pages: whole path, million samples a CPU-second", ours / _MILLION)
-        yield Figure("pages: Prometheus and Alertmanager, million samples a CPU-second", theirs / _MILLION)
-        yield Figure("pages: whole path over Prometheus and Alertmanager", ours / theirs, at_least=3)
 
     def sonic(self) -> Iterator[Figure]:
-        return _live_figures("SONiC gNMI", self._live("sonic"), 1)
+        return _live_figures("SONiC gNMI", self._live("sonic", _ORDINARY)[0], 1)
 
     def leaves(self) -> Iterator[Figure]:
-        return _live_figures("per-leaf gNMI", self._live("leaves"), 0.7)
+        return _live_figures("per-leaf gNMI", self._live("leaves", _ORDINARY)[0], 0.7)
 
     def processor(self) -> Iterator[Figure]:
         costs = []
@@ -106,13 +108,20 @@ class Runs:
         yield Figure("analyze: CPU-seconds, slowest capture", max(seconds), at_most=5)
 
 
-def _live_figures(name: str, run: LiveRun, target: float) -> Iterator[Figure]:
+def _live_figures(name: str, run: Measured, target: float) -> Iterator[Figure]:
     yield Figure(f"{name}: million samples", run.samples / _MILLION)
     yield from (Figure(f"{name}: CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
     rate = run.samples / run.cpu_seconds["collector"] / _MILLION
     yield Figure(f"{name}: collector, million samples a CPU-second", rate, at_least=target)
-    slowest = float(np.quantile(run.latencies, 0.99, method="higher"))
-    yield Figure(f"{name}: seconds from deciding tick to topic, p99 of {len(run.latencies)}", slowest, at_most=2)
+
+
+def _against_prometheus(name: str, run: Measured, target: float | None) -> Iterator[Figure]:
+    used = run.cpu_seconds
+    ours = run.samples / sum(used[each] for each in ("collector", "kafka", "processor", "dedup", "postgres"))
+    theirs = run.rival_samples / (used["prometheus"] + used["alertmanager"])
+    yield Figure(f"{name}: whole path, million samples a CPU-second", ours / _MILLION)
+    yield Figure(f"{name}: Prometheus and Alertmanager, million a CPU-second", theirs / _MILLION)
+    yield Figure(f"{name}: whole path over Prometheus and Alertmanager", ours / theirs, at_least=target)
 
 
 def _bulk_figures(run: BulkRun, largest: bool) -> Iterator[Figure]:

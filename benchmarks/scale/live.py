@@ -3,12 +3,15 @@
 import asyncio
 import sys
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from benchmarks.scale import wire
 from benchmarks.scale.cluster import HALF, Cluster
@@ -32,12 +35,18 @@ from grayline.runtime.topics import INCIDENTS, TELEMETRY, Topic
 from grayline.simulator.live.certificates import Authority
 
 _WARM_UP_SECONDS = 70
-_FAULTS = 100
-# Faults stop being planted this long before the end.
+# Faults stop being planted this long before the end of a period.
 _TIME_TO_FIND = 55
 
 
-class LiveRun(NamedTuple):
+class Period(NamedTuple):
+    """A stretch of a run, in which so many more links start to degrade."""
+
+    seconds: int
+    faults: int
+
+
+class Measured(NamedTuple):
     samples: int
     cpu_seconds: dict[str, float]
     # Prometheus's, in a run on pages.
@@ -46,12 +55,14 @@ class LiveRun(NamedTuple):
     latencies: list[float]
 
 
-def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, seconds: int) -> LiveRun:
+def run_live(
+    stack: Stack, folder: Path, protocol: Protocol, interfaces: int, periods: Sequence[Period]
+) -> list[Measured]:
     folder.mkdir()
     cluster, authority = Cluster(interfaces), Authority()
     listen = {device.name: free_port() for device in cluster.devices if device.role != "host"}
-    faults_file = _write(folder / "faults.json", [])
-    plan = Plan(protocol, interfaces, listen, *authority.issue("switch"), str(faults_file))
+    saboteur = _Saboteur(cluster, folder / "faults.json")
+    plan = Plan(protocol, interfaces, listen, *authority.issue("switch"), str(saboteur.file))
     (folder / "ca.pem").write_bytes(authority.certificate)
     settings = local_settings(_settings(plan, cluster, folder), stack)
     with Supervisor(folder / "peers") as peers, running_deployment(settings, folder) as deployment:
@@ -60,22 +71,49 @@ def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, se
         peers.wait_until_ready("generator", lambda: port_is_open(list(listen.values())[-1]))
         rival = Rival(peers, folder, listen) if protocol == "pages" else None
         pids |= {service: deployment.start(service).pid for service in ("dedup", "processor", "collector")}
-        pids |= {server: stack.processes[server].pid for server in ("kafka", "postgres")} | (
-            rival.pids if rival else {}
-        )
+        pids |= {server: stack.processes[server].pid for server in ("kafka", "postgres")}
+        pids |= rival.pids if rival else {}
         deployment.wait_until_ready()
 
-        start = _wait(_WARM_UP_SECONDS, deployment.check)
-        stopwatch, stored = Stopwatch(pids), rival.samples() if rival else 0
-        planted = _plant(cluster, faults_file, start, (seconds - _TIME_TO_FIND) * SECOND)
-        end = _wait(seconds - 1, deployment.check)
-        used, stored = stopwatch.read(), rival.samples() - stored if rival else 0
+        bounds, costs = [_wait(_WARM_UP_SECONDS, deployment.check)], []
+        for period in periods:
+            stopwatch, stored = Stopwatch(pids), rival.samples() if rival else 0
+            saboteur.degrade(period.faults, bounds[-1], (period.seconds - _TIME_TO_FIND) * SECOND)
+            bounds.append(_wait(period.seconds - 2, deployment.check))
+            costs.append((stopwatch.read(), rival.samples() - stored if rival else 0))
         _wait(10, peers.check)
-        if rival and not rival.alerted().issuperset((each.place.device, each.place.component) for each in planted):
+        if rival and not rival.alerted().issuperset(astuple(each.place) for each in saboteur.planted):
             raise MissedError("Prometheus did not alert on every planted fault")
-    samples, incidents = asyncio.run(_results(settings.kafka, start, end))
-    delays(planted, [incident for incident, _ in incidents.values()])
-    return LiveRun(samples, used, stored, [latency for _, latency in incidents.values()])
+    samples, incidents = asyncio.run(_results(settings.kafka))
+    delays(saboteur.planted, [incident for incident, _ in incidents])
+    return [
+        Measured(
+            sum(count for tick, count in samples.items() if start < tick <= end),
+            *cost,
+            [latency for incident, latency in incidents if start < to_millis(incident.opened_at) <= end],
+        )
+        for (start, end), cost in zip(pairwise(bounds), costs, strict=True)
+    ]
+
+
+class _Saboteur:
+    """Tells the load generator which links degrade, and when."""
+
+    def __init__(self, cluster: Cluster, file: Path) -> None:
+        self._cluster, self.file = cluster, _write(file, [])
+        self._faults: list[tuple[int, int]] = []
+
+    def degrade(self, count: int, start: int, over: int) -> None:
+        """One uplink of each of that many more leaves, spread over time so that they are decided in many ticks."""
+        leaves = [device for device in self._cluster.devices if device.role == "leaf"][len(self._faults) :][:count]
+        self._faults += [
+            (leaf.ports[HALF + n % (HALF - 1)], start + over * n // count) for n, leaf in enumerate(leaves)
+        ]
+        _write(self.file, self._faults)
+
+    @property
+    def planted(self) -> list[Planted]:
+        return [Planted(Kind.LINK_DEGRADED, Place(*self._cluster.place(port)), at) for port, at in self._faults]
 
 
 def _write(path: Path, content: object) -> Path:
@@ -120,17 +158,9 @@ def _wait(seconds: int, check: Callable[[], None]) -> int:
     return until
 
 
-def _plant(cluster: Cluster, file: Path, start: int, over: int) -> list[Planted]:
-    """One uplink of each of many leaves, spread over time so that they are decided in many ticks."""
-    leaves = [device for device in cluster.devices if device.role == "leaf"][:_FAULTS]
-    faults = [(leaf.ports[HALF + n % (HALF - 1)], start + over * n // len(leaves)) for n, leaf in enumerate(leaves)]
-    _write(file, faults)
-    return [Planted(Kind.LINK_DEGRADED, Place(*cluster.place(port)), at) for port, at in faults]
-
-
-async def _results(kafka: KafkaSettings, start: int, end: int) -> tuple[int, dict[str, tuple[Incident, float]]]:
-    """The samples published between two ticks, and each incident's first revision with its latency."""
-    samples, incidents = 0, dict[str, tuple[Incident, float]]()
+async def _results(kafka: KafkaSettings) -> tuple[Counter[int], list[tuple[Incident, float]]]:
+    """The samples published in each tick, and each incident's first revision with its latency."""
+    samples, incidents = Counter[int](), dict[str, tuple[Incident, float]]()
     async with open_offsets(kafka) as offsets:
         reads: list[tuple[Topic[Any], int]] = [(INCIDENTS, 0), *((TELEMETRY, n) for n in range(kafka.partitions))]
         for topic, partition in reads:
@@ -143,7 +173,7 @@ async def _results(kafka: KafkaSettings, start: int, end: int) -> tuple[int, dic
                         incidents.setdefault(
                             record.id, (record, (raw.timestamp - to_millis(record.opened_at)) / SECOND)
                         )
-                    elif start < record.tick <= end:
-                        samples += sum(len(poll.layout) for poll in record.polls)
+                    else:
+                        samples[record.tick] += sum(len(poll.layout) for poll in record.polls)
     await delete_topics(kafka)
-    return samples, incidents
+    return samples, list(incidents.values())

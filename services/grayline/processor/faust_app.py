@@ -6,10 +6,31 @@ from typing import Any
 import faust
 from aiokafka import ConsumerRecord
 from faust.app import BootStrategy
+from faust.transport.drivers import aiokafka as driver
 
 from grayline.processor.ownership import GROUP
 from grayline.runtime.bus.connection import HEARTBEAT_SECONDS, SESSION_SECONDS
 from grayline.runtime.settings.kafka import KafkaSettings
+
+# A fetch leaves out a partition whose last records are still being worked on, and that one then waits for it to end.
+# Faust has no setting for how long a fetch waits, and its 1.5 s would be most of the time to an incident.
+_FETCH_WAIT_MILLISECONDS = 300
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms = _FETCH_WAIT_MILLISECONDS
+        return consumer
+
+
+class _Consumer(driver.Consumer):
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
 
 
 class _ConsumerOnly(BootStrategy):
@@ -20,6 +41,9 @@ class _ConsumerOnly(BootStrategy):
 class _App(faust.App):
     BootStrategy = _ConsumerOnly
     logger = logging.getLogger("faust.app")
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:
         """They are for tables, and a container's file system is read-only."""
@@ -46,6 +70,7 @@ def build_app(kafka: KafkaSettings) -> Any:
         # Messages are large, so few are held at once.
         stream_buffer_maxsize=16,
         broker_max_poll_records=64,
+        consumer_max_fetch_size=3 << 20,
         # The checkpoint decides where work resumes, so a rebalance need not wait for messages in flight.
         stream_wait_empty=False,
         stream_recovery_delay=0,
