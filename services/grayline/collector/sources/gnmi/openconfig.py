@@ -1,7 +1,7 @@
 """Notifications in OpenConfig paths, vendors' extensions included."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -36,12 +36,17 @@ def _full_path(prefix: bytes, path: bytes) -> wire.Elements:
 
 
 def _number_reader(rule: Rule) -> Callable[[bytes], float]:
-    """A state is one of a few words, so its number is remembered."""
+    return _word_reader(rule.metric, tuple(rule.words.items())) if rule.words else partial(_read_number, rule)
 
-    def read(value: bytes) -> float:
-        return rule.read(wire.read_value(value))
 
-    return lru_cache(maxsize=2)(read) if rule.words else read
+@lru_cache(maxsize=256)
+def _word_reader(metric: str, words: tuple[tuple[str, float], ...]) -> Callable[[bytes], float]:
+    """A state is one of a few words, so its number is remembered, once for all ports."""
+    return lru_cache(maxsize=16)(partial(_read_number, Rule(metric, words=dict(words))))
+
+
+def _read_number(rule: Rule, value: bytes) -> float:
+    return rule.read(wire.read_value(value))
 
 
 @lru_cache(maxsize=1 << 15)
