@@ -5,8 +5,9 @@ Paths repeat from sample to sample, so their bytes are cache keys and are parsed
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from grayline.collector.sources.base import DecodeError, parse_json
@@ -21,7 +22,7 @@ Elements = tuple[Element, ...]
 UINT_TAG = 0x18
 
 
-class Moment(NamedTuple):
+class Moment(msgspec.Struct, gc=False):
     """The reading of one notification."""
 
     # When it was received, and the device's own time or 0.
