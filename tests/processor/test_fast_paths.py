@@ -21,6 +21,7 @@ from grayline.model.polls import Layout, Poll
 from grayline.model.telemetry import TelemetryBatch
 from grayline.model.tuning import Tuning
 from grayline.processor import correlate
+from grayline.processor.correlate import timelines
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.correlate.graph import Graph
 from grayline.processor.correlate.records import Records
@@ -91,7 +92,7 @@ def test_group_medians_are_medians(members):
     np.testing.assert_array_equal(group_medians(groups, values, 2), plain)
 
 
-def test_history_keeps_the_times_of_quick_polls_exactly_and_of_slow_ones_to_a_second():
+def test_history_keeps_the_times_of_quick_and_slow_polls():
     detector, correlator, times = Detector(0, 1, Tuning()), Correlator(Tuning()), []
     for number, gap in enumerate([10_007] * 40 + [300_400, 61_000, 9_999]):
         times.append((times[-1] if times else START) + gap)
@@ -101,7 +102,23 @@ def test_history_keeps_the_times_of_quick_polls_exactly_and_of_slow_ones_to_a_se
         correlator.accept(*detector.accept(batch, tick))
     history = correlator.fabric.levels.history(Place("sw", "p1"), "mtu")
     assert history[-3:] == list(zip(times[-3:], [9040, 9041, 9042], strict=True))
-    assert [time for time, _ in history] == pytest.approx(times[-16:], abs=1000)
+    assert [time for time, _ in history] == times[-16:]
+
+
+def test_series_share_a_timeline_again_once_their_missed_polls_are_forgotten(monkeypatch):
+    monkeypatch.setattr(timelines, "_LEAST_SPARE", 0)
+    random, detector, correlator, sent = np.random.default_rng(1), Detector(0, 1, Tuning()), Correlator(Tuning()), {}
+    counts = []
+    for number in range(1, 140):
+        ports = [f"p{port}" for port in range(30) if number > 40 or random.random() < 0.8]
+        correlator.accept(*digests(detector, number, [(port, "mtu", number) for port in ports]))
+        for port in ports:
+            sent.setdefault(port, []).append((START + number * TICK - 1, number))
+        assert all(correlator.fabric.levels.history(Place("sw", port), "mtu") == sent[port][-16:] for port in sent)
+        counts.append(len(set(correlator.fabric.levels.table["timeline"][: len(sent)].tolist())))
+        if number % 50 == 0:
+            correlator = Correlator(Tuning(), correlator.snapshot())
+    assert (counts[39] > 20, counts[-1]) == (True, 1)
 
 
 def digests(detector, number, samples=(), facts=None):

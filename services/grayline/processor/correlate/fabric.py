@@ -38,8 +38,13 @@ _time_of = attrgetter("time")
 Updates = Sequence[tuple[str, Update]]
 
 
+def _no_times() -> Array:
+    return np.empty(0, np.int64)
+
+
 class FabricState(msgspec.Struct):
     series: SavedSeries = msgspec.field(default_factory=SavedSeries)
+    timelines: Array = msgspec.field(default_factory=_no_times)
     records: Records = msgspec.field(default_factory=Records)
     presence: Presence = msgspec.field(default_factory=Presence)
     jobs: JobBook = msgspec.field(default_factory=JobBook)
@@ -65,7 +70,7 @@ class Fabric:
         self.tuning = tuning
         self.tick = 0
         self._state = state
-        self.levels = LevelStore(state.series)
+        self.levels = LevelStore(state.series, state.timelines)
         self.records, self.presence, self.jobs = state.records, state.presence, state.jobs
         self.ports, self.sessions, self.paces = state.ports, state.sessions, state.paces
         # Collectors that this tick was closed without.
@@ -76,10 +81,12 @@ class Fabric:
         # The anomalies of each metric that are still being measured, worked out once a tick.
         self._measured: dict[str, dict[Place, int]] = {}
         self.graph = Graph(self.records)
-        state.series = SavedSeries()
+        state.series, state.timelines = SavedSeries(), _no_times()
 
     def saved(self) -> FabricState:
-        return msgspec.structs.replace(self._state, series=self.levels.table.saved())
+        return msgspec.structs.replace(
+            self._state, series=self.levels.table.saved(), timelines=self.levels.timelines.saved()
+        )
 
     @property
     def watched_for(self) -> int:

@@ -8,31 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE
 from grayline.model.digests import Levels
 from grayline.model.names import Place, in_order
 from grayline.model.polls import SEPARATOR
+from grayline.processor.correlate.timelines import DEPTH, Timelines
 from grayline.processor.series import NO_SLOT, Array, Field, SavedSeries, SeriesTable, row_name
 
-# A power of two.
-DEPTH = 16
 FIELDS = {
     "value": Field("<f4", np.nan),
     "baseline": Field("<f4", np.nan),
-    "time": Field("<i8"),
-    # Milliseconds between the last two samples.
-    "interval": Field("<i4"),
+    "timeline": Field("<i4"),
     # How many samples it has had; past the ring's depth, only the remainder counts.
     "count": Field("u1"),
     "ring_values": Field("<f4", np.nan, DEPTH),
-    # The time from each sample's predecessor to it.
-    "ring_gaps": Field("<u2", 0, DEPTH),
 }
-# A gap is kept in milliseconds up to this, and beyond it in coarse steps.
-_EXACT_GAP, _COARSE_STEP, _LONGEST_GAP = 61_440, 2 * SECOND, 65_535
-# A level is current for this long, or for three of its own intervals if that is longer: one missed poll is no gap.
-MIN_FRESHNESS = 45 * SECOND
-MAX_FRESHNESS = 10 * MINUTE
 FORGET_AFTER = 60 * MINUTE
 _NEVER = np.iinfo(np.int64).max
 
@@ -75,9 +65,23 @@ class Arrival(NamedTuple):
     updates: list[tuple[str, Update]]
 
 
+class _Stamps(NamedTuple):
+    """Slots that were just stored, in runs that had the same timeline before and are of the same age."""
+
+    slots: Array
+    lengths: Array
+    before: Array
+    ages: Array
+
+    @classmethod
+    def of(cls, slots: Array, before: Array, ages: Array) -> "_Stamps":
+        starts = np.flatnonzero(np.concatenate([[True], (before[1:] != before[:-1]) | (ages[1:] != ages[:-1])]))
+        return cls(slots, np.diff(starts, append=len(slots)), before[starts], ages[starts])
+
+
 class LevelStore:
-    def __init__(self, saved: SavedSeries) -> None:
-        self.table = SeriesTable(FIELDS, saved)
+    def __init__(self, series: SavedSeries, timelines: Array) -> None:
+        self.table, self.timelines = SeriesTable(FIELDS, series), Timelines(timelines)
         self.tick = 0
         # For each device, the components that it last came with and their rows.
         self._listed: dict[str, tuple[str, Array]] = {}
@@ -85,11 +89,14 @@ class LevelStore:
     def sweep(self) -> bool:
         """Whether rows and slots were renumbered."""
         self._listed.clear()
-        return self.table.keep_only(self.table["time"][: self.table.size] > self.tick - FORGET_AFTER)
+        return self.table.keep_only(self.heard_since(slice(self.table.size), self.tick - FORGET_AFTER + 1))
+
+    def heard_since(self, slots: Array | slice, time: int) -> Array:
+        return self.timelines.heard_since(self.table["timeline"][slots], time)
 
     def store(self, parts: Sequence[Levels], watched: Container[str]) -> Arrival:
         """Takes in one partition's tick, and tells how the `watched` metrics changed."""
-        table, updates = self.table, []
+        table, updates, stamps = self.table, [], []
         listed = [self._rows_listed(*line) for part in parts for line in part.components]
         rows = np.concatenate([np.empty(0, np.intp), *listed])
         youngest = np.full(len(rows), _NEVER)
@@ -103,9 +110,12 @@ class LevelStore:
                 if metric in watched:
                     own = slots[stop - count : stop]
                     updates.append((metric, Update(own, table.read("value", own))))
-            self._store(slots, np.frombuffer(part.values, "<f4"), self.tick - ages)
+            self._store(slots, np.frombuffer(part.values, "<f4"))
+            stamps.append(_Stamps.of(slots, table.read("timeline", slots), ages))
             table["baseline"][slots] = np.frombuffer(part.baselines, "<f4")
             np.minimum.at(youngest, positions, ages)
+        if stamps:
+            self._stamp(stamps)
         heard = youngest < _NEVER
         return Arrival(rows[heard], self.tick - youngest[heard], updates)
 
@@ -116,28 +126,29 @@ class LevelStore:
             known = self._listed[device] = intern(components), rows
         return known[1]
 
-    def _store(self, slots: Array, values: Array, times: Array) -> None:
+    def _store(self, slots: Array, values: Array) -> None:
         table = self.table
         count = table.read("count", slots)
-        gaps = times - table.read("time", slots)
-        if gaps.min() < 0 or gaps.max() > _EXACT_GAP:
-            gaps = np.where(count > 0, np.maximum(gaps, 0), 0)
-            table["interval"][slots] = np.minimum(gaps, MAX_FRESHNESS)
-            coarse = _EXACT_GAP + (gaps - _EXACT_GAP + _COARSE_STEP // 2) // _COARSE_STEP
-            gaps = np.where(gaps <= _EXACT_GAP, gaps, np.minimum(coarse, _LONGEST_GAP))
-        else:
-            table["interval"][slots] = gaps.astype(np.int32)
-        table["value"][slots], table["time"][slots] = values, times
+        table["value"][slots] = values
         cells = slots + np.multiply(count & (DEPTH - 1), table["ring_values"].shape[1], dtype=np.intp)
         table["ring_values"].ravel()[cells] = values
-        table["ring_gaps"].ravel()[cells] = gaps.astype(np.uint16)
         table["count"][slots] = (count + 1) & (2 * DEPTH - 1) | count & DEPTH
+
+    def _stamp(self, parts: list[_Stamps]) -> None:
+        """All parts at once, or a device whose metrics lie in several would get a timeline in each."""
+        before, ages = np.concatenate([part.before for part in parts]), np.concatenate([part.ages for part in parts])
+        after, end = self.timelines.extended(before, ages, self.tick), 0
+        for part in parts:
+            start, end = end, end + len(part.lengths)
+            self.table["timeline"][part.slots] = np.repeat(after[start:end], part.lengths)
+        self.timelines.tidy(self.table["timeline"][: self.table.size])
 
     def level_at(self, slot: int) -> Level:
         table = self.table
         value, baseline = table["value"].item(slot), table["baseline"].item(slot)
         known = None if baseline != baseline else baseline
-        return Level(table.place(slot), table.metric(slot), value, known, table["time"].item(slot))
+        time = self.timelines.latest(table["timeline"].item(slot))
+        return Level(table.place(slot), table.metric(slot), value, known, time)
 
     def last(self, place: Place, metric: str) -> Level | None:
         """The latest level, however old."""
@@ -157,22 +168,16 @@ class LevelStore:
         return self.table["value"].item(slot) if slot is not None and self._is_current(slot) else None
 
     def _is_current(self, slot: int) -> bool:
-        freshness = min(max(MIN_FRESHNESS, 3 * self.table["interval"].item(slot)), MAX_FRESHNESS)
-        return bool(self.table["time"].item(slot) >= self.tick - freshness)
+        return self.timelines.is_current(self.table["timeline"].item(slot), self.tick)
 
     def history(self, place: Place, metric: str) -> list[tuple[int, float]]:
         """The last few (time, value) pairs, oldest first."""
         slot = self.table.find(place, metric)
         if slot is None:
             return []
-        count, time = self.table["count"].item(slot), self.table["time"].item(slot)
-        gaps, values = self.table["ring_gaps"][:, slot].tolist(), self.table["ring_values"][:, slot].tolist()
-        points = []
-        for sample in reversed(range(max(0, count - DEPTH), count)):
-            points.append((time, values[sample % DEPTH]))
-            gap = gaps[sample % DEPTH]
-            time -= gap if gap <= _EXACT_GAP else _EXACT_GAP + (gap - _EXACT_GAP) * _COARSE_STEP
-        return points[::-1]
+        count, values = self.table["count"].item(slot), self.table["ring_values"][:, slot].tolist()
+        times = self.timelines.times(self.table["timeline"].item(slot))
+        return [(time, values[(count - back) % DEPTH]) for back, time in enumerate(times, 1)][::-1]
 
     def places(self, device: str, metric: str) -> list[Place]:
         """The components of `device` that have ever reported `metric`."""
@@ -197,8 +202,7 @@ class LevelStore:
         if metric not in table.columns:
             return np.full(len(rows), NO_SLOT)
         slots = table.existing(rows, metric)
-        freshness = np.minimum(np.maximum(3 * table.read("interval", slots), MIN_FRESHNESS), MAX_FRESHNESS)
-        return np.where(table.read("time", slots) + freshness >= self.tick, slots, NO_SLOT)
+        return np.where(self.timelines.are_current(table.read("timeline", slots), self.tick), slots, NO_SLOT)
 
     def values(self, rows: Array, metric: str) -> Array:
         """Current levels; NaN where there is none."""

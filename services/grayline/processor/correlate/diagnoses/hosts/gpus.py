@@ -193,7 +193,7 @@ def _vanished(fabric: Fabric) -> list[tuple[Place, int]]:
     slots = table.existing(np.arange(len(table.row_names)), "gpu_temperature")
     slots = slots[slots != NO_SLOT]
     found = []
-    for slot in slots[table["time"][slots] < fabric.tick - MISSING_FOR].tolist():
+    for slot in slots[~levels.heard_since(slots, fabric.tick - MISSING_FOR)].tolist():
         last = levels.level_at(slot)
         if not any(levels.current(last.place, metric) for metric in _VITALS):
             siblings = [levels.current(gpu, last.metric) for gpu in levels.places(last.place.device, last.metric)]

@@ -1,0 +1,93 @@
+"""When series were last sampled. Those that come in the same polls share a timeline, which saves a third of a level."""
+
+import numpy as np
+
+from grayline.model.clock import MINUTE, SECOND
+from grayline.processor.series import Array
+
+# How many samples of a series are kept. A power of two.
+DEPTH = 16
+# A level is current for this long, or for three of its own intervals if that is longer: one missed poll is no gap.
+MIN_FRESHNESS = 45 * SECOND
+MAX_FRESHNESS = 10 * MINUTE
+# Tidying looks at every series, so it waits until there is a timeline to drop for every so many.
+_SERIES_PER_SPARE = 32
+_LEAST_SPARE = 1024
+_HASH_WEIGHTS = np.random.default_rng(0).integers(1 << 62, size=DEPTH) | 1
+
+
+class Timelines:
+    """A timeline never changes: a sample moves its series to another. Number 0 is that of a series with no sample."""
+
+    def __init__(self, saved: Array) -> None:
+        self._keep(saved.reshape(-1, DEPTH) if len(saved) else np.zeros((1, DEPTH), np.int64))
+        # A snapshot is as untidy as its moment was.
+        self._tidy_size = 0
+
+    def _keep(self, times: Array) -> None:
+        # Newest first, and 0 where there was no sample.
+        self._times, self._expiries = times, _expiries(times)
+        self._size = self._tidy_size = len(times)
+
+    def saved(self) -> Array:
+        return self._times[: self._size].ravel()
+
+    def times(self, number: int) -> list[int]:
+        """Newest first."""
+        return [time for time in self._times[number].tolist() if time]
+
+    def heard_since(self, numbers: Array, time: int) -> Array:
+        heard: Array = (self._times[: self._size, 0] >= time)[numbers]
+        return heard
+
+    def latest(self, number: int) -> int:
+        return int(self._times.item(number, 0))
+
+    def are_current(self, numbers: Array, now: int) -> Array:
+        return self._expiries.take(numbers, mode="clip") >= now
+
+    def is_current(self, number: int, now: int) -> bool:
+        return bool(self._expiries.item(number) >= now)
+
+    def extended(self, numbers: Array, ages: Array, now: int) -> Array:
+        """The timelines that follow from these, each with a sample of that age, which must fit 31 bits."""
+        pairs, following = np.unique(numbers.astype(np.int64) << 31 | ages, return_inverse=True)
+        start, self._size = self._size, self._size + len(pairs)
+        if self._size > len(self._times):
+            self._times, self._expiries = (
+                _with_room(each[:start], 2 * self._size) for each in (self._times, self._expiries)
+            )
+        new = self._times[start : self._size]
+        new[:, 0], new[:, 1:] = now - (pairs & (1 << 31) - 1), self._times[pairs >> 31, :-1]
+        self._expiries[start : self._size] = _expiries(new)
+        return (following + start).astype(np.int32)
+
+    def tidy(self, numbers: Array) -> None:
+        """Given every series' timeline, now and then drops the rest, joins equal ones, and renumbers in place."""
+        if self._size < 2 * self._tidy_size + max(len(numbers) // _SERIES_PER_SPARE, _LEAST_SPARE):
+            return
+        used = np.zeros(self._size, bool)
+        used[0] = True
+        pieces = np.array_split(numbers, len(numbers) // 65_536 + 1)
+        for piece in pieces:
+            used[piece] = True
+        times = self._times[: self._size][used]
+        # Unsigned, so that the empty timeline stays first.
+        _, distinct, joined = np.unique((times @ _HASH_WEIGHTS).view(np.uint64), return_index=True, return_inverse=True)
+        renumbered = np.zeros(self._size, np.int32)
+        renumbered[used] = joined
+        for piece in pieces:
+            piece[:] = renumbered.take(piece)
+        self._keep(times[distinct])
+
+
+def _expiries(times: Array) -> Array:
+    intervals = np.where(times[:, 1] > 0, times[:, 0] - times[:, 1], 0)
+    expiries: Array = times[:, 0] + (3 * intervals).clip(MIN_FRESHNESS, MAX_FRESHNESS)
+    return expiries
+
+
+def _with_room(array: Array, length: int) -> Array:
+    grown = np.empty((length, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown
