@@ -136,6 +136,20 @@ def test_after_a_broker_outage_the_first_collector_back_waits_for_the_others():
     assert closed(detector, 2, 1, at=101) == [(2, [])]
 
 
+def test_an_outage_just_short_of_the_timeout_leaves_out_only_a_collector_that_stays_away():
+    for returns in (True, False):
+        detector = Detector(0, 1, Tuning())
+        for number, shard in ((1, 0), (1, 1), (2, 0)):
+            closed(detector, number, shard)
+        assert closed(detector, 3, 0, at=8) == []
+        if returns:
+            assert closed(detector, 2, 1, at=9) == [(2, [])]
+        else:
+            # However fitfully the other one is heard.
+            ticks = [each for number in range(4, 9) for each in closed(detector, number, 0, at=3 * number)]
+            assert ticks == [(number, [1]) for number in range(2, 9)]
+
+
 def test_a_repeated_fact_is_passed_on_only_when_it_changes():
     detector, passed = Detector(0, 1, Tuning()), []
     for number, version in enumerate("11221", 1):

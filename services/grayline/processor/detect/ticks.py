@@ -37,10 +37,7 @@ class TickGate(msgspec.Struct):
     def admit(self, batch: TelemetryBatch, appended_at: int, timeout_seconds: int) -> list[ClosedTick]:
         self._expect(batch.shards, appended_at)
         silent_before = appended_at - timeout_seconds * SECOND
-        if all(each.heard_at < silent_before for each in self.shards.values()):
-            # Nobody could be heard, so the broker was away: the first collector back must not leave out the rest.
-            for each in self.shards.values():
-                each.heard_at = appended_at
+        self._excuse_outage(appended_at, silent_before)
         progress = self.shards[batch.shard]
         if batch.run == progress.run and batch.sequence <= progress.sequence:
             return []
@@ -60,6 +57,17 @@ class TickGate(msgspec.Struct):
     def _expect(self, shards: int, now: int) -> None:
         if len(self.shards) != shards:
             self.shards = {shard: self.shards.get(shard) or Progress(now) for shard in range(shards)}
+
+    def _excuse_outage(self, now: int, silent_before: int) -> None:
+        """While nobody could be heard the broker was away: the first collector back must not leave out the rest."""
+        last = max(each.heard_at for each in self.shards.values())
+        if last < silent_before:
+            for each in self.shards.values():
+                each.heard_at = now
+        elif now - last > 2 * TICK:
+            # One tick still counts, so that a collector that stutters cannot hide one that is dead.
+            for each in self.shards.values():
+                each.heard_at += now - last - TICK
 
     def _close(self, silent_before: int | None) -> list[ClosedTick]:
         heard = [each for each in self.shards.values() if silent_before is None or each.heard_at >= silent_before]
