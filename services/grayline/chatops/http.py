@@ -23,7 +23,8 @@ class Http:
     def __init__(self, session: aiohttp.ClientSession, tls: ClientTls | None, final: Collection[int] = (400,)) -> None:
         """`final` holds the statuses that no retry can mend. A refused login is not one: secrets get replaced."""
         self._session = session
-        self._tls = tls.context() if tls else True
+        self._tls = tls or ClientTls()
+        self._tls.context()  # An unusable file stops the start.
         self._final = final
 
     async def call(self, method: str, url: str, body: object = None, headers: Mapping[str, str] | None = None) -> bytes:
@@ -34,7 +35,7 @@ class Http:
                 url,
                 data=body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
                 headers={"content-type": "application/json; charset=utf-8", **(headers or {})},
-                ssl=self._tls,
+                ssl=self._tls.context(),
                 timeout=_TIMEOUT,
                 allow_redirects=False,
             ) as response:

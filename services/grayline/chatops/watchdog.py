@@ -56,9 +56,9 @@ class Heart:
     ) -> None:
         self._settings, self._switch, self._pool, self._session = settings, switch, pool, session
         self._stalled = stalled
-        self._tls = switch.tls.context()
         self._first_in_outbox: int | None = None
         self._url()
+        switch.tls.context()
 
     async def run(self) -> None:
         while True:
@@ -82,9 +82,9 @@ class Heart:
 
     async def _send(self) -> str | None:
         """The URL is the secret, so no message quotes it."""
-        timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
+        timeout, tls = aiohttp.ClientTimeout(total=_REQUEST_SECONDS), self._switch.tls.context()
         try:
-            async with self._session.post(self._url(), ssl=self._tls, timeout=timeout, allow_redirects=False) as reply:
+            async with self._session.post(self._url(), ssl=tls, timeout=timeout, allow_redirects=False) as reply:
                 return None if reply.status // 100 == 2 else f"the switch answered {reply.status}"
         except GraylineError as error:
             return str(error)

@@ -174,7 +174,7 @@ class _Connection(asyncio.Protocol):
 class StreamChannel:
     """One server's calls share a connection, which is made on first use and again after it is lost."""
 
-    def __init__(self, address: str, tls: Callable[[], ssl.SSLContext] | None, server_name: str | None) -> None:
+    def __init__(self, address: str, tls: Callable[[str], ssl.SSLContext] | None, server_name: str | None) -> None:
         self._address, self._tls, self._server_name = address, tls, server_name
         self._connection: _Connection | None = None
         self._connecting = asyncio.Lock()
@@ -199,9 +199,7 @@ class StreamChannel:
         async with self._connecting:
             if self._connection is None or self._connection.lost:
                 host, port = split_address(self._address)
-                context = self._tls() if self._tls else None
-                if context:
-                    context.set_alpn_protocols(["h2"])
+                context = self._tls("h2") if self._tls else None
                 try:
                     async with asyncio.timeout(_CONNECT_SECONDS):
                         _, self._connection = await asyncio.get_running_loop().create_connection(

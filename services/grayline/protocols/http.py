@@ -2,17 +2,14 @@
 
 import asyncio
 import base64
-import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
 
 import aiohttp
 import msgspec
 
 from grayline.model.errors import GraylineError
 from grayline.runtime.settings.collector import HttpOptions
-from grayline.runtime.settings.tls import ClientTls
 
 _EXPLANATION_BYTES = 4096
 
@@ -38,11 +35,6 @@ def open_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), timeout=aiohttp.ClientTimeout()
     )
-
-
-@cache
-def _context(tls: ClientTls) -> ssl.SSLContext:
-    return tls.context()
 
 
 def credentials(options: HttpOptions) -> dict[str, str]:
@@ -75,7 +67,7 @@ async def answer(
                 params=query,
                 data=form,
                 headers=credentials(options) if headers is None else headers,
-                ssl=_context(options.tls),
+                ssl=options.tls.context(),
                 # A redirect could carry the credentials to another host.
                 allow_redirects=False,
             ) as response,

@@ -1,4 +1,4 @@
-"""Watches the certificates that a service has loaded. gRPC and Kafka clients read theirs only once."""
+"""Watches the certificates that a service has loaded. Servers, gRPC, Kafka and PostgreSQL read theirs only once."""
 
 import asyncio
 import logging

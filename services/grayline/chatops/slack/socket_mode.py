@@ -36,7 +36,6 @@ class SocketMode:
         self, settings: SlackSettings, api: SlackApi, session: aiohttp.ClientSession, interactions: Interactions
     ) -> None:
         self._settings, self._api, self._session = settings, api, session
-        self._tls = settings.tls.context() if settings.tls else True
         self._handlers = {"interactive": interactions.click, "slash_commands": interactions.command}
 
     async def run(self) -> None:
@@ -58,8 +57,9 @@ class SocketMode:
     async def _listen(self) -> None:
         url = (await self._api.post("apps.connections.open", {}, self._settings.app_token)).url
         require_tls(url.replace("ws", "http", 1), "the socket that Slack offered", allow_plaintext=False)
+        tls = self._settings.tls.context() if self._settings.tls else True
         async with (
-            self._session.ws_connect(url, ssl=self._tls, heartbeat=_PING_SECONDS) as socket,
+            self._session.ws_connect(url, ssl=tls, heartbeat=_PING_SECONDS) as socket,
             asyncio.TaskGroup() as answers,
         ):
             async for frame in socket:

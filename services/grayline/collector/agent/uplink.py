@@ -34,7 +34,7 @@ class Uplink:
             raise InputError("agent.url is not set; give the address of a collector's `agents` listener")
         self._settings, self._device = settings, device
         self._url = settings.url.rstrip("/") + PATH
-        self._context = settings.tls.context()
+        settings.tls.context()
         self._headers()
         self._trouble = Trouble(f"the collector at {settings.url}")
         self._waiting: deque[_Line] = deque()
@@ -83,7 +83,7 @@ class Uplink:
         try:
             # A redirect could carry the token to another host.
             async with session.post(
-                self._url, data=body, headers=self._headers(), ssl=self._context, allow_redirects=False
+                self._url, data=body, headers=self._headers(), ssl=self._settings.tls.context(), allow_redirects=False
             ) as response:
                 if response.status != 200:
                     again = response.status not in (400, 413)

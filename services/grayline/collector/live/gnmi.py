@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import ssl
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, closing, suppress
-from functools import lru_cache, partial
 
 import grpc
 import msgspec
@@ -19,11 +17,10 @@ from grayline.collector.live.trouble import Trouble
 from grayline.collector.sources.gnmi.decoder import DIALECT_MARK, dialect_payload
 from grayline.collector.sources.gnmi.paths import Dialect
 from grayline.model.errors import InputError
-from grayline.protocols.gnmi import Endpoint, open_channel, subscribe
+from grayline.protocols.gnmi import Endpoint, subscribe
 from grayline.protocols.grpc_streams import CallError, StreamChannel
 from grayline.runtime.lifetime import run_together
 from grayline.runtime.settings.receivers import Encoding, GnmiTarget
-from grayline.runtime.settings.tls import ClientTls
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +59,10 @@ class GnmiReader:
         streams = [stream for stream in self._streams if faster or not (stream.fast and stream.optional)]
         nvue = [poll_nvue(self._device, self._target, self._intake)] if self._target.nvue_port else []
         target = self._target
-        config = [self._poll_sonic_config()] if target.profile == "sonic" else []
-        tls = None if target.plaintext else partial(_tls_context, target.tls)
+        config = [poll_sonic_config(self._device, self._endpoint, self._intake)] if target.profile == "sonic" else []
+        tls = None if target.plaintext else target.tls.context
         with closing(StreamChannel(target.address, tls, target.server_name)) as channel:
             await run_together(*(self._keep(channel, stream) for stream in streams), *nvue, *config)
-
-    async def _poll_sonic_config(self) -> None:
-        async with open_channel(self._endpoint()) as channel:
-            await poll_sonic_config(self._device, channel, self._endpoint, self._intake)
 
     def _endpoint(self) -> Endpoint:
         target, tls = self._target, self._target.tls
@@ -193,19 +186,6 @@ class GnmiReader:
     def _receive(self, payloads: list[bytes]) -> None:
         if payloads:
             self._intake.receive_all("gnmi", self._device, payloads, self._undecodable)
-
-
-def _tls_context(tls: ClientTls) -> ssl.SSLContext:
-    """Thousands of switches share one, until one of its files changes."""
-    with suppress(OSError):
-        files = (tls.ca_file, tls.cert_file, tls.key_file)
-        return _context_as_of(tls, tuple(file.stat().st_mtime_ns for file in files if file))
-    return tls.context()
-
-
-@lru_cache(maxsize=256)
-def _context_as_of(tls: ClientTls, _changed_at: tuple[int, ...]) -> ssl.SSLContext:
-    return tls.context()
 
 
 async def _wait_for(answer: asyncio.Event) -> None:

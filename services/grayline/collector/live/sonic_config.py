@@ -11,7 +11,7 @@ from grayline.collector.live.intake import Intake
 from grayline.collector.live.trouble import Trouble, current_target
 from grayline.collector.sources.acceptance.sonic_config import TABLES
 from grayline.model.errors import GraylineError
-from grayline.protocols.gnmi import Endpoint, make_path
+from grayline.protocols.gnmi import Endpoint, make_path, open_channel
 from grayline.protocols.gnmi_config import get_json
 
 log = logging.getLogger(__name__)
@@ -19,18 +19,18 @@ _EVERY_SECONDS = 300
 _TIMEOUT_SECONDS = 30
 
 
-async def poll_sonic_config(
-    device: str, channel: grpc.aio.Channel, endpoint: Callable[[], Endpoint], intake: Intake
-) -> None:
+async def poll_sonic_config(device: str, endpoint: Callable[[], Endpoint], intake: Intake) -> None:
     """No diagnosis needs it, so a switch that refuses is not in trouble: its checks are `not measured`."""
     current_target.set(None)
     trouble, last_cause = Trouble(f"configuration of {device}"), ""
     async for _ in turns(_EVERY_SECONDS):
         config = {}
         try:
-            for table in TABLES:
-                path = make_path(["CONFIG_DB", "localhost", table], origin="sonic-db")
-                config[table] = await get_json(channel, endpoint(), path, seconds=_TIMEOUT_SECONDS) or {}
+            # A channel reads its certificates only once.
+            async with open_channel(endpoint()) as channel:
+                for table in TABLES:
+                    path = make_path(["CONFIG_DB", "localhost", table], origin="sonic-db")
+                    config[table] = await get_json(channel, endpoint(), path, seconds=_TIMEOUT_SECONDS) or {}
         except (GraylineError, grpc.aio.AioRpcError) as error:
             cause = str(error.details() if isinstance(error, grpc.aio.AioRpcError) else error)[:400]
             if cause != last_cause:
