@@ -4,11 +4,12 @@ import asyncio
 from contextlib import aclosing
 
 import pytest
+from aiokafka.errors import NotLeaderForPartitionError
 from msgspec.structs import replace
 
 from grayline.model.errors import InputError
 from grayline.model.findings import FindingBatch
-from grayline.runtime.bus import RejectedError, consume, ensure_topics, follow, open_producer
+from grayline.runtime.bus import RejectedError, consume, ensure_topics, follow, open_producer, repairs
 from grayline.runtime.database import open_database, transaction
 from grayline.runtime.outbox import Outbox
 from grayline.runtime.settings import Secret
@@ -44,6 +45,23 @@ async def test_telemetry_carries_the_brokers_time(settings):
         await producer.send(Message(topic=TELEMETRY.name, value=b"", partition=2))
     [record] = await raw_records(settings.kafka, TELEMETRY, 2)
     assert record.timestamp_type == 1
+
+
+async def test_a_new_reader_finds_a_leader_that_has_moved_and_is_not_idle_meanwhile(settings, monkeypatch):
+    ask, refreshes, beats = repairs._ask_for_offsets, [], []
+
+    async def ask_a_former_leader(fetcher, *request):
+        fetcher._client.cluster.add_listener(refreshes.append)
+        if len(refreshes) < 3:
+            raise NotLeaderForPartitionError
+        return await ask(fetcher, *request)
+
+    monkeypatch.setattr(repairs, "_ask_for_offsets", ask_a_former_leader)
+    async with open_producer(settings.kafka) as producer:
+        await producer.send_all(numbered(7))
+    async with aclosing(follow(settings.kafka, FINDINGS, lambda: beats.append(len(refreshes)))) as reader:
+        assert (await asyncio.wait_for(anext(reader), 60)).record.tick == 7
+    assert all(refreshed >= 3 for refreshed in beats)
 
 
 async def test_a_consumer_dead_letters_the_unusable_and_repeats_what_failed(settings):

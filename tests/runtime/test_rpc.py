@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -7,10 +8,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from chaos import relay
 from grayline.local.processes import free_port
 from grayline.model.errors import GraylineError, InputError
 from grayline.protocols.dedup import open_dedup
 from grayline.protocols.generated import dedup_pb2, dedup_pb2_grpc
+from grayline.runtime import rpc as rpc_module
 from grayline.runtime.rpc import open_channel, serve_rpc
 from grayline.runtime.settings import Secret
 from grayline.runtime.settings.rpc import Endpoint, RpcSettings
@@ -91,3 +94,20 @@ async def test_both_ends_verify_certificates(tmp_path):
         for tls in (None, ClientTls(**client), ClientTls(ca_file=server["cert_file"])):
             with pytest.raises(GraylineError, match="cannot reach dedup"):
                 await call(endpoint, tls=tls)
+
+
+async def test_a_client_leaves_a_connection_that_has_gone_silent(monkeypatch):
+    """As when the server's node loses power."""
+    monkeypatch.setattr(rpc_module, "_PING_MILLISECONDS", 100)
+    monkeypatch.setattr(rpc_module, "_PONG_MILLISECONDS", 1000)
+    async with (
+        serving() as endpoint,
+        (cable := relay.Relay([endpoint.listen])).serving(),
+        open_channel(RpcSettings(), Endpoint(address=cable.address)) as channel,
+    ):
+        await channel.channel_ready()
+        connected = channel.get_state()
+        for writer in cable._open:
+            writer.transport.pause_reading()
+        await asyncio.wait_for(channel.wait_for_state_change(connected), 30)
+        await channel.channel_ready()

@@ -7,3 +7,7 @@ class GraylineError(Exception):
 
 class InputError(GraylineError):
     """A file, setting or argument is unusable; the command prints the message and exits 2."""
+
+
+class AwayError(GraylineError):
+    """Kafka or PostgreSQL does not answer, so waiting may help."""

@@ -90,7 +90,7 @@ async def serve(settings: Settings) -> None:
             await run_together(
                 follow_topology(),
                 follow_vitals(),
-                foreman.run(),
+                foreman.run(health.watch("maintenance")),
                 consume(settings.kafka, INCIDENTS, hear, group="remediation", producer=producer, heartbeat=beat),
                 Conductor(desk, dedup, actuator, signer, own).run(health.watch("changes")),
                 OUTBOX.relay(pool, producer, health.watch("outbox")),

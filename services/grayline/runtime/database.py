@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
-from grayline.model.errors import GraylineError, InputError
+from grayline.model.errors import AwayError, GraylineError, InputError
 from grayline.runtime.migrations import known_migrations, migrate
 from grayline.runtime.settings import required
 from grayline.runtime.settings.postgres import PostgresSettings
@@ -86,7 +86,7 @@ async def _connect(postgres: PostgresSettings) -> Pool:
             return await asyncpg.create_pool(dsn, min_size=1, max_size=8, server_settings=session, timeout=10, ssl=tls)
         except (OSError, asyncpg.CannotConnectNowError) as error:
             if time.monotonic() > deadline:
-                raise GraylineError(f"cannot reach PostgreSQL: {error}") from None
+                raise AwayError(f"cannot reach PostgreSQL: {error}") from None
             log.warning("waiting for PostgreSQL: %s", error)
         except asyncpg.PostgresError as error:
             raise GraylineError(f"PostgreSQL refused the connection: {error}") from None

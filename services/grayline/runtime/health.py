@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, nullcontext
 
 from aiohttp import web
 
-from grayline.model.errors import GraylineError
+from grayline.model.errors import AwayError, GraylineError
 from grayline.runtime import metrics
 from grayline.runtime.draining import DRAIN
 from grayline.runtime.exposition import CONTENT_TYPE, metrics_page
@@ -16,6 +16,10 @@ from grayline.runtime.settings.section import split_address
 
 Heartbeat = Callable[[], None]
 _MEASURE_SECONDS = 10
+
+
+class NotStartedError(AwayError):
+    """A server was away before any loop had begun, so the service can start again in the same process."""
 
 
 def unwatched() -> None:
@@ -37,6 +41,10 @@ class Health:
 
         beat()
         return beat
+
+    @property
+    def has_loops(self) -> bool:
+        return bool(self._deadlines)
 
     def stalled(self) -> list[str]:
         now = self._clock()
@@ -62,6 +70,10 @@ async def serve_health(settings: HealthSettings) -> AsyncIterator[Health]:
     try:
         async with _listening(settings.listen, health) if settings.listen else nullcontext():
             yield health
+    except AwayError as error:
+        if health.has_loops:
+            raise
+        raise NotStartedError(str(error)) from None
     finally:
         measuring.cancel()
 

@@ -12,6 +12,7 @@ from typing import Any
 from grayline.runtime.certificates import certificate_files, until_renewed
 from grayline.runtime.draining import DRAIN
 from grayline.runtime.exposition import start_metrics
+from grayline.runtime.health import NotStartedError
 from grayline.runtime.logs import start_logging
 from grayline.runtime.settings import Settings
 from grayline.runtime.tracing import start_tracing
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 # Under the 30 s that Kubernetes allows by default.
 _STOP_SECONDS = 25
 _DRAIN_SECONDS = 12
+_START_AGAIN_SECONDS = 1
 
 
 def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
@@ -36,8 +38,19 @@ def run_service(name: str, serve: Callable[[Settings], Awaitable[None]], setting
         measuring.shutdown()
 
 
+async def serve_when_able(serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
+    while True:
+        try:
+            return await serve(settings)
+        except NotStartedError as error:
+            if not settings.health.wait_for_servers:
+                raise
+            log.error("%s; trying again", error)
+        await asyncio.sleep(_START_AGAIN_SECONDS)
+
+
 async def _until_told_to_stop(serve: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
-    service, told = asyncio.ensure_future(serve(settings)), asyncio.Event()
+    service, told = asyncio.create_task(serve_when_able(serve, settings)), asyncio.Event()
 
     def on_signal() -> None:
         # Whoever asks twice does not want to wait.

@@ -20,6 +20,8 @@ from grayline.runtime.tracing import span, trace_headers
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _MAX_REPLY_BYTES = 64 * 1024 * 1024
 _GRACE_SECONDS = 5
+# A node that dies closes no connection, and TCP alone would go on sending calls there for a quarter of an hour.
+_PING_MILLISECONDS, _PONG_MILLISECONDS = 10_000, 20_000
 
 
 def is_loopback(address: str) -> bool:
@@ -61,8 +63,13 @@ async def serve_rpc(
     listen = endpoint.listen or endpoint.address
     if rpc.server_tls is None:
         _check_plaintext(rpc, listen, "rpc.server_tls")
-    # With port reuse, a second server on the same port would silently take half the calls.
-    server = grpc.aio.server(interceptors=[_Gate(tokens)], options=[("grpc.so_reuseport", 0)])
+    options = [
+        # With port reuse, a second server on the same port would silently take half the calls.
+        ("grpc.so_reuseport", 0),
+        # Otherwise it would hang up on the clients' pings, in the middle of a slow push.
+        ("grpc.http2.max_ping_strikes", 0),
+    ]
+    server = grpc.aio.server(interceptors=[_Gate(tokens)], options=options)
     register(server)
     try:
         if (tls := rpc.server_tls) is None:
@@ -84,6 +91,11 @@ def open_channel(rpc: RpcSettings, endpoint: Endpoint) -> grpc.aio.Channel:
         ("grpc.max_receive_message_length", _MAX_REPLY_BYTES),
         ("grpc.max_reconnect_backoff_ms", 2000),
         ("grpc.enable_http_proxy", 0),
+        ("grpc.keepalive_time_ms", _PING_MILLISECONDS),
+        ("grpc.keepalive_timeout_ms", _PONG_MILLISECONDS),
+        ("grpc.http2.ping_timeout_ms", _PONG_MILLISECONDS),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_pings_without_data", 0),
     ]
     if (tls := rpc.client_tls) is None:
         _check_plaintext(rpc, endpoint.address, "rpc.client_tls")

@@ -9,7 +9,7 @@ from grayline.collector.live.intake import wall_clock
 from grayline.collector.live.spool import Spool
 from grayline.collector.live.trouble import Trouble
 from grayline.model.clock import TICK
-from grayline.model.errors import GraylineError, InputError
+from grayline.model.errors import AwayError, GraylineError, InputError
 from grayline.model.telemetry import TelemetryBatch
 from grayline.runtime.bus import Producer, open_producer
 from grayline.runtime.health import Health
@@ -57,6 +57,8 @@ class Publisher:
                 raise
             except (GraylineError, KafkaError, OSError) as error:
                 trouble.failed(str(error))
+                # Senders reach only a collector that is ready, and it can spool. A refusal still stops a rollout.
+                health.ready = health.ready or isinstance(error, AwayError)
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _send_for_ever(self, producer: Producer, trouble: Trouble) -> None:

@@ -22,6 +22,7 @@ from grayline.remediation.maintenance.traffic import Gauge
 from grayline.remediation.maintenance.workflow import Sight, Turn
 from grayline.runtime.database import Pool, lock, transaction
 from grayline.runtime.draining import DRAIN
+from grayline.runtime.health import Heartbeat, unwatched
 
 log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 1
@@ -51,13 +52,15 @@ class Foreman:
             assert before is not None
             return await store.save(before, Turn(order(before, self._desk.clock())))
 
-    async def run(self) -> None:
+    async def run(self, heartbeat: Heartbeat = unwatched) -> None:
         while True:
             now = time.monotonic()
             self._resting_until = {each: until for each, until in self._resting_until.items() if until > now}
             for maintenance in await self.store.unfinished():
                 async with DRAIN.new_work():
                     await self.attend(maintenance)
+                heartbeat()
+            heartbeat()
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def attend(self, maintenance: Maintenance) -> None:

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka.codec import lz4_encode
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 
-from grayline.model.errors import GraylineError
+from grayline.model.errors import AwayError, GraylineError
+from grayline.runtime.bus.repairs import repair_aiokafka
 from grayline.runtime.settings.kafka import KafkaSettings
 from grayline.runtime.settings.section import split_address
 
@@ -23,8 +23,10 @@ _PROBE_MILLISECONDS = 2000
 # A member that dies is replaced after this long.
 SESSION_SECONDS = 10
 HEARTBEAT_SECONDS = 1
-# aiokafka has no setting for the level. Its 9 takes 18 times the CPU of 1 on telemetry, to save 5% of the bytes.
-lz4_encode.__defaults__ = (1,)
+# At aiokafka's 100 ms, clients that wait for brokers take four times the CPU of working ones.
+_RETRY_MILLISECONDS = 500
+
+repair_aiokafka()
 
 
 def client_options(kafka: KafkaSettings) -> dict[str, Any]:
@@ -47,7 +49,7 @@ async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **opt
     """A started aiokafka client. Brokers that are still starting are waited for."""
     deadline = time.monotonic() + CONNECT_SECONDS
     while True:
-        client = make_client(**client_options(kafka), **options)
+        client = make_client(**client_options(kafka), retry_backoff_ms=_RETRY_MILLISECONDS, **options)
         try:
             try:
                 await client.start()
@@ -55,7 +57,7 @@ async def connected(kafka: KafkaSettings, make_client: Callable[..., Any], **opt
                 if isinstance(error, KafkaConnectionError) and (refusal := await _refusal(kafka)):
                     raise GraylineError(f"Kafka at {kafka.bootstrap} {refusal}") from None
                 if not isinstance(error, KafkaConnectionError) or time.monotonic() > deadline:
-                    raise GraylineError(f"cannot reach Kafka at {kafka.bootstrap}: {error}") from None
+                    raise AwayError(f"cannot reach Kafka at {kafka.bootstrap}: {error}") from None
                 log.warning("waiting for Kafka at %s", kafka.bootstrap)
             else:
                 yield client

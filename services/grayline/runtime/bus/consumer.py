@@ -99,9 +99,14 @@ async def consume(
                 for partition, records in fetched.items():
                     await work_through(partition, records)
             # Outside its group a consumer finds nothing to do, however much there is.
-            if membership.joined:
+            if membership.joined and _has_fetched(consumer):
                 membership.report_lag(consumer)
                 heartbeat()
+
+
+def _has_fetched(consumer: AIOKafkaConsumer) -> bool:
+    """One that has never had an answer about a partition is stuck, not idle."""
+    return all(consumer.highwater(partition) is not None for partition in consumer.assignment())
 
 
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -154,4 +159,5 @@ async def follow(
                         log.error("skipped %s[%d]@%d: %s", raw.topic, raw.partition, raw.offset, error)
                     else:
                         yield received
-            heartbeat()
+            if _has_fetched(reader):
+                heartbeat()

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from aiokafka.errors import KafkaError
 
-from grayline.model.errors import GraylineError
+from grayline.model.errors import AwayError
 from grayline.runtime.bus.connection import CONNECT_SECONDS
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,6 @@ async def retried(request: Callable[[], Awaitable[T]]) -> T:
             if not error.retriable:
                 raise
             if time.monotonic() > deadline:
-                raise GraylineError(f"Kafka does not answer: {error!r}") from None
+                raise AwayError(f"Kafka does not answer: {error!r}") from None
             log.warning("asking Kafka again: %r", error)
         await asyncio.sleep(0.5)

@@ -8,3 +8,5 @@ class HealthSettings(Section, frozen=True, kw_only=True):
     listen: Address | None = None
     # Stop when a certificate's file changes, for a supervisor that always starts the service again.
     restart_on_renewal: bool = False
+    # At the start, wait for Kafka and PostgreSQL without end. A kubelet delays each further restart, up to 5 minutes.
+    wait_for_servers: bool = False

@@ -1,0 +1,25 @@
+"""Changes to aiokafka, for which it has no settings. They reach Faust's clients too. Its version is pinned."""
+
+from typing import Any
+
+from aiokafka.codec import lz4_encode
+from aiokafka.consumer.fetcher import Fetcher
+from aiokafka.errors import KafkaError
+
+_ask_for_offsets = Fetcher._proc_offset_request
+
+
+async def _ask_for_offsets_and_find_the_leader(fetcher: Any, *request: Any) -> Any:
+    """A consumer with no position would go on asking a former leader until its metadata expired, in five minutes."""
+    try:
+        return await _ask_for_offsets(fetcher, *request)
+    except KafkaError as error:
+        if error.invalid_metadata:
+            fetcher._client.force_metadata_update()
+        raise
+
+
+def repair_aiokafka() -> None:
+    Fetcher._proc_offset_request = _ask_for_offsets_and_find_the_leader
+    # Its level of 9 takes 18 times the CPU of 1 on telemetry, to save 5% of the bytes.
+    lz4_encode.__defaults__ = (1,)
