@@ -1,7 +1,8 @@
-"""`make chaos`: rounds of faults until enough have landed. Run again with the same seed, it resumes."""
+"""`make chaos`: rounds of faults until enough have landed. Run again with the same seed and code, it resumes."""
 
 import argparse
 import asyncio
+import hashlib
 import logging
 import statistics
 import sys
@@ -57,13 +58,25 @@ def _say(text: str) -> None:
     print(time.strftime("%H:%M:%S"), text, file=sys.stderr, flush=True)
 
 
+def _code() -> str:
+    root, digest = Path(__file__).resolve().parents[1], hashlib.sha256()
+    files = (file for folder in ("chaos", "schemas", "services") for file in (root / folder).rglob("*"))
+    for file in sorted([root / "constraints.txt", *files]):
+        if file.is_file() and "__pycache__" not in file.parts:
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
 def _verdict(plan: Round, folder: Path, *, afresh: bool) -> Verdict:
-    file = folder / "verdict.json"
-    if file.exists() and not afresh and not (kept := msgspec.json.decode(file.read_bytes(), type=Verdict)).violations:
-        _say(f"{folder.name} has passed before")
-        return kept
+    file, code = folder / "verdict.json", _code()
+    if file.exists() and not afresh:
+        kept = msgspec.json.decode(file.read_bytes(), type=Verdict)
+        if kept.code == code and not kept.violations:
+            _say(f"{folder.name} has passed before")
+            return kept
     _say(f"{folder.name} begins; its logs are in {folder / 'logs'}")
     verdict = asyncio.run(play(plan, emptied(folder), _say))
+    verdict.code = code
     draft = file.with_suffix(".new")
     draft.write_bytes(msgspec.json.format(msgspec.json.encode(verdict)))
     draft.rename(file)

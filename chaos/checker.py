@@ -106,11 +106,9 @@ def paged_once_and_rightly(evidence: Evidence) -> Iterator[str]:
     for id_, change in latest(evidence.changes).items():
         if (asked := told[id_, "change.awaiting_approval"]) != change.offers:
             yield f"{id_} was offered {change.offers} times, and chat was asked {asked} times"
-    yield from (f"false page: {each.type} about {each.subject}" for each in notices if _is_stray(each.type, each.wakes))
-
-
-def _is_stray(type_: str, wakes: bool) -> bool:
-    return wakes and type_ not in _PAGES
+    for each in notices:
+        if each.subject not in incidents if each.type in _PAGES else each.wakes:
+            yield f"false page: {each.type} about {each.subject}"
 
 
 def written_once_and_approved(evidence: Evidence) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The services' replicas, kept running as a kubelet would keep them."""
+"""The services' replicas, started again whenever they end."""
 
 import asyncio
 import os

@@ -47,6 +47,8 @@ class Verdict(msgspec.Struct, kw_only=True):
     cpu_seconds: float
     # The machine's one-minute load average after each wave.
     loads: list[float]
+    # A hash of the source that was tried.
+    code: str = ""
 
 
 async def play(plan: Round, folder: Path, say: Say) -> Verdict:

@@ -154,6 +154,7 @@ def _settings(
     spool = {"spool_folder": str(folder / "spool"), "spool_megabytes": 1}
     return {
         "kafka": {"partitions": 2, "replication": size.brokers},
+        "health": {"wait_for_servers": True},
         "rpc": {server: {"address": balancers[server].address} for server in ("dedup", "remediation", "actuator")},
         # Incidents end sooner than they would at a real site, so that a round has many.
         "detection": {"resolve_seconds": 15, "reopen_seconds": 0},

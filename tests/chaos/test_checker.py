@@ -7,11 +7,13 @@ from pkgutil import resolve_name
 import pytest
 from msgspec.structs import replace
 
+from chaos import __main__ as harness
 from chaos.checker import violations
 from chaos.evidence import Blow, Evidence, Notice, Run, Sample, Trouble, Write
 from chaos.plan import Fault, Kind, waves
 from chaos.points import POINTS
 from chaos.recovery import clock_starts, recovery
+from chaos.rounds import Verdict
 from grayline.model.audit import AuditRecord
 from grayline.model.changes import State
 from grayline.model.clock import to_datetime
@@ -64,6 +66,10 @@ SPOILT = {
     "has 2 incidents": lambda each: each.published.incidents.append(replace(OPENED, id="twin")),
     "findings of 1 tick": lambda each: each.published.findings.append((5, 0, "b")),
     "only in the undisturbed run": lambda each: each.undisturbed.incidents.append(replace(OPENED, id="lost")),
+    "not in the undisturbed run": lambda each: each.undisturbed.incidents.clear(),
+    "false page: incident.opened": lambda each: each.notices.append(Notice("m3", "incident.opened", "unknown", True)),
+    "is applying:": lambda each: (each.writes.clear(), each.changes.pop()),
+    "the topic and the ledger differ": lambda each: each.audit.clear(),
     "two different revisions": lambda each: each.published.incidents.append(replace(OPENED, summary="other")),
     "as revisions [1, 3]": lambda each: each.changes.pop(1),
     "chatops holds revision None": lambda each: each.held["chatops"].clear(),
@@ -111,6 +117,21 @@ def test_a_seed_gives_the_same_faults_and_a_long_run_has_every_kind_and_every_po
     faults = set(chain(*drawn))
     assert {each.kind for each in faults} == set(Kind)
     assert faults >= {Fault(Kind.KILL, service, point) for service, points in POINTS.items() for point in points}
+
+
+def test_a_round_that_passed_on_other_code_is_played_again(tmp_path, monkeypatch):
+    played = []
+
+    async def play(*_):
+        played.append(harness._code())
+        nothing = {name: [] for name in ("violations", "recoveries", "missed", "loads")}
+        return Verdict(**nothing, longest_in_all=0, counts={}, exits={}, seconds=1, cpu_seconds=1)
+
+    monkeypatch.setattr(harness, "play", play)
+    for code in ("old", "old", "new"):
+        monkeypatch.setattr(harness, "_code", lambda code=code: code)
+        harness._verdict(None, tmp_path / "round-1", afresh=False)
+    assert played == ["old", "new"]
 
 
 def test_every_point_names_a_function_that_can_be_wrapped():
