@@ -5,7 +5,7 @@
 # released record, add an id and a file name here and keep the old ones, so that old messages stay readable.
 # For one release `writes: ID` keeps the old id written, so that no replica meets a record that it cannot read.
 # A topic with a `cloud_event` is public. Kafka ACLs come from `writers` and `readers`, and allow a service only
-# consumer groups whose names start with its own.
+# consumer groups whose names start with its own. `care` stands for the commands of backup, restore and dead letters.
 
 telemetry:
   name: telemetry.v1
@@ -25,8 +25,8 @@ digests:
   key: none
   record: grayline.model.digests.Digest
   schemas: {201: digest.1.avsc}
-  writers: [processor]
-  readers: [processor]
+  writers: [processor, care]
+  readers: [processor, care]
   retention_hours: 24
 
 findings:
@@ -36,7 +36,7 @@ findings:
   record: grayline.model.findings.FindingBatch
   schemas: {301: finding-batch.1.avsc}
   writers: [processor]
-  readers: [dedup]
+  readers: [dedup, care]
   retention_hours: 72
 
 topology:
@@ -45,8 +45,8 @@ topology:
   key: device/NAME, job/ID or tick
   record: grayline.model.topology.TopologyEvent
   schemas: {401: topology-event.1.avsc}
-  writers: [processor]
-  readers: [processor, remediation, gateway]
+  writers: [processor, care]
+  readers: [processor, remediation, gateway, care]
   config: {cleanup.policy: compact, segment.ms: "3600000"}
 
 vitals:
@@ -77,6 +77,7 @@ dead_letters:
   record: grayline.runtime.topics.DeadLetter
   schemas: {501: dead-letter.1.avsc}
   writers: [processor, dedup, remediation, chatops, gateway]
+  readers: [care]
   retention_hours: 336
 
 incidents:
@@ -85,8 +86,8 @@ incidents:
   key: incident id
   record: grayline.model.incidents.Incident
   schemas: {601: incident.1.avsc}
-  writers: [dedup]
-  readers: [remediation, chatops, gateway]
+  writers: [dedup, care]
+  readers: [remediation, chatops, gateway, care]
   retention_hours: 720
   cloud_event: {type: grayline.incident.v1, source: /grayline/dedup}
 
@@ -96,8 +97,8 @@ changes:
   key: change id
   record: grayline.model.changes.Change
   schemas: {701: change.1.avsc}
-  writers: [remediation]
-  readers: [chatops, gateway]
+  writers: [remediation, care]
+  readers: [chatops, gateway, care]
   retention_hours: 720
   cloud_event: {type: grayline.change.v1, source: /grayline/remediation}
 
@@ -107,7 +108,7 @@ audit:
   key: sequence number
   record: grayline.model.audit.AuditRecord
   schemas: {801: audit-record.1.avsc}
-  writers: [remediation]
-  readers: [gateway]
+  writers: [remediation, care]
+  readers: [gateway, care]
   retention_hours: 8760
   cloud_event: {type: grayline.audit.v1, source: /grayline/remediation}

@@ -31,6 +31,47 @@ topics:
     partitions: 1
     config: {max.message.bytes: '8388608', retention.ms: '31536000000'}
 services:
+  care:
+  - resource: topic
+    name: ''
+    pattern: prefixed
+    operations: [Describe, DescribeConfigs]
+  - resource: topic
+    name: digests.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: topic
+    name: findings.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: topology.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: topic
+    name: dead-letters.v1
+    pattern: literal
+    operations: [Read]
+  - resource: topic
+    name: incidents.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: topic
+    name: changes.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: topic
+    name: audit.v1
+    pattern: literal
+    operations: [Read, Write]
+  - resource: group
+    name: dedup
+    pattern: prefixed
+    operations: [Describe]
+  - resource: group
+    name: gateway
+    pattern: prefixed
+    operations: [Read]
   chatops:
   - resource: topic
     name: ''

@@ -2,6 +2,7 @@
 #   workload:  a Deployment unless it says otherwise; a StatefulSet's ordinal is its shard
 #   reads:     the sections, or single settings, that it gets
 #   calls:     the gRPC servers that it dials
+#   asks:      the services whose `web` port it may dial
 #   receivers: the settings that open a port to senders outside, by the port's name
 #   paths:     what an Ingress sends to its `web` port
 #   replaces:  the services that it stands in for
@@ -31,11 +32,14 @@ actuator:
 chatops:
   reads: [kafka, postgres, tracing, chatops, remediation.service_token, remediation.read_token, dedup.operators]
   calls: [remediation, dedup]
+  asks: [gateway]
   paths: [/webhooks]
 gateway:
   reads: [kafka, postgres, tracing, gateway, remediation.service_token, dedup.gateway_token]
   calls: [remediation, dedup]
   paths: [/]
+care:
+  reads: [kafka, postgres, detection, care, dedup.shadow, dedup.teams]
 migrate:
   workload: Job
   reads: [kafka, postgres]

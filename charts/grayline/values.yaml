@@ -123,6 +123,12 @@ services:
     replicas: 1
     ports: {health: 8080, rpc: 7403}
     resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
+  # Takes backups, and is where to restore one or to replay dead letters: docs/data.md.
+  care:
+    enabled: false
+    ports: {health: 8080}
+    backups: {gibibytes: 20}
+    resources: {requests: {cpu: 20m, memory: 128Mi}, limits: {memory: 2Gi}}
   # A hook: if it fails, nothing that is running has been touched.
   migrate:
     enabled: true

@@ -6,6 +6,8 @@ import stat
 import zipfile
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -13,6 +15,7 @@ from msgspec.structs import replace
 
 from grayline.care.backup import back_up
 from grayline.care.restore import restore
+from grayline.care.service import Schedule
 from grayline.cli.main import main
 from grayline.dedup import queries
 from grayline.dedup import store as dedup
@@ -32,6 +35,8 @@ from grayline.runtime.bus import open_producer
 from grayline.runtime.bus.connection import connected
 from grayline.runtime.database import drop_schema, open_database, open_unmigrated
 from grayline.runtime.migrations import known_migrations, migrate
+from grayline.runtime.settings import Secret
+from grayline.runtime.settings.care import CareSettings
 from grayline.runtime.topics import FINDINGS, INCIDENTS, TOPOLOGY
 from tests.support.changes import incident
 from tests.support.deployments import private_settings, records
@@ -168,3 +173,26 @@ async def test_a_backup_of_an_older_release_is_migrated_and_a_bad_one_is_refused
     await restore(new, file)
     async with open_unmigrated(new.postgres) as pool:
         assert await pool.fetchval("SELECT revision FROM seen_incidents WHERE seen_at IS NOT NULL") == 7
+
+
+async def test_the_schedule_keeps_its_newest_backups_and_deletes_none_for_one_that_fails(stack, tmp_path):
+    settings = replace(private_settings(stack), care=CareSettings(backup_folder=tmp_path, backups_kept=2))
+    start = datetime(2030, 1, 1, tzinfo=UTC)
+    for name in ("mine.zip", ".scheduled-cut-short"):
+        (tmp_path / name).touch()
+    async with running(settings) as services:
+        for hours in (0, 5, 6, 12):
+            await Schedule(settings, start).back_up_if_due(start + timedelta(hours=hours))
+        # A role that may read the tables, but not their sequences.
+        reader, dsn = settings.postgres.schema, urlsplit(stack.postgres_dsn)
+        await services.pool.execute(
+            f"""CREATE ROLE {reader} LOGIN PASSWORD 'reader'; GRANT USAGE ON SCHEMA {reader} TO {reader};
+                GRANT SELECT ON ALL TABLES IN SCHEMA {reader} TO {reader}"""
+        )
+    login = Secret(dsn._replace(netloc=f"{reader}:reader@{dsn.hostname}:{dsn.port}").geturl())
+    schedule = Schedule(replace(settings, postgres=replace(settings.postgres, dsn=login)), start)
+    with pytest.raises(InputError, match="may not read the sequence"):
+        await schedule.back_up_if_due(start + timedelta(hours=18))
+    assert schedule.due() == start + timedelta(hours=18)
+    kept = ["mine.zip", "scheduled-20300101T060000Z.zip", "scheduled-20300101T120000Z.zip"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == kept

@@ -60,5 +60,6 @@ services:
     ingress: {host: console.example, tlsSecretName: console}
   chatops:
     ingress: {host: grayline.example, className: nginx}
+  care: {enabled: true}
   remediation: {enabled: true}
   actuator: {enabled: true, egress: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}]}]}

@@ -13,7 +13,7 @@ from grayline.runtime.catalogue import catalogue
 from grayline.runtime.settings import Settings, values_of
 from tests.support.chart import CHART, FULL, LEAST, ROOT, SIMULATOR, Release, component, run_helm
 
-PODS = (*SERVICES, "agent", "migrate")
+PODS = (*SERVICES, "agent", "care", "migrate")
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,7 @@ def test_nothing_can_change_a_switch_by_default(tmp_path):
 @pytest.mark.parametrize("service", PODS)
 def test_settings_load_and_name_exactly_the_mounted_files(full, service, tmp_path):
     text = msgspec.json.encode(values_of(full.settings(service, tmp_path))).decode()
-    named = set(re.findall(f'"{tmp_path}/([^"]+)"', text)) - {"../spool", "kubernetes-token"}
+    named = set(re.findall(f'"{tmp_path}/([^"]+)"', text)) - {"../spool", "../backups", "kubernetes-token"}
     own = full.of_kind("ConfigMap")[service]["data"].keys() - {"settings.yaml"}
     assert named
     assert named == {*own, *full.mounted(service, "secret"), *full.mounted(service, "configMap")}
@@ -177,11 +177,25 @@ def admitted(release, service, port):
 
 
 def test_only_remediation_reaches_the_actuator(full, first_try):
-    assert full.of_kind("NetworkPolicy").keys() == set(SERVICES)
+    assert full.of_kind("NetworkPolicy").keys() == {*SERVICES, "care"}
     assert admitted(full, "actuator", 7403) == admitted(first_try, "simulator", 7403) == ["remediation"]
     assert admitted(full, "collector", 514) == ["anyone", "anyone"]
     closed = Release(*LEAST, "--set-json", "networkPolicy.metricsFrom=[],services.chatops.allowFrom=[]")
     assert closed.of_kind("NetworkPolicy")["chatops"]["spec"]["ingress"] == []
+
+
+def test_chatops_can_put_questions_to_a_gateway_that_is_closed_to_others(full):
+    assert admitted(full, "gateway", 7400) == ["anyone"]
+    closed = Release(*LEAST, "--set-json", "services.gateway.allowFrom=[],services.chatops.egress=[]")
+    assert (admitted(closed, "gateway", 7400), admitted(closed, "gateway", 7405)) == (["chatops"], [])
+    assert "gateway" in str(closed.of_kind("NetworkPolicy")["chatops"]["spec"]["egress"])
+
+
+def test_backups_are_on_a_volume_that_outlasts_the_release(full):
+    claim = full.of_kind("PersistentVolumeClaim")["care"]["metadata"]
+    assert {"name": "backups", "persistentVolumeClaim": {"claimName": claim["name"]}} in full.pod("care")["volumes"]
+    assert claim["annotations"]["helm.sh/resource-policy"] == "keep"
+    assert full.workloads["care"]["spec"]["strategy"] == {"type": "Recreate"}
 
 
 def test_strimzi_gets_every_topic_and_a_user_for_each_pod(first_try, tmp_path):
@@ -252,6 +266,8 @@ def test_clients_dial_their_servers_over_mutual_tls(full, client, server, tmp_pa
 def test_the_gateway_knows_where_browsers_reach_it(full, first_try, tmp_path):
     assert full.settings("gateway", tmp_path).gateway.origin == "https://console.example"
     assert first_try.settings("gateway", tmp_path).gateway.origin == "https://localhost:7400"
+    assert full.settings("chatops", tmp_path).chatops.console_url == "https://console.example"
+    assert first_try.settings("chatops", tmp_path).chatops.console_url is None
     assert "gateway" in admitted(full, "remediation", 7402)
 
 

@@ -205,6 +205,14 @@ def test_sigterm_stops_every_service_cleanly(site):
         site.processes.kill(child.name)
 
 
+def test_a_scheduled_backup_is_restored_with_the_rights_that_were_printed(site, pushed):
+    [backup] = site.folder.glob("grayline-care-*/grayline/backups/scheduled-*.zip")
+    site.kubelet.execute("care", "dead-letters", "list")
+    elsewhere = f"GRAYLINE_POSTGRES__SCHEMA={site.values['settings']['postgres']['schema']}_restored"
+    restored = site.kubelet.execute("care", "restore", backup, variables=[elsewhere])
+    assert re.search(r"From Kafka since then: [1-9]\d* incidents?, [1-9]\d* changes?", restored), restored
+
+
 def test_an_upgrade_that_cannot_migrate_changes_nothing(site):
     before = site.workloads()
     result = site.helm("upgrade", "--set", "settings.kafka.partitions=6")

@@ -28,6 +28,7 @@ CASES = {
     "GraylineTargetsDown": ('grayline_targets,state="down"', "_x118 5 5", "5x120"),
     "GraylineNoticesUndelivered": ("grayline_undelivered_seconds", "20x120", "400x120"),
     "GraylineNoticesAbandoned": ("grayline_abandoned_notices", "0x120", "1x120"),
+    "GraylineBackupOverdue": ("grayline_backup_overdue_seconds", "0x118 300 360", "4000x120"),
     "GraylineCertificateExpiring": ("grayline_certificate_expiry_timestamp_seconds", "3000000x120", "1000000x120"),
 }
 
@@ -39,7 +40,9 @@ def accepted(*arguments):
 
 def test_each_alert_fires_on_its_fault_and_not_on_a_blip(tmp_path):
     def scenario(at_fault):
-        series = []
+        # A week ahead of its end, CloudNativePG has yet to renew this.
+        due = 'grayline_certificate_expiry_timestamp_seconds{job="GraylineCertificateExpiring",file="a-postgres-ca/ca"}'
+        series = [{"series": due, "values": "650000x120"}]
         for alert in NAMES:
             name, _, labels = CASES[alert][0].partition(",")
             series.append({"series": f'{name}{{job="{alert}",{labels}}}', "values": CASES[alert][1 + at_fault]})
@@ -65,7 +68,7 @@ def test_a_release_gets_rules_for_its_own_services_alone(tmp_path):
     accepted("check", "rules", tmp_path / "rules.yaml")
     job = release.of_kind("Service")["metrics"]["metadata"]["labels"][monitor["spec"]["jobLabel"]]
     expressions = {rule["alert"]: rule["expr"] for rule in rules["spec"]["groups"][0]["rules"]}
-    assert set(NAMES) - expressions.keys() == {"GraylineCannotPage"}
+    assert set(NAMES) - expressions.keys() == {"GraylineCannotPage", "GraylineBackupOverdue"}
     assert all(f'job="{job}",namespace="ops"' in each for each in expressions.values())
     dashboards = release.of_kind("ConfigMap")["dashboards"]["data"].values()
     assert sorted(json.loads(each)["uid"] for each in dashboards) == ["grayline-health", "grayline-jobs"]

@@ -163,7 +163,7 @@ class Installation:
                 service["kafka"] = self.mutual(name) if name == "dedup" else self.scram(name)
         services["simulator"]["kafka"] = services["collector"]["kafka"]
         services["agent"]["namespace"] = self.agent_namespace
-        services["migrate"]["postgres"] = {"dsn": self.secret(stack.postgres_dsn)}
+        services["migrate"]["postgres"] = services["care"]["postgres"] = {"dsn": self.secret(stack.postgres_dsn)}
         signs_in = {name: {"role": "approver", "token": token} for name, token in held_in("grayline-sign-in").items()}
         settings = {
             "kafka": {

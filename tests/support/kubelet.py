@@ -70,9 +70,10 @@ class Kubelet:
         with suppress(OSError), _OPENER.open(f"http://{self.address(name)}{path}", timeout=20) as reply:
             return reply.read().decode()
 
-    def execute(self, name, *arguments):
-        """As `kubectl exec POD -- grayline ARGUMENTS`."""
+    def execute(self, name, *arguments, variables=()):
+        """As `kubectl exec POD -- env VARIABLES grayline ARGUMENTS`."""
         _, command, folder = self._pods[name]
+        command = [*command[:2], *variables, *command[2:]]
         result = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True, check=False)
         assert result.returncode == 0, result.stderr
         return result.stdout

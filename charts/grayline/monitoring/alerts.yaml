@@ -83,8 +83,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.receiver }} never got {{ $value }} of the last day's notices."
+      - alert: GraylineBackupOverdue
+        expr: grayline_backup_overdue_seconds{job="grayline"} > 3600
+        labels: {severity: warning, component: care}
+        annotations:
+          summary: A backup has been due for {{ $value | humanizeDuration }}.
       - alert: GraylineCertificateExpiring
-        expr: min by (file) (grayline_certificate_expiry_timestamp_seconds{job="grayline"}) - time() < 14 * 86400
+        # CloudNativePG renews its authority only seven days ahead.
+        expr: |
+          min by (file) (grayline_certificate_expiry_timestamp_seconds{job="grayline",file!~".*-postgres-ca/.*"}) - time() < 14 * 86400
+            or min by (file) (grayline_certificate_expiry_timestamp_seconds{job="grayline"}) - time() < 5 * 86400
         for: 1h
         labels: {severity: warning}
         annotations:

@@ -48,11 +48,13 @@ spec:
 {{- define "grayline.networkPolicy" -}}
 {{- $root := .root }}
 {{- $callers := list }}
+{{- $askers := list }}
 {{- range $name, $traits := .catalogue }}
+  {{- $pod := dict "podSelector" (dict "matchLabels" (include "grayline.selector" (dict "root" $root "name" $name) | fromYaml)) }}
+  {{- if has $.name ($traits.asks | default list) }}{{ $askers = append $askers $pod }}{{ end }}
   {{- range $traits.calls }}
     {{- if and (get $root.Values.services $name).enabled (eq $.name (include "grayline.provider" (dict "root" $root "name" .))) }}
-      {{- $labels := include "grayline.selector" (dict "root" $root "name" $name) | fromYaml }}
-      {{- $callers = append $callers (dict "podSelector" (dict "matchLabels" $labels)) }}
+      {{- $callers = append $callers $pod }}
     {{- end }}
   {{- end }}
 {{- end }}
@@ -63,6 +65,7 @@ spec:
 {{- range .served }}
   {{- $rule := dict "ports" (list (pick . "port" "protocol")) }}
   {{- $peers := concat (ternary $callers list (eq .name "rpc")) ($.values.allowFrom | default list) }}
+  {{- if and (eq .name "web") (hasKey $.values "allowFrom") }}{{ $peers = concat $askers $peers }}{{ end }}
   {{- if $peers }}
     {{- $rules = append $rules (set $rule "from" $peers) }}
   {{- else if and (ne .name "rpc") (not (hasKey $.values "allowFrom")) }}
@@ -83,7 +86,7 @@ spec:
   {{- if hasKey .values "egress" }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
-    {{- range .traits.calls }}
+    {{- range concat (.traits.calls | default list) (.traits.asks | default list) }}
     {{- $server := dict "root" $root "name" (include "grayline.provider" (dict "root" $root "name" .)) }}
     - to: [{podSelector: {matchLabels: {{ include "grayline.selector" $server | fromYaml | toJson }}}}]
     {{- end }}

@@ -66,6 +66,10 @@ spec:
     - name: spool
       emptyDir: {sizeLimit: {{ .values.spool.gibibytes }}Gi}
     {{- end }}
+    {{- if .values.backups }}
+    - name: backups
+      persistentVolumeClaim: {claimName: {{ include "grayline.name" . }}}
+    {{- end }}
     {{- range .values.volumes }}
     - {{ toJson . }}
     {{- end }}
@@ -138,6 +142,9 @@ volumeMounts:
   - {name: tmp, mountPath: /tmp}
   {{- if .values.spool }}
   - {name: spool, mountPath: /grayline/spool}
+  {{- end }}
+  {{- if .values.backups }}
+  - {name: backups, mountPath: /grayline/backups}
   {{- end }}
   {{- range .values.volumeMounts }}
   - {{ toJson . }}

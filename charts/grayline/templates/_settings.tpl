@@ -15,9 +15,11 @@ These take a service (see services.yaml in this folder) and fill in its `own`: i
 {{- if .ports.web }}{{ include "grayline.settings.web" . }}{{ end -}}
 {{- if eq .name "collector" }}{{ include "grayline.settings.collector" . }}{{ end -}}
 {{- if eq .name "agent" }}{{ include "grayline.settings.agent" . }}{{ end -}}
+{{- if eq .name "care" }}{{ $_ := set .own.care "backup_folder" "../backups" }}{{ end -}}
+{{- if eq .name "chatops" }}{{ include "grayline.settings.console" . }}{{ end -}}
 {{- with .ports.health -}}
   {{- $address := ternary "127.0.0.1" $.root.Values.cluster.listenAddress (eq $.name "agent") -}}
-  {{- $_ := set $.own "health" (dict "listen" (printf "%s:%v" $address .) "restart_on_renewal" true) -}}
+  {{- $_ := set $.own "health" (dict "listen" (printf "%s:%v" $address .) "restart_on_renewal" true "wait_for_servers" true) -}}
 {{- end -}}
 {{- end }}
 
@@ -81,6 +83,16 @@ These take a service (see services.yaml in this folder) and fill in its `own`: i
   {{- /* For `kubectl port-forward`, and for commands that are run inside the pod. */ -}}
   {{- $_ := set $section "url" (printf "%s://localhost:%v" (ternary "https" "http" $tls) .ports.web) -}}
   {{- if $tls }}{{ $_ := set $section "client_tls" (dict "ca_file" .authority) }}{{ end -}}
+{{- end -}}
+{{- end }}
+
+{{/* So that a page links to its incident. */}}
+{{- define "grayline.settings.console" -}}
+{{- $gateway := .root.Values.services.gateway -}}
+{{- $url := (.root.Values.settings.gateway | default dict).url -}}
+{{- with $gateway.ingress }}{{ $url = $url | default (printf "https://%s" .host) }}{{ end -}}
+{{- if and $url $gateway.enabled (not (hasKey .own.chatops "console_url")) -}}
+  {{- $_ := set .own.chatops "console_url" $url -}}
 {{- end -}}
 {{- end }}
 

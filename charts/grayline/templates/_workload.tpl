@@ -21,8 +21,8 @@ spec:
   {{- else if not $scaled }}
   replicas: {{ .values.replicas | default 1 }}
   {{- end }}
-  {{- if .traits.replaces }}
-  # Two would be two fabrics with the same names.
+  {{- if or .traits.replaces .values.backups }}
+  # Two would be two fabrics with the same names, or want one volume.
   strategy: {type: Recreate}
   {{- else if eq .workload "Deployment" }}
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
@@ -46,6 +46,18 @@ spec:
       {{- include "grayline.selector" . | nindent 6 }}
   template:
     {{- include "grayline.pod" . | nindent 4 }}
+{{- with .values.backups }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+{{ include "grayline.metadata" (dict "root" $.root "name" $.name "annotations" (dict "helm.sh/resource-policy" "keep")) }}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: {{ .gibibytes }}Gi}}
+  {{- with .storageClass }}
+  storageClassName: {{ . }}
+  {{- end }}
+{{- end }}
 {{- if .values.replicas }}
 ---
 apiVersion: policy/v1

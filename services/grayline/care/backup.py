@@ -24,7 +24,10 @@ SELECT relname::text, ARRAY(
 FROM pg_class WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'
 ORDER BY EXISTS (SELECT FROM pg_constraint WHERE conrelid = pg_class.oid AND contype = 'f'), oid
 """
-_SEQUENCES = "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = $1 AND last_value IS NOT NULL"
+_SEQUENCES = """
+SELECT sequencename, last_value, has_sequence_privilege(format('%I.%I', schemaname, sequencename), 'SELECT, USAGE')
+FROM pg_sequences WHERE schemaname = $1
+"""
 
 
 async def back_up(settings: Settings, path: Path) -> Manifest:
@@ -55,8 +58,16 @@ async def _copy_tables(connection: Connection, schema: str, archive: zipfile.Zip
         taken_at=taken_at,
         migrations=[row[0] for row in await connection.fetch("SELECT version FROM migrations ORDER BY version")],
         tables=tables,
-        sequences={row[0]: row[1] for row in await connection.fetch(_SEQUENCES, schema)},
+        sequences=await _sequences(connection, schema),
     )
+
+
+async def _sequences(connection: Connection, schema: str) -> dict[str, int]:
+    rows = await connection.fetch(_SEQUENCES, schema)
+    # Such a one would pass for unused, and after a restore it would give out its numbers again.
+    if hidden := [name for name, _, readable in rows if not readable]:
+        raise InputError(f"this role may not read the sequence {hidden[0]}; grant it SELECT on the schema's sequences")
+    return {name: value for name, value, _ in rows if value is not None}
 
 
 async def _records(kafka: KafkaSettings, first_unread_digest: int) -> list[Message]:

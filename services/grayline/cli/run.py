@@ -8,8 +8,9 @@ from grayline.runtime.lifetime import run_service
 from grayline.runtime.settings import load_settings
 
 SERVICES = ("collector", "processor", "dedup", "remediation", "actuator", "chatops", "gateway")
-# No part of the stack: one runs on each GPU host, and the other stands in for the collector, the actuator and a fabric.
-_EXTRAS = {"agent": "collector.agent.service", "simulator": "local.demo.service"}
+# No part of the stack: the agent runs on each GPU host, care takes backups, and the simulator stands in for the
+# collector, the actuator and a fabric.
+_EXTRAS = {"agent": "collector.agent.service", "care": "care.service", "simulator": "local.demo.service"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,9 @@ import msgspec
 
 from grayline.runtime.catalogue import catalogue
 
+# A restore reads dedup's offset, and rewinds the gateway's.
+_OTHERS_GROUPS = {"care": {"dedup": "Describe", "gateway": "Read"}}
+
 
 class Grant(msgspec.Struct, frozen=True):
     """An ACL. `name` lacks the deployment's prefix."""
@@ -28,7 +31,9 @@ def service_grants(service: str) -> list[Grant]:
         roles = {"Read": entry.readers, "Write": entry.writers}
         if operations := tuple(operation for operation, holders in roles.items() if service in holders):
             grants.append(Grant("topic", entry.name, "literal", operations))
-    if any(service in entry.readers for entry in catalogue().values()):
+    if groups := _OTHERS_GROUPS.get(service):
+        grants += [Grant("group", name, "prefixed", (operation,)) for name, operation in groups.items()]
+    elif any(service in entry.readers for entry in catalogue().values()):
         grants.append(Grant("group", service, "prefixed", ("Read",)))
     return grants
 

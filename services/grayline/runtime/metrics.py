@@ -35,6 +35,7 @@ INCIDENTS = ServiceGauge("grayline_incidents", "Live incidents", "kind", "severi
 CHANGES = ServiceGauge("grayline_changes", "Open changes, and those that ended in the last day", "state")
 UNDELIVERED = ServiceGauge("grayline_undelivered_seconds", "The age of the oldest notice that waits", "receiver")
 ABANDONED = ServiceGauge("grayline_abandoned_notices", "Notices of the last day that were given up on", "receiver")
+BACKUP_OVERDUE = ServiceGauge("grayline_backup_overdue_seconds", "How long the next backup has been due")
 
 INCIDENT_START = Gauge(
     "grayline_incident_start_timestamp_seconds",

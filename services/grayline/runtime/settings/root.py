@@ -5,6 +5,7 @@ from msgspec import field
 from grayline.model.tuning import Tuning
 from grayline.runtime.settings.actuator import ActuatorSettings
 from grayline.runtime.settings.agent import AgentSettings
+from grayline.runtime.settings.care import CareSettings
 from grayline.runtime.settings.chatops import ChatopsSettings
 from grayline.runtime.settings.collector import CollectorSettings
 from grayline.runtime.settings.dedup import DedupSettings
@@ -35,4 +36,5 @@ class Settings(Section, frozen=True, kw_only=True):
     actuator: ActuatorSettings = field(default_factory=ActuatorSettings)
     chatops: ChatopsSettings = field(default_factory=ChatopsSettings)
     gateway: GatewaySettings = field(default_factory=GatewaySettings)
+    care: CareSettings = field(default_factory=CareSettings)
     simulator: SimulatorSettings = field(default_factory=SimulatorSettings)
