@@ -1,10 +1,6 @@
-"""`grayline maintenance` on every service as a process, over a simulated fabric.
-
-The work is a cable that is pulled. With REBOOT=1 it is a reboot, which takes 90 s longer to settle.
-"""
+"""`grayline maintenance` on every service as a process, over a simulated fabric."""
 
 import json
-import os
 import time
 from contextlib import ExitStack
 
@@ -31,7 +27,6 @@ verification: {observe_seconds: 0, soak_seconds: 0}
 rules:
   - {name: switches, actions: [drain_switch, restore_switch], approvers: [oncall, netops]}
 """
-WORK = "switch_restart" if os.environ.get("REBOOT") == "1" else "link_down"
 PEOPLE = {"guest": "viewer", "tech": "operator", "oncall": "approver", "netops": "approver"}
 
 
@@ -109,7 +104,7 @@ class Terminal:
 
 @pytest.mark.timeout(1200)
 @pytest.mark.long
-def test_a_spine_is_drained_worked_on_and_restored_with_no_page_and_a_second_drain_is_refused(stack, tmp_path, capfd):
+def test_a_spine_is_drained_rebooted_and_restored_with_no_page_and_a_second_drain_is_refused(stack, tmp_path, capfd):
     with ExitStack() as exits:
         background, syslog = exits.enter_context(running_background()), loopback_address()
         live = exits.enter_context(background.entered(LiveFabric(SMALL, syslog=split_address(syslog))))
@@ -136,10 +131,9 @@ def test_a_spine_is_drained_worked_on_and_restored_with_no_page_and_a_second_dra
         user.approve(started["drain"], "oncall", "netops")
         ready = user.maintenance("wait spine1 working --timeout 6m")
         assert "nothing is routed through spine1" in ready["steps"][-2]["text"]
+        assert "4 of 4 BGP sessions on the other paths are up" in ready["steps"][-2]["text"]
 
-        fabric = live.simulation.fabric
-        port = fabric.ports_of(fabric.device("spine1"))[0].name if WORK == "link_down" else None
-        work = background.call(lambda: live.inject(WORK, "spine1", port))
+        reboot = background.call(lambda: live.inject("switch_restart", "spine1"))
         second = user.maintenance("start spine2 --as tech", 1)
         assert second["stage"] == "refused"
         assert "0% of its uplink capacity (0 of 4 links), below the minimum of 50%" in second["reason"]
@@ -150,8 +144,8 @@ def test_a_spine_is_drained_worked_on_and_restored_with_no_page_and_a_second_dra
         def incidents():
             return user.json("incidents list --severity info --severity warning --severity critical")["incidents"]
 
-        until(lambda: (WORK, ready["id"]) in [(each["kind"], each["change_id"]) for each in incidents()])
-        background.call(lambda: live.clear(work))
+        until(lambda: ("switch_restart", ready["id"]) in [(each["kind"], each["change_id"]) for each in incidents()])
+        background.call(lambda: live.clear(reboot))
         assert "do the work, then run" in user.says("maintenance extend spine1 2h --as tech")
         assert user.maintenance("finish spine1 --as tech")["stage"] == "checking"
         assert "takes the role approver" in user.says("maintenance accept spine1 1 --as tech --note fine", 1)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -12,9 +13,12 @@ from grayline.model.kinds import Kind, Severity
 from grayline.model.maintenance import Checks
 from grayline.model.names import Place
 from grayline.model.topology import Fault, TopologyView
+from grayline.model.vitals import DeviceLevels, Vitals
 from grayline.remediation.maintenance import orders, workflow
-from grayline.remediation.maintenance.survey import new_problems
+from grayline.remediation.maintenance.survey import new_problems, survey
+from grayline.remediation.maintenance.traffic import Flow, Gauge, Traffic
 from grayline.remediation.policy import parse_policy
+from tests.assurance.fabrics import Fabric
 from tests.support.change_world import OPEN_POLICY, World
 from tests.support.maintenance_world import SMALL, Workshop
 from tests.support.timelines import PORT, Timeline
@@ -31,6 +35,7 @@ def test_a_spine_is_drained_rebooted_and_restored_with_no_page(platform):
     assert [job.connected for job in ready.jobs] == [True] * len(shop.view.jobs) != []
     assert str(ready.jobs[0]) in shop.changes[ready.drain].impact
     assert "nothing is routed through spine1" in ready.steps[-2].text
+    assert "4 of 4 BGP sessions on the other paths are up; routing tables are not read" in ready.steps[-2].text
     # Longer than the drain's own symptoms are expected.
     shop.run(280)
     shop.reboot()
@@ -182,6 +187,51 @@ def test_the_silence_ends_when_someone_undrains_the_switch_by_hand():
     shop.until("failed", "spine1 is no longer drained")
     shop.reboot(seconds=40)
     assert shop.pages == [("switch_restart", "spine1")]
+
+
+def traffic_around(fabric, switch, measured):
+    """With no load at all on the ports of the `measured` devices."""
+    gauge, devices = Gauge(), []
+    for name in measured:
+        ports = [port.name for port in fabric.view.devices[name].ports]
+        devices.append(DeviceLevels(name, "\n".join(ports), np.zeros((len(ports), 2), "<f4").tobytes()))
+    gauge.apply(Vitals(tick=1, period=1, columns=("load", "rx_load"), devices=devices))
+    return Traffic(fabric.view, gauge, switch, since=0, now=1)
+
+
+def test_paths_that_are_not_measured_or_have_no_session_do_not_pass_for_idle_ones():
+    fabric, links = Fabric(rails=1), [Place("spine-a1", "swp1")]
+    blind = traffic_around(fabric, "spine-a1", ["spine-a1"])
+    expected = (Flow.NOT_YET, "the load of the other paths of leaf-a0 is not measured")
+    assert blind.has_left(links) == blind.is_balanced() == expected
+
+    idle = traffic_around(fabric, "spine-a1", ["spine-a1", "spine-a2"])
+    assert idle.has_left(links).flow is idle.is_balanced().flow is Flow.IDLE
+    assert "nothing proves that its routes are withdrawn" in idle.has_left(links).text
+
+    for port in ("swp52", "swp54"):
+        fabric.set(f"leaf-a0:{port}", session_up=False)
+    stranded = traffic_around(fabric, "spine-a1", fabric.view.devices).has_left(links)
+    assert stranded == (Flow.NOT_YET, "leaf-a0 has no BGP session but with spine-a1")
+    assert traffic_around(fabric, "spine-a2", fabric.view.devices).is_balanced().flow is Flow.NOT_YET
+
+
+def test_a_host_that_is_dead_already_does_not_hide_those_that_a_drain_would_cut_off():
+    fabric = Fabric()
+    for port in ("node1:eth0", "node1:eth1"):
+        fabric.set(port, up=False)
+    assert survey(fabric.view, "leaf-a0", ()).objection == ""
+    fabric.set("node2:eth1", up=False)
+    assert "node2 would be cut off" in survey(fabric.view, "leaf-a0", ()).objection
+
+
+@pytest.mark.parametrize(("whole", "pages"), [("elsewhere", 1), (PORT.device, 0)])
+def test_the_version_of_a_part_is_silenced_only_with_its_whole_device(whole, pages):
+    timeline = Timeline()
+    until = timeline.now + 60 * MINUTE
+    timeline.core.expect(Expectation("mnt-1", [Place(whole), PORT], [Kind.VERSION_DRIFT], timeline.now, until, True))
+    timeline.run(60, timeline.fault(Kind.VERSION_DRIFT))
+    assert timeline.pages == pages
 
 
 def test_only_what_the_work_made_worse_counts_and_a_blind_check_does():

@@ -39,7 +39,9 @@ class Effect(msgspec.Struct, frozen=True, kw_only=True):
     connected_before: bool | None
     # The hosts that the largest group cannot reach.
     cut_off: list[str] = []
-    # Of the host that loses most, as a share of what it has now. Null where nothing is connected or sent.
+    # Those of them that it reaches now.
+    newly_cut_off: list[str] = []
+    # Of the host that loses most, as a share of what it has now. Null where the loss cuts one off, or nothing is sent.
     bandwidth_left: float | None = None
     slowest_host: str | None = None
     # That host's bits a second with every host sending at once, where speeds are known.
@@ -166,18 +168,26 @@ class _Network:
 def _effect(
     hosts: Collection[str], cabled: Collection[str], lost: set[str], before: _Network, after: _Network
 ) -> Effect:
+    gone = sorted(lost.intersection(hosts))
     if len(hosts) < 2:
-        return Effect(
-            hosts=len(hosts), connected=lost.isdisjoint(hosts), connected_before=True, cut_off=[*lost & {*hosts}]
-        )
+        return Effect(hosts=len(hosts), connected=not gone, connected_before=True, cut_off=gone, newly_cut_off=gone)
     if not all(host in cabled for host in hosts):
-        gone = sorted(lost.intersection(hosts))
-        return Effect(hosts=len(hosts), connected=False if gone else None, connected_before=None, cut_off=gone)
-    cut_off = after.cut_off(hosts)
+        # What happens to the others is known all the same.
+        known = _effect([host for host in hosts if host in cabled], cabled, lost, before, after)
+        gone = sorted({*gone, *known.newly_cut_off})
+        connected = False if gone else None
+        return Effect(hosts=len(hosts), connected=connected, connected_before=None, cut_off=gone, newly_cut_off=gone)
+    cut_off, already = after.cut_off(hosts), set(before.cut_off(hosts))
     effect = Effect(
-        hosts=len(hosts), connected=not cut_off, connected_before=not before.cut_off(hosts), cut_off=cut_off
+        hosts=len(hosts),
+        connected=not cut_off,
+        connected_before=not already,
+        cut_off=cut_off,
+        newly_cut_off=[host for host in cut_off if host not in already],
     )
-    if cut_off:
+    # A large fabric always has a dead host, which must not hide what the rest lose.
+    hosts = set(hosts).difference(already)
+    if effect.newly_cut_off or len(hosts) < 2:
         return effect
     heights = before.height(hosts), after.height(hosts)
     rates = {host: (before.bandwidth(host, heights[0]), after.bandwidth(host, heights[1])) for host in hosts}

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lines(result: Forecast) -> list[str]:
-    jobs = sorted(result.jobs, key=lambda job: (job.connected is not False, job.bandwidth_left or 1))
+    jobs = sorted(result.jobs, key=lambda job: (not job.newly_cut_off, job.bandwidth_left or 1))
     effects = [("all hosts", result.all_hosts), *((f"job {job.id}", job) for job in jobs)]
     width = max(len(name) for name, _ in effects)
     sections = {
@@ -67,8 +67,10 @@ def _connectivity(effect: Effect) -> str:
         return "not known: some of its hosts have no known cable"
     if effect.connected:
         return f"connected ({counted(effect.hosts, 'host')})"
-    already = "; it is already split now" if effect.connected_before is False else ""
-    return f"CUT: {len(effect.cut_off)} of {effect.hosts} hosts cut off ({listed(effect.cut_off)}){already}"
+    new = effect.newly_cut_off
+    old = sorted(set(effect.cut_off).difference(new))
+    already = f"; {len(old)} cut off already ({listed(old)})" if old else ""
+    return (f"CUT: {len(new)} of {effect.hosts} hosts cut off ({listed(new)})" if new else "no more cut off") + already
 
 
 def _bandwidth(effect: Effect) -> str:

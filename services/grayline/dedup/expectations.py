@@ -8,6 +8,7 @@ from grayline.model.clock import MINUTE, to_millis
 from grayline.model.findings import Finding
 from grayline.model.incidents import Expectation
 from grayline.model.kinds import Kind, Severity
+from grayline.model.names import Place
 
 KEEP_FOR = 60 * MINUTE
 LINK_LOST = (Kind.LINK_DOWN, Kind.LINK_FLAP)
@@ -57,6 +58,9 @@ class Expectations:
 
 def _covers(expected: Expectation, finding: Finding) -> bool:
     cause = finding.root_cause
+    if finding.kind is Kind.VERSION_DRIFT:
+        # A version is its device's. Work on a switch accounts for a link to a NIC, but not for that NIC's firmware.
+        cause = [Place(place.device) for place in cause]
     return finding.kind in expected.kinds and bool(cause) and all(place in expected.places for place in cause)
 
 

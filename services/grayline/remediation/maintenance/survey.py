@@ -40,9 +40,9 @@ def survey(view: TopologyView, switch: str, gone: Collection[Place]) -> Survey:
     jobs.sort(key=lambda job: (job.connected is True, 1 if job.bandwidth_left is None else job.bandwidth_left))
     severed = [(f"job {job.id}", job) for job in effects] + [("the fabric", after.all_hosts)]
     objections = (
-        f"there is no other path: without {switch}, {effect.cut_off[0]} would be cut off from the rest of {whole}"
+        f"there is no other path: without {switch}, {host} would be cut off from the rest of {whole}"
         for whole, effect in severed
-        if effect.cut_off and effect.connected_before is not False
+        for host in effect.newly_cut_off
     )
     return Survey(jobs, next(objections, ""), check(view, switch))
 

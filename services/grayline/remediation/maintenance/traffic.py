@@ -1,8 +1,12 @@
-"""Whether traffic has left a switch, or has come back to it in its fair share."""
+"""Whether traffic has left a switch, or has come back to it in its fair share.
+
+Of routing, telemetry tells only the state of sessions. Where routes lead is inferred from where traffic goes.
+"""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +65,14 @@ class Observation(NamedTuple):
     text: str
 
 
+class _Ways(NamedTuple):
+    """The ports of a device below the switch that lead up to it, and up elsewhere."""
+
+    device: DeviceView
+    through: list[PortView]
+    around: list[PortView]
+
+
 class _Split(NamedTuple):
     """The mean load that a device sends up to the switch, and up its other links."""
 
@@ -76,8 +88,9 @@ class Traffic:
         self, view: TopologyView, gauge: Gauge, switch: str, since: int, now: int, gone: Collection[Place] = ()
     ) -> None:
         self._view, self._switch, self._gone = view, view.devices[switch], gone
-        near = {switch, *(port.peer.device for port in self._switch.ports if port.peer)}
-        self._loads = {name: gauge.loads(name, since, now) for name in near}
+        self._loads = cache(partial(gauge.loads, since=since, now=now))
+        below = {device.name: device for device in map(self._below, self._switch.ports) if device}
+        self._ways = [self._ways_of(device) for _, device in sorted(below.items())]
 
     def has_left(self, links: Collection[Place]) -> Observation:
         """No route leads through a switch that is sent nothing while its neighbours send."""
@@ -89,22 +102,38 @@ class Traffic:
                 return Observation(Flow.NOT_YET, f"the load of {name}:{port.name} is not measured")
             if max(load) >= QUIET:
                 return Observation(Flow.NOT_YET, f"{name} still carries traffic")
+        for ways in self._ways:
+            if ways.through and ways.around and all(port.session_up is False for port in ways.around):
+                return Observation(Flow.NOT_YET, f"{ways.device.name} has no BGP session but with {name}")
+        if blind := self._unmeasured():
+            return blind
+        sessions = _sessions((port for ways in self._ways for port in ways.around), "on the other paths")
+        routes = f"{sessions}; routing tables are not read"
         busiest = max(self._splits(), key=lambda split: split.around, default=None)
         if busiest is None or busiest.around < BUSY:
-            return Observation(Flow.IDLE, f"{name} carries nothing, but the other paths show no traffic either")
+            return Observation(
+                Flow.IDLE,
+                f"{name} carries nothing, but the other paths show no traffic either, "
+                f"so nothing proves that its routes are withdrawn ({routes})",
+            )
         return Observation(
             Flow.AS_WANTED,
             f"nothing is routed through {name} any more; the other paths carry the traffic, "
-            f"those of {busiest.device.name} the most, at {busiest.around:.0%} of line rate",
+            f"those of {busiest.device.name} the most, at {busiest.around:.0%} of line rate ({routes})",
         )
 
     def is_balanced(self) -> Observation:
-        name, splits = self._switch.name, list(self._splits())
+        name, ours = self._switch.name, [port for ways in self._ways for port in ways.through]
+        if not any(link_carries(self._view, port) for port in ours):
+            return Observation(Flow.NOT_YET, f"no link from below to {name} is up with its session")
         for port in self._switch.ports:
             if self._below(port) and link_carries(self._view, port) and self._load(self._switch, port) is None:
                 return Observation(Flow.NOT_YET, f"the load of {name}:{port.name} is not measured")
-        if not (busy := [split for split in splits if max(split.through, split.around) >= BUSY]):
-            return Observation(Flow.IDLE, "there is too little traffic to compare the paths")
+        if blind := self._unmeasured():
+            return blind
+        sessions = _sessions(ours, f"with {name}")
+        if not (busy := [split for split in self._splits() if max(split.through, split.around) >= BUSY]):
+            return Observation(Flow.IDLE, f"there is too little traffic to compare the paths ({sessions})")
         for device, through, around in busy:
             # A host spreads its traffic by rail, not evenly.
             shunned = through < QUIET if is_host(device) else through * UNEVEN <= around
@@ -117,30 +146,48 @@ class Traffic:
         return Observation(
             Flow.AS_WANTED,
             f"traffic is balanced again; {worst.device.name} is the least even, at {worst.through:.0%} of line rate "
-            f"through {name} and {worst.around:.0%} on its other paths",
+            f"through {name} and {worst.around:.0%} on its other paths ({sessions})",
         )
 
     def _load(self, device: DeviceView, port: PortView) -> Load | None:
         """By this end, or else by the far one."""
-        if own := self._loads[device.name].get(port.name):
+        if own := self._loads(device.name).get(port.name):
             return own
-        far = self._loads.get(port.peer.device, {}).get(port.peer.component or "") if port.peer else None
+        far = self._loads(port.peer.device).get(port.peer.component or "") if port.peer else None
         return Load(far.received, far.sent) if far else None
 
     def _below(self, port: PortView) -> DeviceView | None:
         peer = self._view.devices.get(port.peer.device) if port.peer else None
         return peer if peer and is_above(self._switch, peer) else None
 
+    def _ways_of(self, device: DeviceView) -> _Ways:
+        ways = _Ways(device, [], [])
+        for port in device.ports:
+            upper = self._view.devices.get(port.peer.device) if port.peer else None
+            if upper is self._switch:
+                ways.through.append(port)
+            elif upper and is_above(upper, device) and Place(device.name, port.name) not in self._gone:
+                ways.around.append(port)
+        return ways
+
+    def _sent(self, device: DeviceView, ports: list[PortView]) -> list[float]:
+        loads = (self._load(device, port) for port in ports if link_carries(self._view, port))
+        return [load.sent for load in loads if load]
+
+    def _unmeasured(self) -> Observation | None:
+        """Paths that nothing measures must not pass for idle ones."""
+        for device, _, around in self._ways:
+            if any(link_carries(self._view, port) for port in around) and not self._sent(device, around):
+                return Observation(Flow.NOT_YET, f"the load of the other paths of {device.name} is not measured")
+        return None
+
     def _splits(self) -> Iterator[_Split]:
-        below = {device.name: device for device in map(self._below, self._switch.ports) if device}
-        for _, device in sorted(below.items()):
-            sent: dict[bool, list[float]] = {True: [], False: []}
-            for port in device.ports:
-                upper = self._view.devices.get(port.peer.device) if port.peer else None
-                if upper is None or not is_above(upper, device) or not link_carries(self._view, port):
-                    continue
-                ours = upper.name == self._switch.name
-                if (load := self._load(device, port)) and (ours or Place(device.name, port.name) not in self._gone):
-                    sent[ours].append(load.sent)
-            if sent[True] and sent[False]:
-                yield _Split(device, float(np.mean(sent[True])), float(np.mean(sent[False])))
+        for device, ours, others in self._ways:
+            through, around = self._sent(device, ours), self._sent(device, others)
+            if through and around:
+                yield _Split(device, float(np.mean(through)), float(np.mean(around)))
+
+
+def _sessions(ports: Iterable[PortView], where: str) -> str:
+    states = [port.session_up for port in ports if port.session_up is not None]
+    return f"{sum(states)} of {len(states)} BGP sessions {where} are up" if states else f"BGP {where} is not reported"
