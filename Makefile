@@ -40,6 +40,9 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.healthy_day
 	$(BIN)/python -m benchmarks.gateway
+	$(BIN)/python -m benchmarks.acceptance
+	$(BIN)/python -m benchmarks.acceptance --source saved
+	$(BIN)/python -m benchmarks.answers
 
 chaos: $(INSTALLED)
 	$(if $(ARGS),,$(BIN)/pytest -n 2 --dist loadfile -m long)

@@ -73,6 +73,8 @@ def test_a_real_infiniband_fabric(grayline, shared):
     structure = run.json["structure"]
     assert [structure[key] for key in ("switches", "leaves", "spines", "host_links")] == [40, 31, 9, 542]
     assert run.blamed()["rails"] == ["b08-p1-dgx-08-c01:HCA-5", "b08-p1-dgx-08-c01:HCA-6"]
+    # The 32nd leaf is missing, which leaves the hosts of one unit without their third rail.
+    assert [nic.partition(":")[2] for nic in run.blamed()["link-state"]] == ["HCA-5"] * 10
 
 
 def test_write_tests_name_the_slowest_node_and_rail(grayline, files):
@@ -159,11 +161,23 @@ def test_every_form_tells_the_same_and_keeps_text_as_text(grayline, files, tmp_p
 def test_exit_codes(grayline, files, tmp_path):
     folder = files({"sminfo.txt": MASTER})
     run = grayline("check", folder)
-    assert (run.status, "no check could measure anything" in run.err) == (0, True)
+    assert (run.status, "no check could measure anything" in run.err) == (2, True)
+    assert "not measured   nccl-settings" in run.out
+    assert grayline("check", folder, "--only", "mtu", "--skip", "mtu").status == 2
+    files({"sminfo.txt": MASTER + STANDBY})
+    assert grayline("check", folder, "--html", tmp_path / "r.html").status == 0
+    assert "could not measure everything</h1>" in (tmp_path / "r.html").read_text()
     assert grayline("check", folder, "--strict").status == 1
     assert grayline("check", folder, "--device", "leaf9").status == 2
     assert grayline("check", folder, "--html", tmp_path / "missing/r.html").status == 2
     assert grayline("check", tmp_path / "missing").status == 2
+
+
+@pytest.mark.parametrize("command", ["check", "plan config"])
+def test_an_inventory_with_a_mistake_is_not_used_in_part(grayline, files, command):
+    run = grayline(*command.split(), files({"inventory.yaml": INVENTORY.replace("host_mtu", "host_mut")}))
+    assert (run.status, run.out) == (2, "")
+    assert "line 4: unknown key 'host_mut'" in run.err
 
 
 def test_whatif_on_a_plan_alone(grayline, files):

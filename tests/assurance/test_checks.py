@@ -104,6 +104,7 @@ FAULTS = [
     ("roce-marking", facts(FAR, queue_map="01204567"), FAR, "in queue 0"),
     ("roce-marking", facts(NIC, trust="pcp"), NIC, "trusts pcp"),
     ("ecn", facts(FAR, ecn_profiles="none"), FAR, "has ECN off"),
+    ("ecn", lambda fabric: fabric.set_ports(facts={"ecn_profiles": "none"}), UPLINK, "has ECN off for queue 3"),
     ("ecn", everywhere(roce_ecn_min="1000", roce_ecn_max="2000"), "leaf-a0:swp51", "says min=1000 max=2000"),
     ("pfc", facts(FAR, pfc_priorities="3,4"), FAR, "on priority 3,4"),
     ("pfc", facts(NIC, pfc_priorities="off"), NIC, "has PFC off"),
@@ -116,6 +117,7 @@ FAULTS = [
     ("link-state", change(FAR, up=False), UPLINK, "is down"),
     ("link-state", change(FAR, up=False, enabled=False), FAR, "is shut"),
     ("link-state", change(FAR, beyond={"link_downs": 4}), UPLINK, "dropped 4 times"),
+    ("link-state", uncable("node2:eth1"), "node2:eth1", "has no link, and most hosts like it"),
     ("link-state", dead_nic, "node2:eth1", "most hosts have it cabled"),
     ("speed", change(DOWNLINK, speed=200e9), DOWNLINK, "its peers run at 400G"),
     ("speed", change(NIC, intent={"speed": "800G"}), NIC, "the inventory says 800G"),
@@ -164,7 +166,6 @@ def test_a_fault_fails_its_check_at_its_component(check, spoil, component, words
     [
         ("mtu", change(FAR, mtu=9100)),
         ("pfc", lambda fabric: fabric.set_ports(facts={"pfc_priorities": "off"})),
-        ("ecn", lambda fabric: fabric.set_ports("", facts={"ecn_profiles": "none"})),
         ("blocking", uncable("node1:eth0", "node2:eth0")),
         ("planes", lambda fabric: fabric.set_all(intent={"power_domain": "feed-a,feed-b"})),
         (
@@ -191,21 +192,47 @@ def test_sixteen_host_links_over_twelve_uplinks():
 
 
 def test_what_is_not_measured_does_not_pass():
-    fabric = Fabric()
+    fabric = Fabric(planes="ab")
     fabric.set_ports(up=None, session_up=None, speed=None, mtu=None, seen=None, measured=(), priority=None)
     for device in fabric.view.devices.values():
         device.facts.clear()
         device.parts.clear()
         device.ports[:] = [PortView(port.name, port.peer, planned=port.planned) for port in device.ports]
     checks = {check.id: check for check in run_checks(fabric.view).checks}
-    assert {name for name, check in checks.items() if check.status in ("passed", "failed")} == {"networks"}
+    assert {name for name, check in checks.items() if check.status in ("passed", "failed")} == {"planes"}
     assert str(checks["mtu"].not_measured[0]).startswith("the port does not report its MTU (leaf-a0:swp51, ")
 
 
 def test_a_silent_switch_is_not_believed():
     fabric = Fabric()
     fabric.set_all(reporting=False)
-    assert result(fabric, "link-state").status == "not_measured"
+    fabric.set_all("spine", sessions={f"10.0.0.{number}": True for number in range(8)})
+    for check in ("link-state", "bgp", "speed", "errors", "light", "blocking"):
+        assert result(fabric, check).status == "not_measured"
+
+
+def test_a_ratio_of_link_counts_is_not_held_against_a_limit():
+    fabric = Fabric(hosts=8)
+    fabric.set_ports(speed=None)
+    fabric.set_all(intent={"max_blocking": "1"})
+    assert result(fabric, "blocking").status == "not_measured"
+    fabric.set_all(intent={"speed": "400G"})
+    assert result(fabric, "blocking").status == "failed"
+
+
+def test_a_direction_that_no_end_measures_is_told():
+    fabric = Fabric()
+    fabric.set(NIC, measured=())
+    assert [gap.examples for gap in result(fabric, "errors").not_measured] == [[place(NIC)]]
+
+
+@pytest.mark.parametrize(("rail", "summary"), [("0", "1 problem"), ("storage", "2 checked, 1 not measured")])
+def test_a_leaf_with_no_uplink_at_all_is_not_overlooked(rail, summary):
+    fabric = Fabric()
+    fabric.add("leaf-new", "leaf", 1, rail=rail, plane="a")
+    fabric.add("node9", "host", 0)
+    fabric.cable("node9:eth0", "leaf-new:swp1")
+    assert result(fabric, "spine-reach").summary == summary
 
 
 def test_a_lone_master_proves_nothing_unless_the_managers_were_listed():
@@ -241,4 +268,4 @@ def test_problems_beyond_the_limit_are_counted():
     fabric = Fabric()
     fabric.set_ports("spine", mtu=1500)
     found = result(fabric, "mtu", max_problems=3)
-    assert (len(found.problems), found.omitted, found.summary) == (3, 5, "8 problems")
+    assert (len(found.problems), found.omitted, found.summary) == (3, 5, "8 problems; hosts send 9000")

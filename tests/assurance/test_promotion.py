@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from grayline.assurance.plan.drift import Drift
+from grayline.assurance.plan.drift import Comparison, Drift
 from grayline.assurance.plan.promotion import Pace, next_step, note_for
 from grayline.model.changes import Change, State
 from grayline.model.clock import MINUTE, to_datetime
@@ -22,12 +22,13 @@ def drift(device, port, setting="mtu", intended="9216"):
 class Campaign:
     def __init__(self, *drifts):
         self.fabric, self.drift, self.changes, self.now = Fabric(), list(drifts), [], 10**12
+        self.not_read = {}
         for device, group in GROUPS.items():
             self.fabric.set(device, intent={"group": group})
 
     def step(self, **pace):
         pace = Pace(**{"soak": 30 * MINUTE, "batch": 4} | pace)
-        step = next_step(self.drift, self.changes, self.fabric.view, self.now, pace)
+        step = next_step(Comparison(self.drift, 0, self.not_read), self.changes, self.fabric.view, self.now, pace)
         self.now += 1
         for each in step.drift:
             times = dict.fromkeys(("created_at", "updated_at"), to_datetime(self.now))
@@ -94,6 +95,14 @@ def test_a_new_fault_on_a_changed_switch_halts_the_next_group():
 def test_a_switchs_own_setting_is_turned_on_before_its_ports_and_off_after(value, first):
     campaign = Campaign(*(drift("leaf-a0", port, "adaptive_routing", value) for port in ("swp1", None)))
     assert campaign.step() == ("propose", "lab", [first])
+
+
+def test_a_lab_whose_setting_is_not_read_is_not_skipped():
+    campaign = Campaign(drift("spine-a1", "swp1"))
+    campaign.not_read = {"leaf-a0": ["mtu"]}
+    assert campaign.step() == ("waiting", "lab", [])
+    campaign.not_read = {"leaf-a0": ["fec"], "spine-a2": ["mtu"]}
+    assert campaign.step() == ("propose", "production", ["swp1"])
 
 
 def test_drift_that_no_action_mends_holds_nothing_up():

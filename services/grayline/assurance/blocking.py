@@ -25,7 +25,12 @@ class LeafLoad(NamedTuple):
 
     @property
     def measured(self) -> bool:
-        return all(link.up for link in (*self.hosts, *self.uplinks))
+        return self.sized and all(link.up for link in (*self.hosts, *self.uplinks))
+
+    @property
+    def sized(self) -> bool:
+        """Without speeds the ratio is only one of link counts."""
+        return all(link.speed or link.intended("speed") for link in (*self.hosts, *self.uplinks))
 
     def ratio(self, lost: float = 0) -> float | None:
         return round(self.demand / (self.supply - lost), 2) if self.supply > lost else None

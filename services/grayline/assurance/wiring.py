@@ -67,6 +67,11 @@ class Link(msgspec.Struct, eq=False, gc=False):
         return self.up is not False and self.session_up is not False
 
     @property
+    def seen(self) -> bool:
+        """False for a cable that only the inventory tells of."""
+        return bool(self.lower.port.seen or self.upper.port.seen)
+
+    @property
     def lossless(self) -> bool:
         """Whether RoCE is meant to cross it."""
         return not self.infiniband and self.network in (COMPUTE, STORAGE) and self.intended("roce_mode") != "off"

@@ -11,8 +11,9 @@ from grayline.assurance.reports.junit import junit
 from grayline.assurance.reports.page import page
 from grayline.assurance.reports.wording import leaf_table, structure_lines, verdict
 from grayline.cli.fabric_input import add_fabric_arguments, fabric_of, write_file
-from grayline.cli.terminal import console, plain, print_json, warn
+from grayline.cli.terminal import console, plain, print_json
 from grayline.model.acceptance import CheckResult, Outcome, Report
+from grayline.model.errors import InputError
 from grayline.model.names import device_name
 
 _SHOWN_PROBLEMS, _SHOWN_LEAVES = 10, 40
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     chosen = [name for name in args.only or CHECK_IDS if name not in args.skip]
+    if not chosen:
+        raise InputError("--only and --skip leave no check to run")
     limit = None if args.all else MAX_PROBLEMS
     report = run_checks(fabric_of(args), device=args.device, only=chosen, max_problems=limit)
     if args.json:
@@ -50,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         if path:
             write_file(path, render(report))
     if report.status is Outcome.NOT_MEASURED:
-        warn("no check could measure anything, so this says nothing of the fabric")
+        raise InputError("no check could measure anything, so this says nothing of the fabric")
     return int(bool(report.failed) or (args.strict and any(check.not_measured for check in report.checks)))
 
 

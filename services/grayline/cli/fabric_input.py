@@ -42,7 +42,10 @@ def fabric_of(args: argparse.Namespace) -> TopologyView:
 def _saved(args: argparse.Namespace, paths: Sequence[Path]) -> TopologyView:
     # Time must not run on past the end, or the last readings would grow stale.
     tuning = replace(prepared_settings(args).detection, hold_down_seconds=0)
-    view = view_at_end(Bundle(paths, warn, args.target).batches(tuning, hold=False), tuning)
+    bundle = Bundle(paths, warn, args.target)
+    view = view_at_end(bundle.batches(tuning, hold=False), tuning)
+    if faulty := bundle.faulty_inventories():
+        raise InputError(f"{faulty[0]}: mend the inventory first; a fabric must not be judged or planned by part of it")
     if not view.devices:
         raise InputError(f"{paths[0]}: the input tells of no device")
     return view

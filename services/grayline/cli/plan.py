@@ -172,7 +172,7 @@ def _promote(args: argparse.Namespace) -> int:
     view = live_fabric(settings)
     history = read(settings, lambda client: client.changes(limit=_HISTORY))
     pace = Pace(args.soak * MINUTE, args.batch, args.retry)
-    step = next_step(compare(_plans(view)).drift, history, view, round(time.time() * SECOND), pace)
+    step = next_step(compare(_plans(view)), history, view, round(time.time() * SECOND), pace)
     proposed: list[Change] = []
     if step.drift and not args.dry_run:
         proposed = asyncio.run(_propose(ApprovalClient(settings.chatops, args.person), step.drift, args.note))

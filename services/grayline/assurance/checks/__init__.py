@@ -14,12 +14,12 @@ from grayline.model.topology import TopologyView
 MAX_PROBLEMS = 200
 # Of a port. No check reads these, and they differ for each, which keeps ports from sharing their facts in memory.
 UNREAD_FACTS = ("description",)
-_NO_UPLINKS, _NO_ROCE = "no leaf has an uplink", "no link carries RoCE"
+_NO_UPLINKS, _NO_ROCE = "the input shows no uplink of a leaf", "no link carries RoCE"
 
 CHECKS = (
     Check("blocking", "Blocking ratio of each leaf", paths.blocking, _NO_UPLINKS),
     Check("redundancy", "Capacity with a link, a spine or a plane lost", paths.redundancy, _NO_UPLINKS),
-    Check("spine-reach", "Every leaf reaches every spine of its plane", paths.spine_reach, "there are no spines"),
+    Check("spine-reach", "Every leaf reaches every spine of its plane", paths.spine_reach, "no spine is seen"),
     Check("bgp", "BGP sessions", paths.bgp_sessions, "no Ethernet link joins two switches"),
     Check("ecmp-width", "Equal-cost paths of each switch", paths.ecmp_width, _NO_UPLINKS),
     Check("cabling", "Cables against the inventory", cabling.against_plan),
@@ -37,9 +37,9 @@ CHECKS = (
     Check("fec", "FEC mode", links.fec, "InfiniBand chooses its own"),
     Check("errors", "Error rates", links.errors, "no link is up"),
     Check("light", "Light levels", links.light, "no link is up"),
-    Check("versions", "Firmware, driver and OS versions", versions.versions, "the input shows no version", False),
+    Check("versions", "Firmware, driver and OS versions", versions.versions, needs_links=False),
     Check("subnet-manager", "A standby subnet manager", subnet.subnet_manager, "no link is InfiniBand", False),
-    Check("nccl-settings", "NCCL settings against the NICs", nccl.settings, "the input shows no host", False),
+    Check("nccl-settings", "NCCL settings against the NICs", nccl.settings, needs_links=False),
     Check("ib-write-bw", "Results of ib_write_bw", load_tests.write_bandwidth, needs_links=False),
     Check("nccl-tests", "Results of nccl-tests", load_tests.collectives, needs_links=False),
 )

@@ -12,6 +12,7 @@ from grayline.model.topology import DeviceView
 
 # A NIC name is rare on a leaf where another is this many times as common.
 _RARE = 2
+_UNSEEN = "neither LLDP nor ibnetdiscover shows the cable"
 
 
 def _sighting(site: Site, end: End) -> Place | None:
@@ -69,7 +70,7 @@ def _judge_cable(site: Site, tally: Tally, one: Place, other: Place) -> None:
     elif confirmed:
         tally.ok(one, other)
     else:
-        tally.unknown("neither LLDP nor ibnetdiscover shows the cable", one, other)
+        tally.unknown(_UNSEEN, one, other)
 
 
 def rails(site: Site, tally: Tally) -> None:
@@ -81,14 +82,16 @@ def rails(site: Site, tally: Tally) -> None:
         for link in links:
             nic, leaf = link.lower.port.name, link.upper.device
             belongs, stated = usual.get(leaf.name, set()), _intended_rail(site, link)
-            if not (link.lower.port.seen or link.upper.port.seen):
-                tally.unknown("neither LLDP nor ibnetdiscover shows the cable", link)
+            if not link.seen:
+                tally.unknown(_UNSEEN, link)
             elif stated and leaf.intent.get("rail", stated) != stated:
                 text = f"{link.lower} belongs on rail {stated}, and is cabled to {link.upper} on rail {leaf.rail}"
                 tally.fail([link], text, f"Move its cable to a leaf of rail {stated}.")
             elif not (stated and "rail" in leaf.intent) and nic in railed - belongs and own & belongs:
                 text = f"{link.lower} is cabled to {link.upper}, where the other hosts have {listed(sorted(belongs))}"
-                tally.fail([link], text, f"Move its cable to the leaf that has the other hosts' {nic}.")
+                homes = [name for each in links if nic in usual.get(name := each.upper.device.name, ())]
+                home = f"{homes[0]}, which" if homes else "the leaf that"
+                tally.fail([link], text, f"Move its cable to {home} has the other hosts' {nic}.")
             elif stated or (len(links) > 1 and len(site.below[leaf.name]) > 1):
                 tally.ok(link)
 
@@ -120,8 +123,10 @@ def networks(site: Site, tally: Tally) -> None:
         if lower and lower != upper:
             text = f"{link.lower} of the {lower} network is cabled to {link.upper} of the {upper} network"
             tally.fail([link], text, f"Move its cable to a switch of the {lower} network.")
-        else:
+        elif link.seen:
             tally.ok(link)
+        else:
+            tally.unknown(_UNSEEN, link)
     for switch in site.switches:
         links = site.below[switch.name]
         others = [link for link in links if link.network != COMPUTE and not _network_of(link.upper)]

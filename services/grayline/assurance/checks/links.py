@@ -1,17 +1,21 @@
 """Whether each link is up, as fast as it should be, clean, and big enough for the hosts' packets."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 
-from grayline.assurance.checks.tally import Site, Tally
+from grayline.assurance.checks.tally import Site, Tally, listed
 from grayline.assurance.wiring import End, Link, gigabits, speed_of, usual
+from grayline.model.intent import COMPUTE
 from grayline.model.metrics import catalogue
-from grayline.model.topology import PortView
+from grayline.model.names import Place
+from grayline.model.topology import DeviceView, PortView
 
 # From here up, lanes use PAM4 and cannot run clean without Reed-Solomon FEC.
 _NEEDS_FEC = 200e9
 _RESEAT = "Clean and reseat both ends; if that does not help, replace the optic or the cable."
+_CABLE_NIC = "Cable the NIC and bring it up, and see that its leaf is running."
+_KINDS_OF_HOST = 16
 
 
 def _live(links: list[Link]) -> list[Link]:
@@ -30,13 +34,41 @@ def state(site: Site, tally: Tally) -> None:
             tally.fail([*shut, link], f"{link} is shut at {shut[0]}", "Enable the port, if the link is fit for use.")
         else:
             tally.fail([link], f"{link} is down", _RESEAT)
-    # A NIC that never came up has no neighbour, so it is missed only by comparison.
+    _miss_nics(site, tally)
+
+
+def _miss_nics(site: Site, tally: Tally) -> None:
+    """A NIC that never came up has no neighbour, so it is missed only by comparison."""
     cabled = Counter(link.lower.port.name for link in site.compute if link.to_host)
     for host in site.hosts:
         for port in host.ports if host.reporting else ():
             if port.up is False and not port.peer and port.rdma_device and 2 * cabled[port.name] > len(site.hosts):
                 nic = End(host, port)
-                tally.fail([nic], f"{nic} is down, and most hosts have it cabled", "Cable the NIC and bring it up.")
+                tally.fail([nic], f"{nic} is down, and most hosts have it cabled", _CABLE_NIC)
+    # Nor does ibnetdiscover show a NIC whose cable or whole leaf is missing.
+    islands: dict[str, dict[frozenset[str], list[DeviceView]]] = defaultdict(lambda: defaultdict(list))
+    for host in site.hosts:
+        if links := [link for link in site.above[host.name] if link.network == COMPUTE]:
+            island = min(site.islands.of(link.upper.device.name) for link in links)
+            islands[island][frozenset(link.lower.port.name for link in links)].append(host)
+    for kinds in islands.values():
+        common = sorted(kinds, key=lambda nics: -len(kinds[nics]))[:_KINDS_OF_HOST]
+        for own, hosts in kinds.items():
+            # One with half of the NICs or fewer is another kind of machine.
+            fuller = (nics for nics in common if own < nics and 2 * len(own) > len(nics))
+            if (full := next(fuller, None)) and len(kinds[full]) > len(hosts):
+                for host in hosts:
+                    _judge_missing(tally, host, full - own)
+
+
+def _judge_missing(tally: Tally, host: DeviceView, missing: frozenset[str]) -> None:
+    ports = {port.name: port for port in host.ports}
+    for name in sorted(missing):
+        nic = Place(host.name, name)
+        if name not in ports:
+            tally.fail([nic], f"{nic} has no link, and most hosts like it have that NIC cabled", _CABLE_NIC)
+        elif not ports[name].peer and ports[name].up is not False:
+            tally.unknown("no neighbour is seen on a NIC that its peers have cabled", nic)
 
 
 def speed(site: Site, tally: Tally) -> None:
@@ -54,6 +86,10 @@ def speed(site: Site, tally: Tally) -> None:
                 slowest = sorted(link.ends, key=lambda end: end.port.speed or wanted)
                 text = f"{link} runs at {gigabits(link.speed)}; {whose} {gigabits(wanted)}"
                 tally.fail(slowest, text, "Compare the speed set at both ends with what the optic and cable can do.")
+            elif not (link.lower.device.reporting or link.upper.device.reporting):
+                tally.unknown("neither end reports its speed", link)
+            elif not stated and len(links) == 1:
+                tally.unknown("it has no peer, and the inventory gives no speed", link)
             else:
                 tally.ok(link)
 
@@ -109,10 +145,14 @@ def _signal(what: str, missing: str, describe: Callable[[str, float], str | None
         for link in _live(site.links):
             if (link.lower.port.beyond or link.upper.port.beyond) and (bad := _beyond(link, describe)):
                 tally.fail([bad[0][0], link], "; ".join(f"{end} {text}" for end, text in bad), _RESEAT)
-            elif what in link.lower.port.measured or what in link.upper.port.measured:
+            elif not (blind := [end for end in link.ends if not (end.device.reporting and what in end.port.measured)]):
                 tally.ok(link)
-            else:
+            elif blind[1:]:
                 tally.unknown(missing, link)
+            else:
+                # Each end measures only what it receives.
+                tally.ok(link)
+                tally.unknown("only the far end reports, so the direction toward this one is not seen", *blind)
 
     return check
 
@@ -150,6 +190,9 @@ def mtu(site: Site, tally: Tally) -> None:
     for links, size in zip(groups, sent, strict=True):
         if links:
             _judge_mtus(tally, links, size, largest[site.islands.of(links[0].upper.device.name), links[0].network])
+    # A fabric that is left at 1500 throughout agrees with itself.
+    if sizes := sorted(set(sent) - {0}):
+        tally.remark = f"hosts send {listed(sizes)}"
 
 
 def _judge_mtus(tally: Tally, peers: list[Link], normal: int, crossing: int) -> None:

@@ -30,6 +30,8 @@ def chosen(setting: str, names: list[str]) -> tuple[list[str], list[str]]:
 
 
 def settings(site: Site, tally: Tally) -> None:
+    if not site.hosts:
+        tally.unknown("the input shows no host")
     for host in site.hosts:
         told = {name: value for name, value in host.parts.get("nccl", {}).items() if name.startswith("NCCL_")}
         nics = {port.rdma_device: End(host, port) for port in host.ports if port.rdma_device}

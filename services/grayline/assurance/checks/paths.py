@@ -10,6 +10,7 @@ from grayline.model.topology import DeviceView
 from grayline.model.units import counted
 
 _NO_STATE = "no telemetry tells whether its links are up"
+_NO_SPEED = "neither telemetry nor the inventory tells the speed of its links"
 
 
 def _with_uplinks(site: Site) -> list[LeafLoad]:
@@ -37,7 +38,9 @@ def _judge_blocking(site: Site, tally: Tally, load: LeafLoad, full_supply: float
     leaf, ratio, stated = load.device, load.ratio(), load.device.intent.get("max_blocking")
     # With no stated limit, a leaf may block only as much as it would with all the uplinks that its peers have.
     limit = float(stated) if stated else max(1.0, round(load.demand / full_supply, 2))
-    if ratio is None or ratio > limit:
+    if ratio is not None and not load.sized and (stated or ratio <= limit):
+        tally.unknown(_NO_SPEED, leaf)
+    elif ratio is None or ratio > limit:
         why = "the inventory allows" if stated else "with a full set of uplinks it would be at most"
         links = f"{counted(len(load.hosts), 'host link')} over {counted(len(load.uplinks), 'uplink')}"
         text = f"{leaf.name} is at {as_ratio(ratio)} with {links}; {why} {as_ratio(limit)}"
@@ -60,7 +63,7 @@ def redundancy(site: Site, tally: Tally) -> None:
                 tally.fail([leaf, *_dead(site, leaf)], text, "Restore its uplinks, and spread them over more spines.")
                 break
         else:
-            tally.ok(leaf) if load.measured else tally.unknown(_NO_STATE, leaf)
+            tally.ok(leaf) if load.measured else tally.unknown(_NO_STATE if load.sized else _NO_SPEED, leaf)
     _survive_a_plane(site, tally)
 
 
@@ -73,8 +76,10 @@ def _survive_a_plane(site: Site, tally: Tally) -> None:
     shared = {plane for planes in cabled.values() if len(planes) > 1 for plane in planes}
     for host in site.hosts:
         planes = {link.upper.device.plane for link in links[host.name] if link.usable} - {""}
-        if len(planes) > 1:
+        if len({link.upper.device.plane for link in links[host.name] if link.usable and link.up} - {""}) > 1:
             tally.ok(host)
+        elif len(planes) > 1:
+            tally.unknown(_NO_STATE, host)
         elif planes & shared:
             dead = [link for link in links[host.name] if not link.usable]
             text = f"without plane {min(planes)}, {host.name} is cut off"
@@ -88,6 +93,8 @@ def spine_reach(site: Site, tally: Tally) -> None:
     spines = [device for device in site.switches if device.tier == 2]
     for leaves in pods.values():
         expected = _spines_of(site, leaves, spines)
+        if spines and not expected:
+            _judge_stranded(site, tally, leaves[0])
         for leaf in leaves if expected else ():
             own = site.above[leaf.name]
             reached = {link.upper.device.name for link in own if link.usable}
@@ -100,6 +107,18 @@ def spine_reach(site: Site, tally: Tally) -> None:
                 tally.ok(leaf, *expected)
             else:
                 tally.unknown(_NO_STATE, leaf, *expected)
+
+
+def _judge_stranded(site: Site, tally: Tally, leaf: DeviceView) -> None:
+    """Nothing shows a cable that was never plugged in. But the leaf may be another network's, whose top is not seen."""
+    if not any(link.network == COMPUTE for link in site.below[leaf.name]) or site.above[leaf.name]:
+        return
+    alike = (each for each in site.leaves if (each.site, each.plane, each.rail) == (leaf.site, leaf.plane, leaf.rail))
+    if leaf.reporting and leaf.rail and any(site.above[each.name] for each in alike):
+        text = f"{leaf.name} has no link to any spine, where other leaves of rail {leaf.rail} have"
+        tally.fail([leaf], text, "Cable the leaf to every spine of its plane, and bring the links up.")
+    else:
+        tally.unknown("the input shows no uplink of the leaf", leaf)
 
 
 def _spines_of(site: Site, leaves: list[DeviceView], spines: list[DeviceView]) -> list[DeviceView]:
@@ -143,7 +162,7 @@ def bgp_sessions(site: Site, tally: Tally) -> None:
 
 def _all_numbered_up(site: Site, switch: DeviceView) -> bool:
     """Sessions by address cannot be tied to ports, but can be counted."""
-    if not switch.sessions or not all(switch.sessions.values()):
+    if not (switch.reporting and switch.sessions) or not all(switch.sessions.values()):
         return False
     links = (*site.above[switch.name], *site.below[switch.name])
     return len(switch.sessions) >= sum(not link.to_host and link.session_up is None for link in links)

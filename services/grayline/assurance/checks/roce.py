@@ -102,13 +102,16 @@ def ecn(site: Site, tally: Tally) -> None:
     def told(hop: Hop, end: End) -> str:
         return roce.ecn_of(end, priority_of(hop)) if end.device.tier else ""
 
-    norm = _usual(site, told, by_os=True)
+    # RoCE's congestion control needs ECN, so however many ports have it off, they are no yardstick.
+    norm = _usual(site, lambda hop, end: "" if (found := told(hop, end)) == OFF else found, by_os=True)
 
     def judge(hop: Hop, end: End) -> _Judgement:
         if not (found := told(hop, end)):
             return None if end.device.tier else False
         stated = hop.profile.ecn
         whose, wanted = ("the inventory says", stated) if stated else ("the other ports have", norm(hop))
+        if not wanted:
+            return _Verdict(f"has ECN off for queue {priority_of(hop)}", "Turn ECN marking on for RoCE's queue.")
         return found == wanted or _Verdict(f"has ECN {found}; {whose} {wanted}", f"Set ECN to {wanted}.")
 
     _judge(site, tally, judge)
@@ -122,6 +125,8 @@ def pfc(site: Site, tally: Tally) -> None:
             return None
         # A fabric that has PFC off throughout is lossy on purpose.
         wanted = hop.profile.pfc or (OFF if norm(hop) == OFF else str(priority_of(hop)))
+        if found == wanted == OFF and not hop.profile.pfc:
+            tally.remark = "PFC is off, so RoCE is lossy; if it should not be, give `roce.mode` in the inventory"
         fix = "Turn PFC off." if wanted == OFF else f"Turn PFC on for priority {wanted} alone."
         has = "has PFC off" if found == OFF else f"has PFC on priority {found}"
         return found == wanted or _Verdict(f"{has}, and RoCE needs {wanted}", fix)

@@ -15,7 +15,7 @@ def subnet_manager(site: Site, tally: Tally) -> None:
     }
     asked = {name: managers for name, managers in asked.items() if managers}
     if not asked:
-        if any(link.infiniband for link in site.links):
+        if not site.links or any(link.infiniband for link in site.links):
             tally.unknown("no output of sminfo was given")
         return
     everything: dict[str, dict[str, str]] = defaultdict(dict)

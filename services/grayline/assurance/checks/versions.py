@@ -63,6 +63,8 @@ def versions(site: Site, tally: Tally) -> None:
                 tally.ok(each.place)
             else:
                 odd[each.kind, each.version, "the inventory approves", approved.replace(",", " or ")].append(each.place)
+    if not any(device.tier is not None or any(_versions(device)) for device in site.devices):
+        tally.unknown("the input shows no version")
     for members in groups.values():
         _compare(tally, members, odd)
     for (kind, version, whose, wanted), places in odd.items():

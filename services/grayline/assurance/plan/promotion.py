@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from grayline.assurance.plan.drift import Drift
+from grayline.assurance.plan.drift import Comparison, Drift
 from grayline.model import changes, edits
 from grayline.model.changes import Change, State
 from grayline.model.clock import MINUTE, SECOND, to_millis
@@ -46,13 +46,9 @@ def _key(action: Action) -> tuple[str, ...]:
     return action.kind, action.device, (action.component or "").strip(changes.WHOLE), action.value or ""
 
 
-def next_step(drift: Sequence[Drift], history: Sequence[Change], view: TopologyView, now: int, pace: Pace) -> Step:
+def next_step(found: Comparison, history: Sequence[Change], view: TopologyView, now: int, pace: Pace) -> Step:
     ours = sorted((change for change in history if change.note.startswith(NOTE)), key=lambda each: each.created_at)
     latest = {_key(change.action): change for change in ours}
-
-    def group_of(change: Change) -> str:
-        device = view.devices.get(change.action.device)
-        return (device.intent.get("group") if device else None) or GROUPS[-1]
 
     def is_left(each: Drift) -> bool:
         change = latest.get(_key(each.action)) if each.action else None
@@ -61,15 +57,31 @@ def next_step(drift: Sequence[Drift], history: Sequence[Change], view: TopologyV
 
     earlier: list[Change] = []
     for group in GROUPS:
-        own = [change for change in latest.values() if group_of(change) == group]
-        left = [each for each in drift if each.group == group and is_left(each)]
+        own = [change for change in latest.values() if _group_of(view, change.action.device) == group]
+        left = [each for each in found.drift if each.group == group and is_left(each)]
         if still_open := [change for change in own if not change.state.ended]:
             first = still_open[0]
             return Step("waiting", group, f"{counted(len(still_open), 'change')} open; {first.id} is {first.state}")
         if left:
-            return _halt(group, left, latest, pace) or _soak(group, earlier, view, now, pace) or _batch(left, own, pace)
+            held = _halt(group, left, latest, pace) or _soak(group, earlier, view, now, pace)
+            return held or _unless_untried(_batch(left, own, pace), found, view)
         earlier += [change for change in own if change.state is State.DONE]
-    return Step("done", None, "no drift is left that an action can mend")
+    unread = f"; settings of {counted(len(found.not_read), 'device')} are not read" if found.not_read else ""
+    return Step("done", None, f"no drift is left that an action can mend{unread}")
+
+
+def _group_of(view: TopologyView, name: str) -> str:
+    device = view.devices.get(name)
+    return (device.intent.get("group") if device else None) or GROUPS[-1]
+
+
+def _unless_untried(step: Step, found: Comparison, view: TopologyView) -> Step:
+    """An earlier group that shows no drift only because it is not read has proved nothing."""
+    before, settings = GROUPS[: GROUPS.index(step.group or GROUPS[0])], {each.setting for each in step.drift}
+    for device, unread in found.not_read.items():
+        if (group := _group_of(view, device)) in before and (blind := settings.intersection(unread)):
+            return Step("waiting", group, f"{min(blind)} is not read on {device}, which must be mended first")
+    return step
 
 
 def _halt(group: str, left: list[Drift], latest: dict[tuple[str, ...], Change], pace: Pace) -> Step | None:

@@ -7,8 +7,6 @@ from importlib import resources
 from grayline.assurance.reports.wording import leaf_table, printable, structure_lines, verdict
 from grayline.model.acceptance import CheckResult, Outcome, Report
 
-_HEADLINES = {Outcome.PASSED: "No check failed", Outcome.FAILED: "The fabric failed acceptance"}
-
 
 def _text(value: object) -> str:
     return escape(printable(value))
@@ -45,6 +43,16 @@ def _details(check: CheckResult) -> str:
     return "\n".join(parts)
 
 
+def _headline(report: Report) -> str:
+    """Only a fabric of which everything was measured is shown in the colour of a pass."""
+    status, gaps = report.status, sum(bool(check.not_measured) for check in report.checks)
+    words = {Outcome.PASSED: "Every check that was run passed", Outcome.FAILED: "The fabric failed acceptance"}
+    if status is Outcome.PASSED and gaps:
+        status = Outcome.NOT_MEASURED
+        words[status] = f"No check failed, but {gaps} could not measure everything"
+    return f'<h1 class="{status}">{words.get(status, "Nothing could be measured")}</h1>'
+
+
 def page(report: Report) -> str:
     style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     facts = "".join(f"<dt>{name}</dt><dd>{_text(value)}</dd>" for name, value in structure_lines(report.structure))
@@ -69,7 +77,7 @@ def page(report: Report) -> str:
 </head>
 <body>
 <p class="gap">grayline acceptance report on the fabric as of {report.at:%F %T} UTC{limited}</p>
-<h1 class="{report.status}">{_HEADLINES.get(report.status, "Nothing could be measured")}</h1>
+{_headline(report)}
 <p>{verdict(report)}</p>
 {body}
 </body>

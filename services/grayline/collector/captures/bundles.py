@@ -86,6 +86,10 @@ class Bundle:
             yield partition, batch
         self._finish()
 
+    def faulty_inventories(self) -> list[Path]:
+        """Those of which playing has left out an entry."""
+        return [output.path for output in self._outputs if output.source == "inventory" and output.first_problem]
+
     def _finish(self) -> None:
         files = [*self._captures, *self._outputs]
         for file in files:

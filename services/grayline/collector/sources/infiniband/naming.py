@@ -25,22 +25,30 @@ def link_rate(text: str) -> float | None:
     return int(found[1]) * _LANES[found[2]] * 1e9 if found else None
 
 
+@lru_cache(maxsize=1 << 12)
 def guid_name(guid: str) -> str:
     return "0x" + guid.strip().lower().removeprefix("0x").zfill(16)
 
 
 def port_of(description: str, guid: str, port: object) -> Place:
     """A switch's port is its number, and a host's its adapter. A node that nobody named goes by its GUID."""
+    device, adapter = _node_of(description)
+    return Place(device or guid_name(guid), rdma_port(adapter, port) if adapter else str(port))
+
+
+@lru_cache(maxsize=1 << 14)
+def _node_of(description: str) -> tuple[str, str]:
+    """The device and the adapter that it names, if any."""
     description = description.strip()[:200]
     if not description or _UNNAMED.search(description):
-        return Place(guid_name(guid), str(port))
+        return "", ""
     if found := _MANAGED_SWITCH.fullmatch(description):
         # Each chip of a director switch has ports of its own.
         chip = "" if found[2] in (None, "/U1") else found[2].replace("/", "-").lower()
-        return Place(device_name(found[1]) + chip, str(port))
+        return device_name(found[1]) + chip, ""
     if found := _ADAPTER.fullmatch(description):
-        return Place(device_name(found[1]), rdma_port(found[2], port))
-    return Place(device_name("-".join(description.partition(":")[0].split())) or guid_name(guid), str(port))
+        return device_name(found[1]), found[2]
+    return device_name("-".join(description.partition(":")[0].split())), ""
 
 
 def add_link(fabric: FabricReadings, near: Place, far: Place) -> None:

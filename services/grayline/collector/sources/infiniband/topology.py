@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from grayline.collector.sources.base import DecodeError, Sink
@@ -38,24 +39,26 @@ class _Cable(NamedTuple):
     adapter: bool
 
 
-def _width(text: str) -> str:
-    return found[1] if (found := _WIDTH.search(text)) else ""
+@lru_cache(maxsize=1 << 12)
+def _rate_and_width(text: str) -> tuple[float | None, str]:
+    return link_rate(text), found[1] if (found := _WIDTH.search(text)) else ""
 
 
 def _cables(lines: list[str], bad: list[str]) -> Iterator[_Cable]:
     node, adapter = None, False
     for line in lines:
-        if found := _LISTED.match(line):
+        if node and (found := _CABLE.match(line)):
+            port, guid, far_port, description, rest = found.groups("")
+            yield _Cable(
+                _End(*node, port), _End(description, guid_name(guid), far_port), *_rate_and_width(rest), adapter
+            )
+        elif found := _LISTED.match(line):
             port, guid, rate, far_port, far_guid, first, last = found.groups()
             far = _End(last, guid_name(far_guid), far_port) if far_guid else None
             near, rate = _End(first if far else last, guid_name(guid), port), " ".join(rate.split())
-            yield _Cable(near, far, link_rate(rate), _width(rate), line.startswith("CA"))
+            yield _Cable(near, far, *_rate_and_width(rate), line.startswith("CA"))
         elif found := _NODE.match(line):
             node, adapter = (found["description"] or "", guid_name(found["guid"])), line.startswith(("Ca", "Hca"))
-        elif node and (found := _CABLE.match(line)):
-            far = _End(found["description"] or "", guid_name(found["guid"]), found["peer"])
-            rest = found["rest"] or ""
-            yield _Cable(_End(*node, found["port"]), far, link_rate(rest), _width(rest), adapter)
         elif line.startswith(("[", "CA ", "SW ")):
             bad.append(line)
         elif not line.startswith("#"):
@@ -71,6 +74,13 @@ def _places(ends: set[_End]) -> dict[_End, Place]:
     return {end: port_of(end.description if len(guids[end.description]) == 1 else "", *end[1:]) for end in ends}
 
 
+def _add_cable(fabric: FabricReadings, near: Place, far: Place, rate: float | None) -> None:
+    for end in (near, far):
+        fabric[end.device].add(end.component or "", "rdma_up", True)
+        fabric[end.device].add(end.component or "", "rdma_speed", rate)
+    add_link(fabric, near, far)
+
+
 class IbnetdiscoverDecoder:
     def __init__(self, device: str) -> None:
         pass
@@ -79,20 +89,22 @@ class IbnetdiscoverDecoder:
         bad: list[str] = []
         cables = list(_cables(lines_of(as_text(payload)), bad))
         places = _places({end for cable in cables for end in cable[:2] if isinstance(end, _End)})
-        fabric = FabricReadings()
+        fabric, told = FabricReadings(), set[tuple[_End, _End, float | None]]()
         for near, far, rate, width, adapter in cables:
-            ends = [near, far] if far else [near]
             # These are a switch's own reduction engines, not hosts.
-            if any(AGGREGATION_NODE in end.description for end in ends):
+            if AGGREGATION_NODE in near.description or (far and AGGREGATION_NODE in far.description):
                 continue
-            for place in map(places.__getitem__, ends):
-                fabric[place.device].add(place.component or "", "rdma_up", far is not None)
-                fabric[place.device].add(place.component or "", "rdma_speed", rate if far else None)
-            if far:
-                add_link(fabric, places[near], places[far])
-                fabric[places[near].device].attribute(places[near].component or "", "width", width)
+            own = places[near]
+            if far is None:
+                fabric[own.device].add(own.component or "", "rdma_up", False)
+            else:
+                # The file lists each cable from both of its ends.
+                if (far, near, rate) not in told:
+                    told.add((near, far, rate))
+                    _add_cable(fabric, own, places[far], rate)
+                fabric[own.device].attribute(own.component or "", "width", width)
             if adapter:
-                fabric[places[near].device].attribute("", "node_type", "host")
+                fabric[own.device].attribute("", "node_type", "host")
         fabric.send(sink)
         report_bad("line", bad, partial=bool(cables))
         if not cables:
