@@ -137,7 +137,7 @@ async def test_drift_is_reported_and_mended_as_a_governed_change(stack, tmp_path
 
 
 async def test_the_collector_reads_a_sonic_switchs_configuration(monkeypatch):
-    monkeypatch.setattr("grayline.collector.live.http._LONGEST_STAGGER_SECONDS", 0)
+    monkeypatch.setattr("grayline.collector.live.http._LONGEST_STAGGER_SECONDS", 0.1)
     async with LiveFabric(Shape(units=1, rails=1, hosts_per_unit=2)) as fabric:
         leaf = fabric.endpoints.switches[0]
         login = {"username": leaf.read_only.username, "password": leaf.read_only.password}
