@@ -35,6 +35,15 @@ def test_the_failure_domain_of(fabric, place, jobs, cut_off, fewer_paths):
     assert (found.jobs, list(map(str, found.cut_off)), len(found.fewer_paths)) == (jobs, cut_off, fewer_paths)
 
 
+def test_a_changed_mtu_is_published():
+    site = Timeline().run(90)
+    published = site.analysis.correlator.state().publisher.fingerprints
+    before = dict(published)
+    site.set("leaf1r1", "u2", mtu=9100)
+    site.run(10)
+    assert [device for device in before if published[device] != before[device]] == ["leaf1r1"]
+
+
 def test_the_commands_read_a_capture(tmp_path, capsys):
     capture = str(tmp_path / "run.jsonl")
     write_capture(capture, Simulation(seed=1), 70_000)

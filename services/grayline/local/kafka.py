@@ -53,6 +53,7 @@ log.cleaner.dedupe.buffer.size=8388608
 log.index.size.max.bytes=1048576
 log.segment.bytes=134217728
 broker.heartbeat.interval.ms=500
+metadata.max.idle.interval.ms=0
 {settings}
 """
 

@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 MIN_REST_SECONDS = 10.0
 # After each step it pauses this many times as long as the step took, so a pass takes a tenth of a core.
 PAUSE_FACTOR = 9
-# After a pass it rests this many times as long as it worked: 2% of a core in all, however often the fabric changes.
-REST_FACTOR = 40
+# After a pass it rests this many times as long as it worked: 1% of a core in all, however often the fabric changes.
+REST_FACTOR = 90
 # Keeps the report within a Kafka message.
 _MAX_PROBLEMS = 100
 _LOOK_SECONDS, _RETRY_SECONDS = 1, 30

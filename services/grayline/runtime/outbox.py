@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from grayline.runtime import metrics
 from grayline.runtime.bus import Producer
@@ -13,7 +15,8 @@ from grayline.runtime.pulse import with_pulse
 from grayline.runtime.registry import reframed, registered_ids
 from grayline.runtime.topics import Message
 
-_IDLE_SECONDS = 0.2
+# What another process added is found within the first. After an own `add` the relay watches for the commit.
+_IDLE_SECONDS, _WATCH_SECONDS, _WATCH_FOR_SECONDS = 1.0, 0.05, 1.0
 _ROWS = 100
 
 
@@ -23,16 +26,21 @@ class Outbox:
     def __init__(self, service: str) -> None:
         self._service = service
         self._schema_ids: dict[int, int] = {}
+        self._added_at = float("-inf")
+        self._added = asyncio.Event()
 
     async def add(self, connection: Connection, messages: Iterable[Message]) -> None:
         await connection.executemany(
             "INSERT INTO outbox (service, topic, key, partition, value, headers) VALUES ($1, $2, $3, $4, $5, $6)",
             [(self._service, m.topic, m.key, m.partition, m.value, json.dumps(m.headers)) for m in messages],
         )
+        self._added_at = time.monotonic()
+        self._added.set()
 
     async def relay(self, pool: Pool, producer: Producer, heartbeat: Heartbeat = unwatched) -> None:
         """Publishes for ever, oldest first and at least once. Every replica may run it."""
-        self._schema_ids = await registered_ids(producer.kafka, pool)
+        # An event belongs to one loop.
+        self._schema_ids, self._added = await registered_ids(producer.kafka, pool), asyncio.Event()
 
         async def flush() -> None:
             while await self.relay_once(pool, producer):
@@ -44,8 +52,16 @@ class Outbox:
                     metrics.OUTBOX.set(pending := await self.pending(pool))
                     sent = pending and await self.relay_once(pool, producer)
                 if not sent:
-                    await asyncio.sleep(_IDLE_SECONDS)
+                    await self._rest()
                 heartbeat()
+
+    async def _rest(self) -> None:
+        if time.monotonic() > self._added_at + _WATCH_FOR_SECONDS:
+            self._added.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_IDLE_SECONDS):
+                    await self._added.wait()
+        await asyncio.sleep(_WATCH_SECONDS)
 
     async def pending(self, pool: Pool) -> int:
         return int(await pool.fetchval("SELECT count(*) FROM outbox WHERE service = $1", self._service))
