@@ -6,13 +6,14 @@ from contextlib import aclosing, asynccontextmanager, closing
 
 import grpc
 import pytest
-from hyperframe.frame import DataFrame, Frame, PingFrame
+from hyperframe.frame import DataFrame, HeadersFrame, PingFrame, SettingsFrame
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grayline.local import tools
 from grayline.local.processes import LOOPBACK, free_port
-from grayline.protocols.grpc_framing import DataJoiner, MessageSplitter
+from grayline.protocols import grpc_streams
+from grayline.protocols.grpc_framing import Data, FrameSorter, MessageSplitter
 from grayline.protocols.grpc_streams import CallError, StreamChannel
 from tests.support.peers import running_peer
 
@@ -31,48 +32,53 @@ def test_messages_come_whole_however_the_stream_is_cut(messages, cuts):
     assert [message for piece in in_pieces(stream, cuts) for message in splitter.feed(piece)] == messages
 
 
-def meaning(data):
-    """Each byte of data with its stream, and every flag and other frame, in order."""
-    said, rest = [], memoryview(data)
-    while rest:
-        frame, length = Frame.parse_frame_header(rest[:9])
-        assert length <= 16_384
-        frame.parse_body(rest[9 : 9 + length])
-        rest = rest[9 + length :]
-        if not isinstance(frame, DataFrame) or frame.flags:
-            said.append(frame.serialize())
-        elif said and said[-1][0] == frame.stream_id and isinstance(said[-1], list):
-            said[-1][1] += frame.data
-        else:
-            said.append([frame.stream_id, frame.data])
-    return said
-
-
-bodies = st.sampled_from([b"a", b"bc" * 4500])
-data_frames = st.builds(DataFrame, st.sampled_from([1, 3]), bodies, flags=st.sampled_from([(), (), ("END_STREAM",)]))
+data_frames = st.builds(
+    DataFrame,
+    st.sampled_from([1, 3]),
+    st.sampled_from([b"", b"a", b"bc" * 4500]),
+    pad_length=st.integers(0, 3),
+    flags=st.sampled_from([(), (), ("END_STREAM",), ("PADDED",), ("PADDED", "END_STREAM")]),
+)
 
 
 @given(st.lists(data_frames | st.just(PingFrame())), cuts)
-def test_joining_frames_changes_nothing_that_they_say(frames, cuts):
-    sent, joiner = b"".join(frame.serialize() for frame in frames), DataJoiner()
-    assert meaning(b"".join(map(joiner.feed, in_pieces(sent, cuts)))) == meaning(sent)
+def test_sorting_frames_loses_nothing_that_they_say(frames, cuts):
+    expected, found, sorter = [], [], FrameSorter()
+    for frame in frames:
+        if isinstance(frame, DataFrame):
+            padding = (frame.pad_length + 1) * ("PADDED" in frame.flags)
+            frame.pad_length = max(padding - 1, 0)
+            expected.append((frame.stream_id, frame.data, padding))
+            expected += [DataFrame(frame.stream_id, flags=["END_STREAM"]).serialize()] * ("END_STREAM" in frame.flags)
+        else:
+            expected.append(frame.serialize())
+    for piece in in_pieces(b"".join(frame.serialize() for frame in frames), cuts):
+        for each in sorter.feed(piece):
+            found += [(each.stream, body, each.padding) for body in each.pieces] if isinstance(each, Data) else [each]
+    assert found == expected
+
+
+@pytest.fixture(params=[0, 0.02], ids=["at once", "gathered"])
+def gather_seconds(request, monkeypatch):
+    monkeypatch.setattr(grpc_streams, "_PROMPT_SECONDS", 0)
+    return request.param
 
 
 @asynccontextmanager
-async def channel_to(answer):
+async def channel_to(answer, gather_seconds=0):
     server = grpc.aio.server()
     handlers = {"Talk": grpc.stream_stream_rpc_method_handler(answer)}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("t.T", handlers)])
     port = server.add_insecure_port(f"{LOOPBACK}:0")
     await server.start()
     try:
-        with closing(StreamChannel(f"{LOOPBACK}:{port}", None, None)) as channel:
+        with closing(StreamChannel(f"{LOOPBACK}:{port}", None, None, gather_seconds)) as channel:
             yield channel
     finally:
         await server.stop(None)
 
 
-async def test_large_messages_both_ways_outlast_the_windows_and_end_with_their_status():
+async def test_large_messages_both_ways_outlast_the_windows_and_end_with_their_status(gather_seconds):
     async def echo(requests, context):
         request = await anext(requests)
         for _ in range(15):
@@ -85,7 +91,7 @@ async def test_large_messages_both_ways_outlast_the_windows_and_end_with_their_s
         async for messages in channel.stream("/t.T/Talk", request):
             received.extend(message == request for message in messages)
 
-    async with channel_to(echo) as channel:
+    async with channel_to(echo, gather_seconds) as channel:
         outcomes = await asyncio.gather(read(), read(), return_exceptions=True)
     assert received == [True] * 30
     assert list(map(str, outcomes)) == ["NOT_FOUND: no such path: é 100%"] * 2
@@ -115,6 +121,38 @@ async def test_a_call_that_is_closed_ends_at_the_server_and_leaves_the_connectio
         async with aclosing(channel.stream("/t.T/Talk", b"")) as answers:
             await anext(answers)
         assert await ended.get() not in peers
+
+
+@asynccontextmanager
+async def channel_hearing(frames, gather_seconds):
+    """Its server answers the first call with these, and hangs up."""
+
+    async def answer(reader, writer):
+        await reader.readuntil(b"the request")
+        status_200 = HeadersFrame(1, b"\x88", flags=["END_HEADERS"])
+        writer.write(b"".join(frame.serialize() for frame in (SettingsFrame(), status_200, *frames)))
+        writer.close()
+
+    async with await asyncio.start_server(answer, LOOPBACK, 0) as server:
+        address = f"{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
+        with closing(StreamChannel(address, None, None, gather_seconds)) as channel:
+            yield channel
+
+
+async def test_what_was_gathered_when_the_connection_ends_is_not_lost(monkeypatch):
+    monkeypatch.setattr(grpc_streams, "_PROMPT_SECONDS", 0)
+    async with channel_hearing([DataFrame(1, b"\0\0\0\0\4last")], 3600) as channel:
+        answers = channel.stream("/t.T/Talk", b"the request")
+        assert await anext(answers) == [b"last"]
+        with pytest.raises(CallError, match="UNAVAILABLE"):
+            await anext(answers)
+
+
+async def test_a_server_that_ignores_flow_control_is_left(monkeypatch):
+    monkeypatch.setattr(grpc_streams, "_STREAM_WINDOW", 10_000)
+    async with channel_hearing([DataFrame(1, bytes(10_001))], 0) as channel:
+        with pytest.raises(CallError, match="more than flow control allows"):
+            await anext(channel.stream("/t.T/Talk", b"the request"))
 
 
 async def test_a_server_that_speaks_no_http2_is_unavailable():

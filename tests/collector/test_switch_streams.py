@@ -8,6 +8,7 @@ from itertools import pairwise
 import grpc
 import pytest
 
+from grayline.collector.live import gnmi
 from grayline.collector.live.gnmi import GnmiReader
 from grayline.collector.live.readers import check_files
 from grayline.collector.live.repeats import Repeats
@@ -141,6 +142,20 @@ async def test_a_switch_that_answers_and_hangs_up_is_called_less_and_less_often(
     async with switch(answer) as address, reading(Received(), address=address, plaintext=True, profile="openconfig"):
         await eventually(lambda: len(calls) >= 4)
     assert all(later - earlier >= 2**turn / 2 for turn, (earlier, later) in enumerate(pairwise(calls[:4])))
+
+
+async def test_a_sampled_stream_that_falls_silent_is_opened_again(monkeypatch, caplog):
+    monkeypatch.setattr(gnmi, "_SILENT_SECONDS", 0.3)
+    monkeypatch.setattr(gnmi, "_SILENT_INTERVALS", 0)
+    calls = []
+
+    async def answer(wanted, _context):
+        calls.extend(path for path in paths_of(wanted) if path == "/system/state")
+        return [MTU]
+
+    async with switch(answer) as address, reading(Received(), address=address, plaintext=True, profile="openconfig"):
+        await eventually(lambda: len(calls) >= 2)
+    assert "the device sends nothing" in caplog.text
 
 
 async def test_a_mapping_file_and_the_pause_unit_apply_live_and_in_a_recording(tmp_path):

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, closing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, closing, suppress
 
 import grpc
 import msgspec
@@ -31,6 +31,8 @@ _STABLE_SECONDS = 5
 # Well inside the 45 seconds for which the processor takes a level as current.
 _HEARTBEAT_SECONDS = 20
 _SETUP_SECONDS = 2
+# The longest that a sample waits to be read with others. It is also no more than a tenth of the shortest interval.
+_GATHER_SECONDS = 0.25
 _RETRY_OPTIONAL_SECONDS = 1800
 _FALLBACKS: dict[Encoding, Encoding] = {"proto": "json_ietf", "json_ietf": "json"}
 # These say nothing about the paths that were asked for.
@@ -61,7 +63,8 @@ class GnmiReader:
         target = self._target
         config = [poll_sonic_config(self._device, self._endpoint, self._intake)] if target.profile == "sonic" else []
         tls = None if target.plaintext else target.tls.context
-        with closing(StreamChannel(target.address, tls, target.server_name)) as channel:
+        gather = min(_GATHER_SECONDS, min(self._interval, target.fast_interval_seconds) / 10)
+        with closing(StreamChannel(target.address, tls, target.server_name, gather)) as channel:
             await run_together(*(self._keep(channel, stream) for stream in streams), *nvue, *config)
 
     def _endpoint(self) -> Endpoint:
@@ -154,10 +157,9 @@ class GnmiReader:
         turn = asyncio.create_task(_wait_for(answered))
         # Cumulus sets up one subscription at a time, and refuses one that comes meanwhile.
         turn.add_done_callback(lambda _: self._setting_up.release())
-        extended = loop.time()
-        stable = None
+        heard_at, stable = loop.time(), None
         try:
-            async with aclosing(responses), asyncio.timeout(patience) as silence:
+            async with aclosing(responses), _until_silent(patience, lambda: heard_at):
                 async for batch in responses:
                     if stable is None:
                         answered.set()
@@ -165,14 +167,11 @@ class GnmiReader:
                         stable = loop.call_later(_STABLE_SECONDS, trouble.recovered)
                         if self._dialect != Dialect():
                             self._receive([dialect_payload(self._dialect)])
-                    self._heard_at = loop.time()
+                    heard_at = self._heard_at = loop.time()
                     self._receive([response for response in batch if not response.startswith(DIALECT_MARK)])
                     if repeats:
                         for response in batch:
                             repeats.note(response, self._heard_at)
-                    if patience and self._heard_at - extended > 1:
-                        extended = self._heard_at
-                        silence.reschedule(extended + patience)
         finally:
             turn.cancel()
             if stable:
@@ -186,6 +185,25 @@ class GnmiReader:
     def _receive(self, payloads: list[bytes]) -> None:
         if payloads:
             self._intake.receive_all("gnmi", self._device, payloads, self._undecodable)
+
+
+@asynccontextmanager
+async def _until_silent(seconds: float | None, heard_at: Callable[[], float]) -> AsyncIterator[None]:
+    """Raises TimeoutError. Looking now and then costs less than moving a deadline at each message."""
+
+    async def watch(seconds: float) -> None:
+        now = asyncio.get_running_loop().time
+        while (left := heard_at() + seconds - now()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(left)
+        limit.reschedule(now())
+
+    async with asyncio.timeout(None) as limit:
+        watcher = asyncio.create_task(watch(seconds)) if seconds else None
+        try:
+            yield
+        finally:
+            if watcher:
+                watcher.cancel()
 
 
 async def _wait_for(answer: asyncio.Event) -> None:
