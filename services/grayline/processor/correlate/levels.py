@@ -130,7 +130,7 @@ class LevelStore:
         table = self.table
         count = table.read("count", slots)
         table["value"][slots] = values
-        cells = slots + np.multiply(count & (DEPTH - 1), table["ring_values"].shape[1], dtype=np.intp)
+        cells = slots + (count & (DEPTH - 1)).astype(np.intp) * table["ring_values"].shape[1]
         table["ring_values"].ravel()[cells] = values
         table["count"][slots] = (count + 1) & (2 * DEPTH - 1) | count & DEPTH
 

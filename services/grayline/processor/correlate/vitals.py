@@ -121,14 +121,17 @@ def _device_levels(levels: LevelStore, devices: list[str]) -> list[DeviceLevels]
     }
     values = np.stack([columns[name] for name in PORT_LEVELS], axis=1).astype("<f4")
     measured = ~np.isnan(values).all(axis=1)
-    shown, end = [], 0
+    flags, packed = measured.tobytes(), values[measured].tobytes()
+    shown, end, packed_end = [], 0, 0
     for device, listing in zip(devices, listings, strict=True):
         start, end = end, end + len(listing.rows)
-        if ports := _lines_where(listing.components, measured[start:end].tobytes()):
-            shown.append(DeviceLevels(device, SEPARATOR.join(ports), values[start:end][measured[start:end]].tobytes()))
+        if count := flags.count(1, start, end):
+            packed_start, packed_end = packed_end, packed_end + count * len(PORT_LEVELS) * values.itemsize
+            ports = _lines_where(listing.components, flags[start:end])
+            shown.append(DeviceLevels(device, ports, packed[packed_start:packed_end]))
     return shown
 
 
 @lru_cache(maxsize=1024)
-def _lines_where(lines: str, wanted: bytes) -> list[str]:
-    return list(compress(lines.split(SEPARATOR), wanted))
+def _lines_where(lines: str, wanted: bytes) -> str:
+    return SEPARATOR.join(compress(lines.split(SEPARATOR), wanted))

@@ -37,10 +37,7 @@ def judge(table: SeriesTable, fresh: ByMetric, limits: Array) -> list[Anomaly]:
 
 def _judge(table: SeriesTable, slots: Array, limit: Array) -> list[Anomaly]:
     level, learnt, baseline = (table.read(field, slots) for field in ("level", "learnt", "baseline"))
-    usual = _known(learnt, baseline) * limit["sign"] * limit["times"] + limit["margin"]
-    # An unknown baseline is NaN: `maximum` keeps it and `fmin` then leaves the fixed limit alone in charge.
-    out = level * limit["sign"] > np.fmin(np.maximum(limit["floor"], usual), limit["limit"])
-
+    out = _out_of_line(level, _known(learnt, baseline), limit)
     frozen, changed = table.read("pinned", slots), []
     # An anomalous series has a verdict against it, so the rest have nothing to record.
     if len(watched := np.flatnonzero(out | table.read("verdicts", slots).astype(bool))):
@@ -51,6 +48,15 @@ def _judge(table: SeriesTable, slots: Array, limit: Array) -> list[Anomaly]:
         slots, level, learnt, baseline = (column[~frozen] for column in (slots, level, learnt, baseline))
     _learn(table, slots, level, learnt, baseline)
     return changed
+
+
+def _out_of_line(level: Array, baseline: Array, limit: Array) -> Array:
+    signed = level * limit["sign"]
+    out: Array = signed > limit["limit"]
+    # Most levels are under their floor. An unknown baseline is NaN, and leaves the fixed limit alone in charge.
+    if (high := signed > limit["floor"]).any():
+        out |= high & (signed > baseline * limit["sign"] * limit["times"] + limit["margin"])
+    return out
 
 
 def _record(table: SeriesTable, slots: Array, out: Array, persist: Array) -> list[Anomaly]:

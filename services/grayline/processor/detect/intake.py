@@ -94,11 +94,14 @@ class Intake:
     def read(self, polls: Sequence[Poll]) -> Arrivals:
         """The latest readable value of each series in `polls`."""
         self._trim()
-        self._admit([poll for poll in polls if poll.layout not in self._slots.get(poll.device, ())])
-        known = [self._slots[poll.device][poll.layout] for poll in polls]
+        try:
+            known = self._slots_of(polls)
+        except KeyError:
+            self._admit([poll for poll in polls if poll.layout not in self._slots.get(poll.device, ())])
+            known = self._slots_of(polls)
         cells = np.fromiter(map(len, known), np.intp, len(known)) // np.dtype(np.int32).itemsize
         readings = Readings(
-            np.frombuffer(b"".join(known), np.int32),
+            np.frombuffer(b"".join(known), np.int32).astype(np.intp),
             np.frombuffer(b"".join([poll.values for poll in polls]), VALUE),
             _per_cell([poll.received_at or _NO_TIME for poll in polls], cells),
             _per_cell([poll.stamped_at or _NO_TIME for poll in polls], cells),
@@ -109,12 +112,13 @@ class Intake:
         columns = self._table["column"].take(readings.slots).astype(np.min_scalar_type(width))
         order = np.argsort(columns, kind="stable")
         counts = np.diff(np.searchsorted(columns, np.arange(width + 1, dtype=columns.dtype), sorter=order))
-        return Arrivals(readings, order, ByMetric(readings.slots.take(order).astype(np.intp), counts))
+        return Arrivals(readings, order, ByMetric(readings.slots.take(order), counts))
+
+    def _slots_of(self, polls: Sequence[Poll]) -> list[bytes]:
+        return [self._slots[poll.device][poll.layout] for poll in polls]
 
     def _admit(self, polls: Sequence[Poll]) -> None:
         """Finds slots for layouts that are new to their devices, all at once so that they lie metric by metric."""
-        if not polls:
-            return
         table, rows, columns = self._table, [], []
         for poll in polls:
             names = self._names.get(poll.device) or Names()

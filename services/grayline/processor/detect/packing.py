@@ -28,7 +28,7 @@ _MAX_AGE = np.iinfo(np.int32).max
 def pack_levels(table: SeriesTable, fresh: ByMetric, tick: int) -> Iterator[Levels]:
     if not len(fresh.slots):
         return
-    rows = table.read("row", fresh.slots)
+    rows = table.read("row", fresh.slots).astype(np.intp)
     components, position_of_row = _list_components(table, rows)
     *earlier, names = runs_within(NAME_BYTES_PER_PART, components)
     yield from map(Levels, earlier)

@@ -38,16 +38,19 @@ def measure(table: SeriesTable, arrivals: Arrivals, traits: Array) -> ByMetric:
 
 def _measure(table: SeriesTable, readings: Readings, trait: Array) -> Array:
     """Which of the readings gave a level."""
-    slots, values, counter = readings.slots, readings.values, trait["counter"]
+    slots, values = readings.slots, readings.values
     elapsed = readings.received - table.read("received", slots)
-    usable: Array = trait["known"] & (elapsed >= np.where(counter, MIN_INTERVAL, 1)) & ((values >= 0) | ~counter)
-    if not usable.all():
+    # Nearly always all are usable, which is quicker to see than which.
+    plainly_usable = trait["known"].all() and elapsed.min() >= MIN_INTERVAL and values.min() >= 0
+    if not plainly_usable and not (usable := _usable(values, elapsed, trait)).all():
         if usable.any():
             usable[usable] = _measure(table, readings.where(usable), trait[usable] if trait.ndim else trait)
         return usable
 
-    level, trusted = _rates(table, readings, elapsed, trait) if counter.any() else (values, True)
-    measured: Array = trusted & (np.abs(level) <= _LARGEST)
+    level, trusted = _rates(table, readings, elapsed, trait) if trait["counter"].any() else (values, None)
+    measured: Array = np.abs(level) <= _LARGEST
+    if trusted is not None:
+        measured &= trusted
     table["reading"][slots] = values
     table["received"][slots] = received = readings.received
     if not measured.all():
@@ -57,6 +60,12 @@ def _measure(table: SeriesTable, readings: Readings, trait: Array) -> Array:
     return measured
 
 
+def _usable(values: Array, elapsed: Array, trait: Array) -> Array:
+    counter = trait["counter"]
+    usable: Array = trait["known"] & (elapsed >= np.where(counter, MIN_INTERVAL, 1)) & ((values >= 0) | ~counter)
+    return usable
+
+
 def _rates(table: SeriesTable, readings: Readings, elapsed: Array, trait: Array) -> tuple[Array, Array]:
     """The levels, and which can be trusted. A gauge among the counters is left as it is."""
     slots, values = readings.slots, readings.values
@@ -64,7 +73,8 @@ def _rates(table: SeriesTable, readings: Readings, elapsed: Array, trait: Array)
     increase = values - previous
     rate = increase * SECOND / _interval(elapsed, readings.stamped, table.read("stamped", slots))
     trusted = (increase >= 0) & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
-    trusted &= (values != trait["ceiling"]) | (increase > 0)
+    if (trait["ceiling"] >= 0).any():
+        trusted &= (values != trait["ceiling"]) | (increase > 0)
     table["stamped"][slots] = readings.stamped
     fell = (increase < 0) & (previous <= _LARGEST)
     if fell.any() or np.isfinite(before_fall).any():
@@ -78,6 +88,8 @@ def _rates(table: SeriesTable, readings: Readings, elapsed: Array, trait: Array)
 
 def _interval(elapsed: Array, stamped: Array, stamped_before: Array) -> Array:
     """The device's own interval where it is credible. Some stamp in the wrong unit, or with the last change."""
+    if not stamped_before.any():
+        return elapsed
     by_device = stamped - stamped_before
     credible = (stamped_before > 0) & (by_device * 2 >= elapsed) & (by_device <= elapsed * 2)
-    return np.where(credible, by_device, elapsed)
+    return by_device if credible.all() else np.where(credible, by_device, elapsed)
