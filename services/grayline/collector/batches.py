@@ -8,7 +8,7 @@ import msgspec
 from grayline.collector.columns import layout_bytes
 from grayline.collector.sources.base import Fact
 from grayline.model.facts import Alias, Attribute, Facts, Job, Neighbour, Session
-from grayline.model.polls import Poll
+from grayline.model.polls import Layout, Poll
 from grayline.model.telemetry import LogLine, TelemetryBatch, partition_of
 
 Item = Poll | LogLine | Fact
@@ -49,12 +49,16 @@ class Batcher:
 
     def _batches(self, partition: int, tick: int) -> Iterator[TelemetryBatch]:
         items, self._items[partition] = self._items[partition], []
-        batch, room = self._start(partition, tick), MAX_BATCH_BYTES
+        batch, room, layouts = self._start(partition, tick), MAX_BATCH_BYTES, set[Layout]()
         for item, size in items:
             if size > room:
                 yield batch
-                batch, room = self._start(partition, tick), MAX_BATCH_BYTES
+                batch, room, layouts = self._start(partition, tick), MAX_BATCH_BYTES, set()
             room -= size
+            if isinstance(item, Poll):
+                # A message holds each layout only once.
+                room += len(item.layout.cells) if item.layout in layouts else 0
+                layouts.add(item.layout)
             _append(batch, item)
         batch.complete = True
         yield batch
