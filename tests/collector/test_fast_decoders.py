@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from grayline.collector.sources.base import DecodeError
 from grayline.collector.sources.gnmi.tables import outline_of
+from grayline.collector.sources.rules import plain_numbers
 from grayline.protocols.gnmi import gnmi_pb2
 from tests.support.payloads import START, Bench, notification, samples_of
 
@@ -103,6 +104,13 @@ def test_the_facts_of_an_unchanged_page_are_repeated_and_a_changed_one_is_sent_a
     assert [(fact.time - START, fact.alias[-1]) for fact in seen] == [
         *((10_000, "0"), (310_000, "0"), (340_000, "1"), (640_000, "1"))
     ]
+
+
+@given(st.lists((counts | st.integers(2**64 - 2, 10**30)).map(str) | st.sampled_from(["", "007", "1,2", "-1"])))
+def test_listed_numbers_are_those_that_float_reads_or_none(texts):
+    numbers = plain_numbers(",".join(texts).encode(), len(texts))
+    if all(text.isdecimal() and text != "007" for text in texts) or numbers is not None:
+        assert list(numbers) == list(map(float, texts))
 
 
 def test_the_order_in_which_streams_arrive_makes_no_new_layout():

@@ -20,6 +20,7 @@ Section = TypeVar("Section")
 
 # Floats hold every integer below this.
 EXACT_BELOW = 2.0**53
+_HIGHEST_INTEGER = 2**64 - 1
 _ARRAY = msgspec.json.Decoder(list[float])
 
 # Mappings are read once in a process and shared by all its decoders, so the site's folder is too.
@@ -69,10 +70,16 @@ def number(raw: object) -> float:
     return value
 
 
-def plain_numbers(listed: str | bytes, count: int) -> "array[float] | None":
-    """Reads `count` numbers with commas between, many times quicker than `float` would. None unless JSON allows all."""
+def plain_numbers(listed: bytes, count: int) -> "array[float] | None":
+    """Reads `count` numbers with commas between, many times quicker than `float` would. None unless all are plain."""
+    if not listed.translate(None, b"0123456789,"):
+        # numpy makes no object for each. It refuses an empty place, and gives its highest for what is higher.
+        with suppress(ValueError):
+            whole = np.fromstring(listed, np.uint64, sep=",")
+            if len(whole) == count == listed.count(b",") + 1 and whole.max() < _HIGHEST_INTEGER:
+                return array("d", whole.astype(float).tobytes())
     try:
-        numbers = _ARRAY.decode(f"[{listed}]" if isinstance(listed, str) else b"[%b]" % listed)
+        numbers = _ARRAY.decode(b"[%b]" % listed)
     except (msgspec.MsgspecError, UnicodeError):
         return None
     return packed(numbers) if len(numbers) == count else None

@@ -200,9 +200,9 @@ class SonicReader:
         return _plan(table, tuple(rows), tuple(map(tuple, rows.values())), self._detail)
 
     def _contents(self, table: str, rows: Rows, plan: _Plan) -> _Contents:
-        cells, listed = list(map(_values(rows).__getitem__, plan.positions)), ""
+        cells, listed = list(map(_values(rows).__getitem__, plan.positions)), b""
         with suppress(TypeError):
-            listed = ",".join(cells)
+            listed = ",".join(cells).encode(errors="replace")
         return _Contents(list(self._properties(table, rows)), plan.shape, _numbers(plan, listed, lambda: cells))
 
     def _sessions(self, table: str, rows: Rows) -> Iterator[Fact]:
@@ -248,7 +248,7 @@ def _values(rows: Rows) -> list[Any]:
     return list(chain.from_iterable(map(dict.values, rows.values())))
 
 
-def _numbers(plan: _Plan, listed: str | bytes, cells: Callable[[], Sequence[object]]) -> Sequence[float]:
+def _numbers(plan: _Plan, listed: bytes, cells: Callable[[], Sequence[object]]) -> Sequence[float]:
     """From the cells with commas between. Anything that is no number, such as `N/A`, costs only its own cell."""
     if plan.numeric and (numbers := plain_numbers(listed, len(plan.rules))):
         return with_exact_integers(numbers, cells)
