@@ -36,6 +36,7 @@ from grayline.runtime.topics import TOPOLOGY
 # Three tiers of 64-port switches. A pod has 4 units of 32 hosts with 8 rails, 32 leaves and 32 spines.
 WIDTH, RAILS, UNITS = 32, 8, 4
 INTERFACES_PER_POD = 6 * UNITS * WIDTH * RAILS
+LIMIT_SECONDS = 30
 TIERS = {"host": 0, "leaf": 1, "spine": 2, "superspine": 3}
 SWAPPED, MISSING, SMALL_MTU = "host0-0-5", Place("leaf0-1-2", "40"), Place("spine0-7", "3")
 INTENT = {"speed": "400G", "mtu": "9216", "host_mtu": "9000", "fec": "rs", "roce_mode": "lossless"}
@@ -132,24 +133,25 @@ def ibnetdiscover(devices: Cabling) -> Iterator[str]:
             yield f'[{port}]\t"{far_guid}"[{far_port}]\t\t# "{far}" lid 1 4xNDR\n'
 
 
-def timed(*arguments: str) -> Any:
+def timed(*arguments: str) -> tuple[Any, float]:
     started = time.monotonic()
     with subprocess.Popen([sys.executable, "-m", "grayline", *arguments, "--json"], stdout=subprocess.PIPE) as process:
         output = process.stdout.read() if process.stdout else b""
         _, _, usage = os.wait4(process.pid, 0)
     seconds, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
     print(f"{arguments[0]:7} {seconds:5.1f} s wall, {cpu:5.1f} s CPU, {usage.ru_maxrss / 1024:.0f} MiB")
-    return json.loads(output)
+    return json.loads(output), seconds
 
 
 def measure(source: list[str], expected: set[str]) -> bool:
-    """Whether the answers were right."""
-    report = timed("check", *source)
+    """Whether the answers were right, and in time."""
+    report, checking = timed("check", *source)
     failed = {check["id"]: check["summary"] for check in report["checks"] if check["status"] == "failed"}
     print(f"        failed: {failed}")
-    forecast = timed("whatif", *source, "--switch", "spine0-0", "--link", "host0-0-0:mlx5_0")
+    forecast, forecasting = timed("whatif", *source, "--switch", "spine0-0", "--link", "host0-0-0:mlx5_0")
     print(f"        {len(forecast['jobs'])} jobs; all hosts: {forecast['all_hosts']}")
-    return failed.keys() == expected and forecast["links_lost"] == 2 * WIDTH + 1
+    in_time = max(checking, forecasting) < LIMIT_SECONDS
+    return in_time and failed.keys() == expected and forecast["links_lost"] == 2 * WIDTH + 1
 
 
 def main() -> int:

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from benchmarks.scale.faults import Planted, degrade_link, delays, start_storm
 from benchmarks.scale.feed import START, Feed
-from benchmarks.scale.usage import Stopwatch, memory
+from benchmarks.scale.usage import GIB, Stopwatch, memory
 from grayline.dedup import queries
 from grayline.local.deployment import Deployment, local_settings, running_deployment
 from grayline.local.replay import isolated
 from grayline.local.stack import Stack
+from grayline.local.tools import to_stderr
 from grayline.model.clock import MINUTE, SECOND, TICK
 from grayline.processor.checkpoints import Checkpoints
 from grayline.processor.stages import Correlate, Detect
@@ -70,9 +71,11 @@ async def _run(deployment: Deployment, pids: dict[str, int], feed: Feed, minutes
         start_up, before, generating = stopwatch.read()["processor"], feed.samples, sum(os.times()[:2])
         stopwatch, resident = Stopwatch(pids), []
         planted = [degrade_link(feed.cluster, feed.counters, feed.now)]
-        for _ in range(minutes):
+        for minute in range(1, minutes + 1):
             await driver.play(MINUTE)
             resident.append(memory(pids["processor"])[0])
+            rate = (feed.samples - before) / stopwatch.read()["processor"]
+            to_stderr(f"minute {minute} of {minutes}: {rate:,.0f} samples a CPU-second, {resident[-1] / GIB:.2f} GiB")
         used = stopwatch.read() | {"generator": sum(os.times()[:2]) - generating}
         samples, peak = feed.samples - before, memory(pids["processor"])[1]
         [named_after] = delays(planted, await queries.newest_first(pool))

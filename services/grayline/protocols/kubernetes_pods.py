@@ -1,4 +1,4 @@
-"""Lists pods and then watches them, keeping only the few fields that grayline reads."""
+"""Lists pods and then watches them."""
 
 import asyncio
 import random
@@ -10,6 +10,7 @@ import msgspec
 
 from grayline.model.errors import GraylineError
 from grayline.protocols.http import StatusError, answer, fetch
+from grayline.protocols.kubernetes_objects import Part, Pod
 from grayline.runtime.settings.collector import KubernetesApi
 
 _PAGE_PODS = 500
@@ -19,57 +20,22 @@ _GRACE_SECONDS = 30
 _EXPIRED = 410
 
 
-class _Part(msgspec.Struct, rename="camel", omit_defaults=True):
-    pass
-
-
-class Metadata(_Part):
-    name: str = ""
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
-    labels: dict[str, str] | None = None
-    creation_timestamp: str | None = None
-    deletion_timestamp: str | None = None
-
-
-class Spec(_Part):
-    node_name: str = ""
-
-
-class Condition(_Part):
-    type: str = ""
-    status: str = ""
-
-
-class Status(_Part):
-    phase: str = ""
-    pod_ip: str = msgspec.field(default="", name="podIP")
-    conditions: list[Condition] | None = None
-
-
-class Pod(_Part):
-    metadata: Metadata
-    spec: Spec = msgspec.field(default_factory=Spec)
-    status: Status = msgspec.field(default_factory=Status)
-
-
-class _ListMetadata(_Part):
+class _ListMetadata(Part):
     resource_version: str
     rest: str = msgspec.field(default="", name="continue")
 
 
-class _PodList(_Part):
+class _PodList(Part):
     metadata: _ListMetadata
     items: list[Pod] | None = None
 
 
-class _Event(_Part):
+class _Event(Part):
     type: str
     object: msgspec.Raw
 
 
-class _Failure(_Part):
+class _Failure(Part):
     code: int = 0
     message: str = ""
 

@@ -8,7 +8,7 @@ import msgspec
 from grayline.collector.sources.base import UNTIMED, DecodeError, Sink
 from grayline.model.facts import Job, JobState
 from grayline.model.names import device_name
-from grayline.protocols.kubernetes_pods import Pod
+from grayline.protocols.kubernetes_objects import Pod
 
 
 class _Framework(NamedTuple):
