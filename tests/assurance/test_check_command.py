@@ -161,7 +161,7 @@ def test_every_form_tells_the_same_and_keeps_text_as_text(grayline, files, tmp_p
 def test_exit_codes(grayline, files, tmp_path):
     folder = files({"sminfo.txt": MASTER})
     run = grayline("check", folder)
-    assert (run.status, "no check could measure anything" in run.err) == (2, True)
+    assert (run.status, "no check could measure anything" in run.err) == (0, True)
     assert "not measured   nccl-settings" in run.out
     assert grayline("check", folder, "--only", "mtu", "--skip", "mtu").status == 2
     files({"sminfo.txt": MASTER + STANDBY})

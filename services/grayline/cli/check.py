@@ -11,7 +11,7 @@ from grayline.assurance.reports.junit import junit
 from grayline.assurance.reports.page import page
 from grayline.assurance.reports.wording import leaf_table, structure_lines, verdict
 from grayline.cli.fabric_input import add_fabric_arguments, fabric_of, write_file
-from grayline.cli.terminal import console, plain, print_json
+from grayline.cli.terminal import console, plain, print_json, warn
 from grayline.model.acceptance import CheckResult, Outcome, Report
 from grayline.model.errors import InputError
 from grayline.model.names import device_name
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         if path:
             write_file(path, render(report))
     if report.status is Outcome.NOT_MEASURED:
-        raise InputError("no check could measure anything, so this says nothing of the fabric")
+        warn("no check could measure anything, so this says nothing of the fabric")
     return int(bool(report.failed) or (args.strict and any(check.not_measured for check in report.checks)))
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from aiokafka.codec import lz4_encode
 from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.errors import KafkaError
 
@@ -21,5 +20,3 @@ async def _ask_for_offsets_and_find_the_leader(fetcher: Any, *request: Any) -> A
 
 def repair_aiokafka() -> None:
     Fetcher._proc_offset_request = _ask_for_offsets_and_find_the_leader
-    # Its level of 9 takes 18 times the CPU of 1 on telemetry, to save 5% of the bytes.
-    lz4_encode.__defaults__ = (1,)
