@@ -93,13 +93,14 @@ async def fetch(
     query: Mapping[str, str] | None = None,
     form: Mapping[str, str] | None = None,
 ) -> bytes:
-    seconds, body = options.timeout_seconds, bytearray()
+    seconds, chunks, size = options.timeout_seconds, [], 0
     async with answer(session, url, options, seconds=seconds, headers=headers, query=query, form=form) as content:
         async for chunk in content.iter_any():
-            body += chunk
-            if len(body) > options.max_megabytes << 20:
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > options.max_megabytes << 20:
                 raise TooLargeError(f"the answer is larger than max_megabytes ({options.max_megabytes})")
-    return bytes(body)
+    return b"".join(chunks)
 
 
 def _explanation(body: bytes) -> str:
