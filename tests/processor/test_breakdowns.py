@@ -2,11 +2,13 @@
 
 import pytest
 
+from grayline.model.digests import Digest
 from grayline.model.findings import FindingBatch
-from grayline.model.tuning import LogSignature, Tuning
-from grayline.processor.correlate import proof
+from grayline.model.tuning import Limit, LogSignature, Tuning
+from grayline.processor.correlate import correlator, proof
 from grayline.processor.correlate.correlator import Correlator
 from grayline.processor.correlate.diagnoses import link_state
+from grayline.runtime.topics import FINDINGS
 from tests.support.timeline import Timeline, cause_of
 
 
@@ -57,3 +59,18 @@ def test_a_finding_does_not_list_every_port_that_its_fault_reaches(monkeypatch):
     fabric.run(20)
     findings = [finding for event in events if isinstance(event, FindingBatch) for finding in event.findings]
     assert {(finding.kind, len(finding.explains)) for finding in findings} == {("switch_restart", 0)}
+
+
+def test_a_whole_fabric_that_recovers_at_once_fits_kafkas_messages(monkeypatch):
+    subjects = [f"link/leaf{number // 64:04d}:Ethernet{number % 64}" for number in range(50_000)]
+    monkeypatch.setattr(correlator, "healthy_subjects", lambda *_: subjects)
+    events = Correlator(Tuning()).accept(Digest(partition=0, partitions=1, tick=5000))
+    batches = [event for event in events if isinstance(event, FindingBatch)]
+    assert max(len(FINDINGS.codec.encode(batch)) for batch in batches) < 900_000
+    assert [subject for batch in batches for subject in batch.healthy] == subjects
+    assert [batch.part for batch in batches if batch.last] == [len(batches) - 1]
+
+
+def test_a_limit_that_nothing_would_apply_is_refused():
+    with pytest.raises(ValueError, match="ecn_marked, which only feeds other levels"):
+        Tuning(limits={"ecn_marked": Limit(limit=1)})

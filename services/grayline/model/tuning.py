@@ -67,6 +67,8 @@ class Tuning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if unknown := sorted(self.limits.keys() - catalogue().keys()):
             raise ValueError(f"limits names {unknown[0]}, which is not a metric")
+        if idle := sorted(name for name in self.limits if not catalogue()[name].judged):
+            raise ValueError(f"limits names {idle[0]}, which only feeds other levels and is never judged")
 
     @property
     def run_on_seconds(self) -> int:

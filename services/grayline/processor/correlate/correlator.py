@@ -1,5 +1,7 @@
 """The correlate stage: every partition's digests in, findings and topology out."""
 
+from itertools import zip_longest
+
 import msgspec
 
 from grayline.model import snapshots
@@ -17,8 +19,8 @@ from grayline.processor.correlate.job_keys import JobKeys
 from grayline.processor.correlate.recoveries import Recovery, healthy_subjects
 from grayline.processor.correlate.views import Publisher
 
-# Leaves room in a Kafka message for the healthy subjects.
-FINDING_BYTES_PER_PART = 600_000
+# Together they fit a Kafka message.
+FINDING_BYTES_PER_PART, HEALTHY_BYTES_PER_PART = 600_000, 200_000
 
 
 class CorrelatorState(msgspec.Struct):
@@ -68,10 +70,7 @@ class Correlator:
         changes = self.fabric.advance(tick, sorted(digests, key=lambda digest: (digest.partition, digest.part)))
         self._state.job_keys.note(changes.jobs, tick)
         findings, healthy = self._diagnose(elapsed)
-        runs = runs_within(FINDING_BYTES_PER_PART, findings) or [[]]
-        batches = [FindingBatch(tick=tick, part=part, last=False, findings=run) for part, run in enumerate(runs)]
-        batches[-1].last, batches[-1].healthy = True, healthy
-        return [*self._state.publisher.events(self.fabric, changes, findings), *batches]
+        return [*self._state.publisher.events(self.fabric, changes, findings), *_batches(tick, findings, healthy)]
 
     def _diagnose(self, elapsed: int) -> tuple[list[Finding], list[str]]:
         """The findings of this tick, and the subjects that it measured as healthy."""
@@ -93,3 +92,15 @@ class Correlator:
             # Only a subject that had a finding can have an incident to merge. A storm explains every port there is.
             finding.explains = sorted(state.recoveries.keys() & finding.explains)
         return findings, healthy
+
+
+def _batches(tick: int, findings: list[Finding], healthy: list[str]) -> list[FindingBatch]:
+    runs = zip_longest(
+        runs_within(FINDING_BYTES_PER_PART, findings) or [[]], runs_within(HEALTHY_BYTES_PER_PART, healthy)
+    )
+    batches = [
+        FindingBatch(tick=tick, part=part, last=False, findings=found or [], healthy=recovered or [])
+        for part, (found, recovered) in enumerate(runs)
+    ]
+    batches[-1].last = True
+    return batches
