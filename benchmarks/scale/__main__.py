@@ -1,6 +1,7 @@
 """Measures grayline against its performance targets. Exits 1 if one is missed."""
 
 import argparse
+import json
 import resource
 import subprocess
 import sys
@@ -99,8 +100,12 @@ class Runs:
         seconds = []
         for capture in sorted(_CAPTURES.glob("*.jsonl.xz")):
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run([sys.executable, "-m", "grayline", "analyze", capture], check=True, capture_output=True)
+            command = [sys.executable, "-m", "grayline", "analyze", str(capture), "--json"]
+            output = subprocess.run(command, check=True, capture_output=True).stdout
             seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+            truth = json.loads(capture.with_name(capture.name.replace(".jsonl.xz", ".truth.json")).read_bytes())
+            if not all(any(f'"{kind}"'.encode() in output for kind in fault["kinds"]) for fault in truth["faults"]):
+                raise MissedError(f"{capture.name} gave no incident of its fault's kind")
         if not seconds:
             to_stderr(f"analyze was not measured: there are no captures in {_CAPTURES}")
             return
@@ -110,6 +115,7 @@ class Runs:
 
 def _live_figures(name: str, run: Measured, target: float) -> Iterator[Figure]:
     yield Figure(f"{name}: million samples", run.samples / _MILLION)
+    yield Figure(f"{name}: share of the samples that were due", run.samples / run.due, at_least=0.98)
     yield from (Figure(f"{name}: CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
     rate = run.samples / run.cpu_seconds["collector"] / _MILLION
     yield Figure(f"{name}: collector, million samples a CPU-second", rate, at_least=target)
@@ -137,8 +143,10 @@ def _bulk_figures(run: BulkRun, largest: bool) -> Iterator[Figure]:
     _, middle, last = (max(third) for third in np.array_split(run.resident, 3))
     yield Figure(f"{name}: memory in the last third over the middle one", last / middle, at_most=_FLAT)
     yield Figure(f"{name}: seconds of input until a degrading link is named", run.link_named_after, at_most=60)
-    if run.storm_cpu_seconds is not None:
-        yield Figure(f"{name}: extra CPU-seconds for a storm on {_STORM:,} ports", run.storm_cpu_seconds, at_most=10)
+    if storm := run.storm:
+        yield Figure(f"{name}: thousand events in the incident of a storm on {_STORM:,} ports", storm.events / 1000)
+        yield Figure(f"{name}: CPU-seconds until the storm is an incident", storm.cpu_seconds)
+        yield Figure(f"{name}: of which beyond the usual", storm.cpu_seconds - storm.usual_cpu_seconds, at_most=10)
 
 
 RUNS: dict[str, Callable[[Runs], Iterator[Figure]]] = {

@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from msgspec.structs import replace
 
+from benchmarks.pages import pages
 from benchmarks.scale.faults import Planted, degrade_link, delays, start_storm
 from benchmarks.scale.feed import START, Feed
 from benchmarks.scale.usage import GIB, Stopwatch, memory
@@ -33,6 +34,16 @@ _SERIES_PER_PARTITION = 1_400_000
 _PAGED_WITHIN = 90 * SECOND
 
 
+class StormCost(NamedTuple):
+    """What the processor and dedup used until a storm and a second fault were both incidents."""
+
+    cpu_seconds: float
+    # What they use in as long without a storm.
+    usual_cpu_seconds: float
+    # Those that the storm's incident stands for.
+    events: int
+
+
 class BulkRun(NamedTuple):
     interfaces: int
     series: int
@@ -44,8 +55,7 @@ class BulkRun(NamedTuple):
     resident: list[int]
     peak: int
     link_named_after: float
-    # What the processor and dedup used, beyond their usual, until a storm and a second fault were both incidents.
-    storm_cpu_seconds: float | None
+    storm: StormCost | None
     jobs: int
     replaced_hosts: int
 
@@ -77,28 +87,30 @@ async def _run(deployment: Deployment, pids: dict[str, int], feed: Feed, minutes
             rate = (feed.samples - before) / stopwatch.read()["processor"]
             to_stderr(f"minute {minute} of {minutes}: {rate:,.0f} samples a CPU-second, {resident[-1] / GIB:.2f} GiB")
         used = stopwatch.read() | {"generator": sum(os.times()[:2]) - generating}
-        samples, peak = feed.samples - before, memory(pids["processor"])[1]
+        samples = feed.samples - before
         [named_after] = delays(planted, await queries.newest_first(pool))
         usual = (used["processor"] + used["dedup"]) / (minutes * MINUTE)
         storm_cost = await _storm(driver, Stopwatch(pids), planted, storm, usual) if storm else None
+        peak = memory(pids["processor"])[1]
     sizes = feed.cluster.size, feed.series
     churn = feed.jobs_started, feed.replaced_hosts
     return BulkRun(*sizes, start_up, samples, used, resident, peak, named_after, storm_cost, *churn)
 
 
-async def _storm(driver: "_Driver", stopwatch: Stopwatch, earlier: list[Planted], size: int, usual: float) -> float:
+async def _storm(driver: "_Driver", stopwatch: Stopwatch, earlier: list[Planted], size: int, usual: float) -> StormCost:
     feed, start = driver.feed, driver.feed.now
     planted = [
         *earlier,
         start_storm(feed.cluster, feed.counters, start, size),
         degrade_link(feed.cluster, feed.counters, start, leaf=-2),
     ]
-    while len(await queries.newest_first(driver.pool)) < len(planted) and feed.now < start + _PAGED_WITHIN:
+    while len(pages(await queries.newest_first(driver.pool))) < len(planted) and feed.now < start + _PAGED_WITHIN:
         await driver.play(TICK)
     used, elapsed = stopwatch.read(), feed.now - start
     await driver.play(MINUTE // 2)
-    delays(planted, await queries.newest_first(driver.pool))
-    return used["processor"] + used["dedup"] - usual * elapsed
+    incidents = await queries.newest_first(driver.pool)
+    delays(planted, incidents)
+    return StormCost(used["processor"] + used["dedup"], usual * elapsed, max(each.event_count for each in incidents))
 
 
 class _Driver:

@@ -15,7 +15,9 @@ from msgspec.structs import astuple
 
 from benchmarks.scale import wire
 from benchmarks.scale.cluster import HALF, Cluster
+from benchmarks.scale.counters import SWITCH_METRICS
 from benchmarks.scale.faults import MissedError, Planted, delays
+from benchmarks.scale.feed import POLL_EVERY
 from benchmarks.scale.rival import Rival
 from benchmarks.scale.switches import Plan, Protocol
 from benchmarks.scale.usage import Stopwatch
@@ -48,6 +50,8 @@ class Period(NamedTuple):
 
 class Measured(NamedTuple):
     samples: int
+    # Had every port been read at every poll.
+    due: int
     cpu_seconds: dict[str, float]
     # Prometheus's, in a run on pages.
     rival_samples: int
@@ -85,10 +89,12 @@ def run_live(
         if rival and not rival.alerted().issuperset(astuple(each.place) for each in saboteur.planted):
             raise MissedError("Prometheus did not alert on every planted fault")
     samples, incidents = asyncio.run(_results(settings.kafka))
+    series = sum(len(device.ports) for device in cluster.devices if device.name in listen) * len(SWITCH_METRICS)
     delays(saboteur.planted, [incident for incident, _ in incidents])
     return [
         Measured(
             sum(count for tick, count in samples.items() if start < tick <= end),
+            series * (end - start) // POLL_EVERY,
             *cost,
             [latency for incident, latency in incidents if start < to_millis(incident.opened_at) <= end],
         )
