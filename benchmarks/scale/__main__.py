@@ -1,6 +1,7 @@
 """Measures grayline against its performance targets. Exits 1 if one is missed."""
 
 import argparse
+import asyncio
 import json
 import resource
 import subprocess
@@ -18,10 +19,12 @@ from benchmarks.scale.bulk import BulkRun, run_bulk
 from benchmarks.scale.faults import MissedError
 from benchmarks.scale.live import Measured, Period, run_live
 from benchmarks.scale.logs import run_logs
+from benchmarks.scale.overload import run_overload
 from benchmarks.scale.switches import Protocol
 from benchmarks.scale.usage import GIB
 from grayline.local.stack import Stack, running_stack
 from grayline.local.tools import to_stderr
+from grayline.model.clock import MINUTE
 
 _CAPTURES = Path(__file__).resolve().parents[3] / "shared/captures/practice"
 _LARGEST, _STORM = 400_000, 100_000
@@ -31,20 +34,23 @@ _ORDINARY, _TROUBLED = Period(seconds=120, faults=1), Period(seconds=120, faults
 _MILLION = 1e6
 # Memory counts as flat if the last third of the run peaks no higher than this over the middle third.
 _FLAT = 1.05
+# What the correlator may hold of partitions that run ahead.
+_OVERLOAD_GIB = 0.25
 
 
 class Figure(NamedTuple):
     what: str
     value: float
-    at_least: float | None = None
-    at_most: float | None = None
+    at_least: float = -np.inf
+    at_most: float = np.inf
 
     @property
     def missed(self) -> bool:
-        return not (self.at_least or -np.inf) <= self.value <= (self.at_most or np.inf)
+        return not self.at_least <= self.value <= self.at_most
 
     def __str__(self) -> str:
-        target = f"at least {self.at_least:g}" if self.at_least else f"at most {self.at_most:g}" if self.at_most else ""
+        bounds = ("at least", self.at_least), ("at most", self.at_most)
+        target = ", ".join(f"{side} {bound:g}" for side, bound in bounds if np.isfinite(bound))
         verdict = "MISSED" if self.missed else "met" if target else ""
         return f"{self.what:<72}{self.value:>10.4g}  {target:<15}{verdict}".rstrip()
 
@@ -66,7 +72,7 @@ class Runs:
         yield from _live_figures("pages", ordinary, 1)
         yield from _against_prometheus("pages", ordinary, 3)
         yield from _live_figures("pages, 100 faults", troubled, 1)
-        yield from _against_prometheus("pages, 100 faults", troubled, None)
+        yield from _against_prometheus("pages, 100 faults", troubled)
         slowest = float(np.quantile(troubled.latencies, 0.99, method="higher"))
         yield Figure(
             f"pages: seconds from deciding tick to topic, p99 of {len(troubled.latencies)}", slowest, at_most=2
@@ -82,12 +88,23 @@ class Runs:
         costs = []
         for interfaces, minutes in ((4000, 30), (40_000, 10), (_LARGEST, self._minutes)):
             largest = interfaces == _LARGEST
-            run = run_bulk(self._stack, self._folder / str(interfaces), interfaces, minutes, _STORM if largest else 0)
+            folder, storm = self._folder / str(interfaces), _STORM if largest else 0
+            run = asyncio.run(run_bulk(self._stack, folder, interfaces, minutes, storm))
             costs.append(run.cpu_seconds["processor"] / run.samples)
             yield from _bulk_figures(run, largest)
         yield Figure(
             "processor: highest cost a sample over lowest, across the sizes", max(costs) / min(costs), at_most=1.5
         )
+
+    def overload(self) -> Iterator[Figure]:
+        run = asyncio.run(run_overload(self._stack, self._folder / "overload", _LIVE_INTERFACES))
+        yield Figure("overload: minutes of input that waited, at most", run.most_behind / MINUTE, at_least=5)
+        yield Figure("overload: records that the lag metric showed, at most", run.highest_lag, at_least=1)
+        yield Figure("overload: records published and not handled", run.unhandled, at_most=0)
+        yield Figure("overload: processor's peak memory while in step, GiB", run.peak_in_step / GIB)
+        growth = (run.peak - run.peak_in_step) / GIB
+        yield Figure("overload: GiB by which that peak rose", growth, at_most=_OVERLOAD_GIB)
+        yield Figure("overload: seconds of input until a degrading link is named", run.link_named_after, at_most=60)
 
     def logs(self) -> Iterator[Figure]:
         run = run_logs()
@@ -121,7 +138,7 @@ def _live_figures(name: str, run: Measured, target: float) -> Iterator[Figure]:
     yield Figure(f"{name}: collector, million samples a CPU-second", rate, at_least=target)
 
 
-def _against_prometheus(name: str, run: Measured, target: float | None) -> Iterator[Figure]:
+def _against_prometheus(name: str, run: Measured, target: float = -np.inf) -> Iterator[Figure]:
     used = run.cpu_seconds
     ours = run.samples / sum(used[each] for each in ("collector", "kafka", "processor", "dedup", "postgres"))
     theirs = run.rival_samples / (used["prometheus"] + used["alertmanager"])
@@ -138,7 +155,7 @@ def _bulk_figures(run: BulkRun, largest: bool) -> Iterator[Figure]:
     yield Figure(f"{name}: processor's CPU-seconds in the first two minutes", run.start_up_seconds)
     yield from (Figure(f"{name}: CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
     rate = run.samples / run.cpu_seconds["processor"] / _MILLION
-    yield Figure(f"{name}: processor, million samples a CPU-second", rate, at_least=3 if largest else None)
+    yield Figure(f"{name}: processor, million samples a CPU-second", rate, at_least=3 if largest else -np.inf)
     yield Figure(f"{name}: processor's peak memory, GiB", run.peak / GIB, at_most=4)
     _, middle, last = (max(third) for third in np.array_split(run.resident, 3))
     yield Figure(f"{name}: memory in the last third over the middle one", last / middle, at_most=_FLAT)
@@ -150,7 +167,8 @@ def _bulk_figures(run: BulkRun, largest: bool) -> Iterator[Figure]:
 
 
 RUNS: dict[str, Callable[[Runs], Iterator[Figure]]] = {
-    run.__name__: run for run in (Runs.logs, Runs.analyze, Runs.pages, Runs.sonic, Runs.leaves, Runs.processor)
+    run.__name__: run
+    for run in (Runs.logs, Runs.analyze, Runs.pages, Runs.sonic, Runs.leaves, Runs.overload, Runs.processor)
 }
 
 

@@ -31,7 +31,7 @@ def _layout(components: tuple[str, ...], metrics: tuple[str, ...]) -> Layout:
 
 class Feed:
     def __init__(self, interfaces: int, partitions: int, seed: int = 0) -> None:
-        self.cluster = Cluster(interfaces)
+        self.cluster, self.partitions = Cluster(interfaces), partitions
         self.counters = Counters(self.cluster, seed)
         self.now, self.samples, self.replaced_hosts, self.jobs_started = START, 0, 0, 0
         self._random = np.random.default_rng([seed, 1])

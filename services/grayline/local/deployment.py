@@ -90,6 +90,9 @@ class Deployment:
                     raise InputError(f"{name} cannot start: {why}") from None
                 raise
 
+    def metrics_url(self, name: str) -> str:
+        return f"http://{LOOPBACK}:{self._health_ports[name]}/metrics"
+
     def check(self) -> None:
         """Raises ChildError if a process has ended by itself."""
         self._supervisor.check()
