@@ -86,10 +86,10 @@ class Runs:
 
     def processor(self) -> Iterator[Figure]:
         costs = []
-        for interfaces, minutes in ((4000, 30), (40_000, 10), (_LARGEST, self._minutes)):
+        for interfaces in (4000, 40_000, _LARGEST):
             largest = interfaces == _LARGEST
             folder, storm = self._folder / str(interfaces), _STORM if largest else 0
-            run = asyncio.run(run_bulk(self._stack, folder, interfaces, minutes, storm))
+            run = asyncio.run(run_bulk(self._stack, folder, interfaces, self._minutes, storm))
             costs.append(run.cpu_seconds["processor"] / run.samples)
             yield from _bulk_figures(run, largest)
         yield Figure(
@@ -175,7 +175,7 @@ RUNS: dict[str, Callable[[Runs], Iterator[Figure]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("runs", nargs="*", metavar="RUN", help=f"any of {', '.join(RUNS)} (default: all)")
-    parser.add_argument("--minutes", type=int, default=60, help="of input for the largest cluster (default 60)")
+    parser.add_argument("--minutes", type=int, default=60, help="of input for each size of cluster (default 60)")
     args = parser.parse_args()
     if set(args.runs) - RUNS.keys() or args.minutes < 3:
         parser.error(f"the runs are {', '.join(RUNS)}, and --minutes must be at least 3")
