@@ -240,6 +240,7 @@ class Collector:
             for poll in stream.take(tick):
                 self._batcher.add(poll)
         self._active.clear()
+        self._sweep_at = self._sweep_at or tick + _SWEEP_EVERY
         if tick >= self._sweep_at:
             self._sweep(tick)
         return self._batcher.close(tick)

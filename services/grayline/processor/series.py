@@ -220,8 +220,8 @@ class SeriesTable:
         return np.array([row(row_name(each.device, each.component), NO_SLOT) for each in places], np.intp)
 
     def find(self, place: Place, metric: str) -> int | None:
-        row, column = self.rows.get(row_name(place.device, place.component)), self.columns.get(metric)
-        if row is None or column is None:
+        column = self.columns.get(metric)
+        if column is None or (row := self.rows.get(row_name(place.device, place.component))) is None:
             return None
         slot: int = self._slot_of.item(column, row)
         return None if slot == NO_SLOT else slot

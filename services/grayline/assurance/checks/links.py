@@ -98,7 +98,12 @@ def _width(link: Link) -> int | None:
     """Of InfiniBand only: Ethernet reaches one speed with several numbers of lanes."""
     if not link.infiniband:
         return None
-    told = (end.port.facts.get("width", "").rstrip("xX") for end in link.ends)
+    return _fewest_lanes(link.lower.port.facts.get("width", ""), link.upper.port.facts.get("width", ""))
+
+
+@lru_cache(maxsize=256)
+def _fewest_lanes(*widths: str) -> int | None:
+    told = (width.rstrip("xX") for width in widths)
     return min((int(lanes) for lanes in told if lanes.isdecimal()), default=None)
 
 

@@ -9,7 +9,7 @@ from grayline.model.facts import Neighbour
 from grayline.model.names import Place
 
 
-class Claim(msgspec.Struct, frozen=True, gc=False):
+class Claim(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """A report with both of its ends resolved. The far one has no component where LLDP's port id was of no use."""
 
     report: Neighbour
@@ -37,6 +37,8 @@ class Cabling:
 
     def replace(self, claims: dict[str, list[Claim]]) -> set[str]:
         """Takes all the claims of some devices, and returns the devices whose cables have changed."""
+        if not self._claims:
+            return self._start(claims)
         disputed: list[Place] = []
         devices: set[str] = set()
         for device, own in claims.items():
@@ -56,6 +58,16 @@ class Cabling:
             self._connect(claim.near, claim.far)
             devices.update((claim.near.device, claim.far.device))
         return {device for device in devices if self._list_cables(device)}
+
+    def _start(self, claims: dict[str, list[Claim]]) -> set[str]:
+        """With no earlier claims all are involved, which spares a whole fabric the search for them."""
+        every = [claim for own in claims.values() for claim in dict.fromkeys(own)]
+        for claim in every:
+            self._claims[claim.near.device].append(claim)
+            self._claims[claim.far.device].append(claim)
+        for claim in sorted(every, key=Claim.weight):
+            self._connect(claim.near, claim.far)
+        return {device for device in self._claims if self._list_cables(device)}
 
     def _involved(self, ports: Iterable[Place]) -> set[Claim]:
         """The claims on these ports, and those that compete with them for any port."""
@@ -77,7 +89,7 @@ class Cabling:
 
     def _connect(self, near: Place, far: Place) -> None:
         known = self.peers.get(near)
-        if far.component is None and known is not None and known.device == far.device:
+        if known is not None and known.device == far.device and far.component in (None, known.component):
             return
         for end in (near, far):
             if (old := self.peers.pop(end, None)) is not None:

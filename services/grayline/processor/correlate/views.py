@@ -85,9 +85,10 @@ def device_view(fabric: Fabric, signals: Signals, device: str, reporting: bool) 
 
 
 def _port_view(fabric: Fabric, port: Place, session_up: bool | None, survey: Survey) -> PortView:
-    enabled, speed, mtu = (fabric.levels.last_value(port, metric) for metric in ("admin_up", "link_speed", "mtu"))
+    last_value = fabric.levels.last_value
+    enabled, speed, mtu = last_value(port, "admin_up"), last_value(port, "link_speed"), last_value(port, "mtu")
     if speed is None:
-        speed = fabric.levels.last_value(port, "speed")
+        speed = last_value(port, "speed")
     return PortView(
         name=port.component or "",
         peer=fabric.graph.peer(port),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ def _cables(lines: list[str], bad: list[str]) -> Iterator[_Cable]:
             node = None
 
 
-def _places(ends: set[_End]) -> dict[_End, Place]:
+def _places(ends: Collection[_End]) -> dict[_End, Place]:
     """Nodes that share a description, as freshly installed hosts do, go by their GUIDs."""
     guids = defaultdict(set)
     for end in ends:
@@ -88,7 +88,7 @@ class IbnetdiscoverDecoder:
     def decode(self, payload: bytes, time: int, sink: Sink) -> None:
         bad: list[str] = []
         cables = list(_cables(lines_of(as_text(payload)), bad))
-        places = _places({end for cable in cables for end in cable[:2] if isinstance(end, _End)})
+        places = _places(dict.fromkeys(end for cable in cables for end in (cable.near, cable.far) if end))
         fabric, told = FabricReadings(), set[tuple[_End, _End, float | None]]()
         for near, far, rate, width, adapter in cables:
             # These are a switch's own reduction engines, not hosts.
