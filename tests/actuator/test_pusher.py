@@ -92,6 +92,13 @@ async def test_nothing_is_pushed_by_settling_by_a_late_permit_or_blind(bench):
     assert bench.switch.sets == []
 
 
+@pytest.mark.parametrize(("time_outs", "outcome", "sets"), [(1, Outcome.APPLIED, 1), (2, Outcome.NOT_APPLIED, 0)])
+async def test_an_unanswered_read_before_the_write_is_made_once_more(bench, time_outs, outcome, sets):
+    bench.switch.reads_to_time_out = time_outs
+    assert await bench.run() is outcome
+    assert bench.switch.set_count == sets
+
+
 @pytest.mark.parametrize(("applying", "outcome"), [(True, Outcome.APPLIED), (False, Outcome.NOT_APPLIED)])
 async def test_the_read_back_decides_after_an_error(bench, applying, outcome):
     bench.fail_sets(grpc.StatusCode.UNKNOWN, applying=applying)

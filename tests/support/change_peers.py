@@ -20,6 +20,7 @@ class ScriptedSwitch:
         self.ports = {f"Ethernet{number}": "up" for number in range(0, 28, 4)}
         self.sets = []
         self.readable = True
+        self.reads_to_time_out = 0
         self.on_set = None
 
     @property
@@ -35,6 +36,9 @@ class ScriptedSwitch:
     async def _get(self, request, context):
         if not self.readable:
             await context.abort(grpc.StatusCode.UNAVAILABLE, "restarting")
+        if self.reads_to_time_out:
+            self.reads_to_time_out -= 1
+            await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "too late")
         value = json.dumps(self.ports[await self._port(request.path[0], context)]).encode()
         return gnmi_pb2.GetResponse(notification=[{"update": [{"val": {"json_ietf_val": value}}]}])
 

@@ -97,9 +97,18 @@ class Push:
         targets = [target_of(edit) for edit in edits]
         return dict(zip(targets, await self._driver.read(targets), strict=True))
 
+    async def _read_patiently(self, edits: Sequence[Edit]) -> Values:
+        """Where one time-out would cost an approved change. It may be our own stall, not the device's."""
+        try:
+            return await self._read(edits)
+        except DeviceError as error:
+            if error.answered:
+                raise
+        return await self._read(edits)
+
     async def _may_begin(self) -> bool:
         try:
-            found = await self._read(self._net)
+            found = await self._read_patiently(self._net)
         except DeviceError as error:
             await self._end(Outcome.NOT_APPLIED, f"nothing pushed: {error}")
             return False
