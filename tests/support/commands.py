@@ -28,7 +28,8 @@ class User:
     def started(self, *arguments):
         log = self.home / f"output-{time.monotonic_ns()}"
         with log.open("w") as output:
-            command = [sys.executable, "-m", "grayline", *map(str, arguments)]
+            # A shell's background job ignores SIGINT, and so would all that it starts.
+            command = ["env", "--default-signal=INT", sys.executable, "-m", "grayline", *map(str, arguments)]
             process = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
             yield Running(process, log)
