@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
+from benchmarks.truth import Cause, Fault, faults_of
 from grayline.collector.captures.bundles import Bundle
 from grayline.gateway.assistant.ask import ask
 from grayline.gateway.assistant.question import Question
@@ -27,23 +26,6 @@ _EXPECTED = (
     "other job given no cause",
     "other job told of the fault",
 )
-
-
-class Cause(msgspec.Struct):
-    device: str
-    # Any one of these names it; null is the whole device, and `*` anything on it.
-    components: list[str | None]
-
-
-class Fault(msgspec.Struct):
-    kinds: list[str]
-    root_cause: list[Cause]
-    jobs: list[str] = []
-    unaffected_jobs: list[str] = []
-
-
-class Truth(msgspec.Struct):
-    faults: list[Fault]
 
 
 def _names(line: str, cause: Cause) -> bool:
@@ -64,9 +46,7 @@ def line_naming(answer: Answer, fault: Fault) -> int | None:
 
 async def outcomes(capture: Path) -> list[tuple[str, str, Answer]]:
     """The outcome, id and answer of each job: those that a fault hurts, those that none touches, and the others."""
-    name = capture.name.removesuffix(".xz").removesuffix(".gz").removesuffix(".jsonl")
-    faults = msgspec.json.decode(capture.with_name(f"{name}.truth.json").read_bytes(), type=Truth).faults
-    settings, found = Settings(), []
+    faults, settings, found = faults_of(capture), Settings(), []
     picture = await picture_of(Bundle([capture], _note).batches(settings.detection), settings)
 
     async def answer_for(job: str) -> Answer:

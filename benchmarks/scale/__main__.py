@@ -22,6 +22,7 @@ from benchmarks.scale.logs import run_logs
 from benchmarks.scale.overload import run_overload
 from benchmarks.scale.switches import Protocol
 from benchmarks.scale.usage import GIB
+from benchmarks.truth import faults_of
 from grayline.local.stack import Stack, running_stack
 from grayline.local.tools import to_stderr
 from grayline.model.clock import MINUTE
@@ -120,8 +121,8 @@ class Runs:
             command = [sys.executable, "-m", "grayline", "analyze", str(capture), "--json"]
             output = subprocess.run(command, check=True, capture_output=True).stdout
             seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-            truth = json.loads(capture.with_name(capture.name.replace(".jsonl.xz", ".truth.json")).read_bytes())
-            if not all(any(f'"{kind}"'.encode() in output for kind in fault["kinds"]) for fault in truth["faults"]):
+            kinds = {incident["kind"] for incident in json.loads(output)["incidents"]}
+            if any(kinds.isdisjoint(fault.kinds) for fault in faults_of(capture)):
                 raise MissedError(f"{capture.name} gave no incident of its fault's kind")
         if not seconds:
             to_stderr(f"analyze was not measured: there are no captures in {_CAPTURES}")

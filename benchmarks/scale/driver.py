@@ -40,15 +40,17 @@ class Driver:
     async def play(self, duration: int) -> None:
         """Stays a few ticks ahead of the services, and returns when they have dealt with all of it."""
         for _ in range(duration // TICK):
-            await self.publish_tick()
+            await self.publish(TICK)
             await self._reach(self.feed.now - 3 * TICK)
         await self._reach(self.feed.now)
         await self._free_disk()
 
-    async def publish_tick(self) -> None:
-        batches = self.feed.tick()
-        await self.producer.send_all(TELEMETRY.message(batch, partition=number) for number, batch in batches)
-        self.records += len(batches)
+    async def publish(self, duration: int) -> None:
+        """Without waiting for the services."""
+        for _ in range(duration // TICK):
+            batches = self.feed.tick()
+            await self.producer.send_all(TELEMETRY.message(batch, partition=number) for number, batch in batches)
+            self.records += len(batches)
 
     async def reached(self) -> int:
         """The last tick that has been through both services."""

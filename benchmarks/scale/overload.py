@@ -12,7 +12,7 @@ from benchmarks.scale.faults import degrade_link, delays
 from benchmarks.scale.feed import Feed
 from benchmarks.scale.usage import memory
 from grayline.local.stack import Stack
-from grayline.model.clock import MINUTE, TICK
+from grayline.model.clock import MINUTE
 from grayline.processor.stages import Detect
 
 _PARTITIONS = 4
@@ -34,11 +34,9 @@ async def run_overload(stack: Stack, folder: Path, interfaces: int) -> OverloadR
     async with driving(stack, folder, feed) as driver:
         await driver.play(_IN_STEP)
         _, peak_in_step = memory(driver.pids["processor"])
-        for _ in range(_FLOOD // TICK):
-            await driver.publish_tick()
+        await driver.publish(_FLOOD)
         planted = degrade_link(feed.cluster, feed.counters, feed.now)
-        for _ in range(2 * MINUTE // TICK):
-            await driver.publish_tick()
+        await driver.publish(2 * MINUTE)
 
         most_behind, highest_lag = feed.now - await driver.reached(), 0
         while await driver.reached() < feed.now:

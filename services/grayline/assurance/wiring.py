@@ -179,15 +179,13 @@ class Wiring:
 
     def _add_links_of(self, device: DeviceView) -> None:
         """Each cable from its lower end, unless only the upper one knows of it."""
-        devices, ports = self.view.devices, self._ports
         for port in device.ports:
-            if (peer := port.peer) is None or (other := devices.get(peer.device)) is None:
+            if port.peer is None or (far := self.end(port.peer)) is None:
                 continue
-            far = ports[peer.device].get(peer.component or "") or PortView(peer.component or "")
-            if is_above(other, device):
-                self._add(End(device, port), End(other, far))
-            elif far.peer is None and is_above(device, other):
-                self._add(End(other, far), End(device, port))
+            if is_above(far.device, device):
+                self._add(End(device, port), far)
+            elif far.port.peer is None and is_above(device, far.device):
+                self._add(far, End(device, port))
 
     def _add(self, lower: End, upper: End) -> None:
         if not (upper.port.peer and _is_for_management(lower, upper)):

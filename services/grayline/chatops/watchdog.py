@@ -58,7 +58,7 @@ class Heart:
         self._stalled = stalled
         self._first_in_outbox: int | None = None
         self._url()
-        switch.tls.context()
+        switch.tls.context()  # An unusable file stops the start.
 
     async def run(self) -> None:
         while True:

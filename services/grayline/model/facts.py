@@ -86,3 +86,8 @@ class Facts(msgspec.Struct):
     def extend(self, other: "Facts") -> None:
         for mine, theirs in zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True):
             mine.extend(theirs)
+
+
+def time_order(fact: Neighbour | Alias | Attribute | Session | Job) -> tuple[int, bytes]:
+    """A sort key that breaks ties by content, so that the order of arrival leaves no trace."""
+    return fact.time, msgspec.msgpack.encode(fact)

@@ -34,7 +34,7 @@ class Uplink:
             raise InputError("agent.url is not set; give the address of a collector's `agents` listener")
         self._settings, self._device = settings, device
         self._url = settings.url.rstrip("/") + PATH
-        settings.tls.context()
+        settings.tls.context()  # An unusable file stops the start.
         self._headers()
         self._trouble = Trouble(f"the collector at {settings.url}")
         self._waiting: deque[_Line] = deque()

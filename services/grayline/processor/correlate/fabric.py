@@ -10,7 +10,7 @@ import numpy as np
 
 from grayline.model.clock import MINUTE
 from grayline.model.digests import Digest, Levels, LogEvent
-from grayline.model.facts import Facts, Job
+from grayline.model.facts import Facts, Job, time_order
 from grayline.model.names import Place, in_order
 from grayline.model.tuning import Tuning
 from grayline.processor.correlate.graph import Graph
@@ -109,7 +109,7 @@ class Fabric:
         for digest in digests:
             facts.extend(digest.facts)
         for kind in msgspec.structs.astuple(facts):
-            kind.sort(key=lambda fact: (fact.time, msgspec.msgpack.encode(fact)))
+            kind.sort(key=time_order)
         changes = Changes(jobs=self._learn(facts))
 
         logs = sorted((event for digest in digests for event in digest.logs), key=lambda each: (each.time, each.device))

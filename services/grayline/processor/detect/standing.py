@@ -11,7 +11,7 @@ import msgspec
 
 from grayline.model.clock import MINUTE
 from grayline.model.digests import LogEvent
-from grayline.model.facts import Alias, Attribute, Facts, Neighbour, Session
+from grayline.model.facts import Alias, Attribute, Facts, Neighbour, Session, time_order
 
 Fact = TypeVar("Fact", Alias, Attribute, Neighbour, Session)
 # The correlator lets a log line overrule polls for less than this.
@@ -82,7 +82,7 @@ class StandingFacts(msgspec.Struct):
         for device, own in groupby(facts, _device_of):
             reports.setdefault(device, []).extend(own)
         news = [fact for device, report in reports.items() for fact in self._news_in(kind, device, report)]
-        return sorted(news, key=_when)
+        return sorted(news, key=time_order)
 
     def _news_in(self, kind: _Kind, device: str, report: list[Fact]) -> list[Fact]:
         """Once a thing has changed in a tick, all that was said of it in that tick is passed on."""
@@ -96,10 +96,6 @@ class StandingFacts(msgspec.Struct):
             said[kind.letter] = whole
             return []
         said.pop(kind.letter, None)
-        news = sorted((each for each in summed if each[0] in changed), key=lambda each: _when(each[2]))
+        news = sorted((each for each in summed if each[0] in changed), key=lambda each: time_order(each[2]))
         said.update((sys.intern(thing), value) for thing, value, _ in news)
         return [fact for _, _, fact in news]
-
-
-def _when(fact: Fact) -> tuple[int, bytes]:
-    return fact.time, msgspec.msgpack.encode(fact)
