@@ -1,7 +1,9 @@
 """Sorts a tick's polls, logs and facts into batches by partition and size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -16,6 +18,16 @@ Item = Poll | LogLine | Fact
 
 # Under the limit of 900 kB, with room for the envelope.
 MAX_BATCH_BYTES = 850_000
+_LISTS: dict[type, Callable[[TelemetryBatch], list[Any]]] = {
+    LogLine: attrgetter("logs"),
+    Poll: attrgetter("polls"),
+    Neighbour: attrgetter("facts.neighbours"),
+    Alias: attrgetter("facts.aliases"),
+    Attribute: attrgetter("facts.attributes"),
+    Session: attrgetter("facts.sessions"),
+    Job: attrgetter("facts.jobs"),
+    Dump: attrgetter("facts.dumps"),
+}
 
 
 def size_of(item: Item) -> int:
@@ -93,30 +105,10 @@ class Batcher:
                 # A message holds each layout only once.
                 room += len(item.layout.cells) if item.layout in layouts else 0
                 layouts.add(item.layout)
-            _append(batch, item)
+            _LISTS[type(item)](batch).append(item)
         batch.complete = complete
         yield batch
 
     def _start(self, partition: int, tick: int) -> TelemetryBatch:
         sequence = self._sequences[partition] = self._sequences[partition] + 1
         return msgspec.structs.replace(self._template, sequence=sequence, tick=tick, polls=[], logs=[], facts=Facts())
-
-
-def _append(batch: TelemetryBatch, item: Item) -> None:
-    match item:
-        case LogLine():
-            batch.logs.append(item)
-        case Poll():
-            batch.polls.append(item)
-        case Neighbour():
-            batch.facts.neighbours.append(item)
-        case Alias():
-            batch.facts.aliases.append(item)
-        case Attribute():
-            batch.facts.attributes.append(item)
-        case Session():
-            batch.facts.sessions.append(item)
-        case Job():
-            batch.facts.jobs.append(item)
-        case Dump():
-            batch.facts.dumps.append(item)

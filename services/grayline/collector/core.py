@@ -42,6 +42,7 @@ _NAMES_UNCHECKED = ("alerts", "inventory")
 _SCHEDULERS = ("slurm", "kubernetes")
 # The collector fetches their log entries itself, from an address that it was given.
 _FETCHED = ("gnmi", "redfish", "ufm")
+_TOO_LARGE = "it holds an entry too large to publish"
 # A scraped page has the precedence that its decoder gives it.
 _PRECEDENCE = {"ethtool": AGENT, "otlp": OTLP, "nvue": NVUE}
 
@@ -103,24 +104,23 @@ class _Stream:
     def facts(self, facts: Iterable[Fact]) -> None:
         if facts is self._unchanged and self.time < self._repeat_at:
             return
-        repeat_at = self.time + _SWEEP_EVERY
+        now, repeat_at = self.time, self.time + _SWEEP_EVERY
         for fact in facts:
             subject, period = _SUBJECTS[type(fact)](fact), REPEAT_AFTER[type(fact)]
             sent = self._sent.get(subject)
-            if sent is None or self.time - sent[1] >= period or sent[0] != fact:
-                sent = self._sent[subject] = fact, self.time
-                self._add(msgspec.structs.replace(fact, time=self.time))
+            if sent is None or now - sent[1] >= period or sent[0] != fact:
+                sent = self._sent[subject] = fact, now
+                if not self._batcher.add(msgspec.structs.replace(fact, time=now)):
+                    self.refusal = _TOO_LARGE
             if sent[1] + period < repeat_at:
                 repeat_at = sent[1] + period
         self._unchanged, self._repeat_at = facts if isinstance(facts, tuple) else None, repeat_at
 
     def log(self, line: LogLine) -> None:
-        self._add(msgspec.structs.replace(line, authenticated=True) if self.authenticated else line)
-
-    def _add(self, item: Fact | LogLine) -> None:
+        line = msgspec.structs.replace(line, authenticated=True) if self.authenticated else line
         # Nobody waits for an answer to syslog. The journal keeps its lines, and would repeat one that had left early.
-        if not self._batcher.add(item, waits=self.source == "syslog"):
-            self.refusal = "it holds an entry too large to publish"
+        if not self._batcher.add(line, waits=self.source == "syslog"):
+            self.refusal = _TOO_LARGE
 
     def check(self) -> None:
         if self.refusal:

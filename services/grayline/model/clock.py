@@ -1,6 +1,7 @@
 """Event time: epoch milliseconds, cut into epoch-aligned ticks."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -15,6 +16,13 @@ def tick_of(time: int) -> int:
     return (time // TICK + 1) * TICK
 
 
+@lru_cache(maxsize=256)
+def shared_time(time: int) -> int:
+    """One copy of a time that the many facts of one poll have."""
+    return time
+
+
+@lru_cache(maxsize=1 << 12)
 def to_datetime(time: int) -> datetime:
     return _EPOCH + timedelta(milliseconds=time)
 

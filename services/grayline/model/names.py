@@ -37,6 +37,9 @@ def in_order(places: Iterable[Place]) -> list[Place]:
 
 
 def is_address(text: str) -> bool:
+    # Trying a name as an address is slow.
+    if ":" not in text and not text[:1].isdecimal():
+        return False
     try:
         ipaddress.ip_address(text)
     except ValueError:
@@ -74,9 +77,7 @@ def _names(target: str) -> tuple[str, str]:
         host = host[1:].partition("]")[0]
     elif host.count(":") == 1:
         host = host.partition(":")[0]
-    # Trying a name as an address is slow.
-    whole = (":" in host or host[:1].isdecimal()) and is_address(host)
-    return host if whole else host.partition(".")[0], host.rstrip(".")
+    return host if is_address(host) else host.partition(".")[0], host.rstrip(".")
 
 
 def pci_address(text: str) -> str | None:

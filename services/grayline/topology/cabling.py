@@ -1,7 +1,7 @@
 """Which port is cabled to which, settled among reports that may disagree."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
@@ -29,45 +29,79 @@ class Cabling:
 
     def __init__(self) -> None:
         self.peers: dict[Place, Place] = {}
-        # (own port, far end) pairs, and the devices that they lead to.
-        self.cables: dict[str, list[tuple[Place, Place]]] = {}
+        # Each device's cabled ports and their far ends. As pairs they would take four times the memory.
+        self._ends: dict[str, tuple[tuple[Place, ...], ...]] = {}
         self.adjacent: dict[str, tuple[str, ...]] = {}
-        # By the device at either end.
-        self._claims: dict[str, list[ResolvedReport]] = defaultdict(list)
+        # By the device that made them, and by the one at their far end.
+        self._made: dict[str, list[ResolvedReport]] = {}
+        self._named_in: dict[str, list[ResolvedReport]] = defaultdict(list)
+        # The ports of the claims that lost to others.
+        self._contested: set[Place] = set()
 
-    def replace(self, claims: dict[str, list[ResolvedReport]]) -> set[str]:
+    def cables(self, device: str) -> list[tuple[Place, Place]]:
+        ends = self._ends.get(device)
+        return list(zip(ends[0], ends[1], strict=True)) if ends else []
+
+    def ports(self, device: str) -> tuple[Place, ...]:
+        """The near ends of `cables`."""
+        return self._ends[device][0] if device in self._ends else ()
+
+    def reporters_of(self, device: str) -> set[str]:
+        return {claim.near.device for claim in self._named_in.get(device, ())}
+
+    def replace(self, claims: Iterable[tuple[str, list[ResolvedReport]]]) -> set[str]:
         """Takes all the claims of some devices, and returns the devices whose cables have changed."""
-        is_first = not self._claims
         disputed: list[Place] = []
         devices: set[str] = set()
-        for device, own in claims.items():
-            before = {claim for claim in self._claims[device] if claim.near.device == device}
-            for claim in before.symmetric_difference(own):
-                disputed += claim.ports()
-                for end in (claim.near.device, claim.far.device):
-                    devices.add(end)
-                    if claim in before:
-                        self._claims[end].remove(claim)
-                    else:
-                        self._claims[end].append(claim)
-        # At first every claim is involved, and searching a large fabric for them would take seconds.
-        involved = [claim for own in claims.values() for claim in own] if is_first else self._disconnect(disputed)
-        for claim in sorted(involved, key=ResolvedReport.weight):
+        for device, own in claims:
+            if own != self._made.get(device, []):
+                devices.add(device)
+                devices.update(claim.far.device for claim in self._swap(device, own, disputed))
+        for claim in sorted(involved := self._disconnect(disputed), key=ResolvedReport.weight):
             self._connect(claim.near, claim.far)
             devices.update((claim.near.device, claim.far.device))
-        return {device for device in devices if self._list_cables(device)}
+        self._contested.update(
+            port for claim in involved if self.peers.get(claim.near) != claim.far for port in claim.ports()
+        )
+        return set(filter(self._list_cables, devices))
 
     def forget(self, device: str) -> None:
         """Once no claim names it."""
-        for table in (self.cables, self.adjacent, self._claims):
+        for table in (self._ends, self.adjacent, self._made, self._named_in):
             table.pop(device, None)
 
-    def _disconnect(self, ports: list[Place]) -> list[ResolvedReport]:
+    def _swap(self, device: str, own: list[ResolvedReport], disputed: list[Place]) -> list[ResolvedReport]:
+        """Returns the claims that came or went. The ports that they leave in doubt are added to `disputed`."""
+        before = {claim: claim for claim in self._made.get(device, ())}
+        new = [claim for claim in own if claim not in before] if before else own
+        gone = before.keys() - set(own) if before else set()
+        self._made[device] = [before.get(claim, claim) for claim in own] if before else own
+        for claim in gone:
+            self._named_in[claim.far.device].remove(claim)
+            disputed += claim.ports()
+        for claim in new:
+            self._named_in[claim.far.device].append(claim)
+            if not self._connect_unopposed(claim.near, claim.far):
+                disputed += claim.ports()
+        return [*gone, *new]
+
+    def _connect_unopposed(self, near: Place, far: Place) -> bool:
+        """False if another claim may say something else of either port. Nearly always none does."""
+        peers = self.peers
+        if far.component is None or (self._contested and not self._contested.isdisjoint((near, far))):
+            return False
+        if (known := peers.get(near)) is not None or far in peers:
+            return known == far
+        peers[near], peers[far] = far, near
+        return True
+
+    def _disconnect(self, ports: list[Place]) -> set[ResolvedReport]:
         """Frees these ports and those of the claims that compete for them, and returns all those claims."""
         involved = self._involved(ports)
         for port in (*ports, *(port for claim in involved for port in claim.ports())):
             self.peers.pop(port, None)
-        return list(involved)
+            self._contested.discard(port)
+        return involved
 
     def _involved(self, ports: Iterable[Place]) -> set[ResolvedReport]:
         """The claims on these ports, and those that compete with them for any port."""
@@ -79,8 +113,10 @@ class Cabling:
             port = waiting.pop()
             if port.device not in listed:
                 listed.add(port.device)
-                for claim in self._claims[port.device]:
-                    by_port[claim.near if claim.near.device == port.device else claim.far].append(claim)
+                for claim in self._made.get(port.device, ()):
+                    by_port[claim.near].append(claim)
+                for claim in self._named_in.get(port.device, ()):
+                    by_port[claim.far].append(claim)
             for claim in by_port.pop(port, ()):
                 if claim not in involved:
                     involved.add(claim)
@@ -100,13 +136,25 @@ class Cabling:
 
     def _list_cables(self, device: str) -> bool:
         """Whether they have changed."""
-        cables = sorted(set(self._standing(device)), key=lambda cable: (cable[0].sort_key(), cable[1].sort_key()))
-        changed = cables != self.cables.get(device, [])
-        self.cables[device] = cables
-        self.adjacent[device] = tuple({far.device for _, far in cables})
-        return changed
+        made, named_in = self._standing(self._made.get(device, [])), self._standing(self._named_in.get(device, []))
+        by_port = {claim.near.component or "": (claim.near, claim.far) for claim in made}
+        unnamed = set()
+        for claim in named_in:
+            if (port := claim.far.component) is None:
+                unnamed.add((claim.far, claim.near))
+            elif port not in by_port:
+                by_port[port] = claim.far, claim.near
+        ends = tuple(zip(*sorted(unnamed), *map(by_port.__getitem__, sorted(by_port)), strict=True))
+        if ends == self._ends.get(device, ()):
+            return False
+        if ends:
+            self._ends[device], self.adjacent[device] = ends, tuple({far.device for far in ends[1]})
+        else:
+            del self._ends[device], self.adjacent[device]
+        return True
 
-    def _standing(self, device: str) -> Iterator[tuple[Place, Place]]:
-        for claim in self._claims[device]:
-            if self.peers.get(claim.near) == claim.far:
-                yield (claim.near, claim.far) if claim.near.device == device else (claim.far, claim.near)
+    def _standing(self, claims: list[ResolvedReport]) -> list[ResolvedReport]:
+        contested = self._contested
+        if not contested:
+            return claims
+        return [claim for claim in claims if claim.near not in contested or self.peers.get(claim.near) == claim.far]

@@ -60,11 +60,14 @@ class Graph(ABC):
 
     def above(self, device: str) -> list[str]:
         """The switches that it is cabled up to, in no order."""
-        return [name for name in self.adjacent(device) if self.is_above(name, device)]
+        tier_of, own = self._fabric_tier, self._fabric_tier(device)
+        return [] if own is None else [name for name in self.adjacent(device) if (tier_of(name) or 0) > own]
 
     def below(self, device: str) -> list[str]:
         """The devices that it is cabled down to, in no order."""
-        return [name for name in self.adjacent(device) if self.is_above(device, name)]
+        tier_of, own = self._fabric_tier, self._fabric_tier(device)
+        lower = set(range(own or 0))
+        return [name for name in self.adjacent(device) if tier_of(name) in lower] if lower else []
 
     def uplinks(self, device: str) -> list[Place]:
         above = set(self.above(device))

@@ -5,6 +5,7 @@ from sys import intern
 
 import msgspec
 
+from grayline.model.clock import shared_time
 from grayline.model.names import Place
 from grayline.model.telemetry.facts import Attribute, Facts, Neighbour
 from grayline.model.telemetry.intent import FABRIC
@@ -22,6 +23,22 @@ class DeviceRecord(msgspec.Struct):
     monitored: bool = False
     # It has GPUs, drives or RDMA NICs, or has run a job.
     computes: bool = False
+
+    def __post_init__(self) -> None:
+        """A checkpoint repeats each name, and would take twice the memory that the records took before."""
+        for cables in (self.seen, self.planned):
+            for port, cable in cables.items():
+                cables[port] = _with_shared_names(cable)
+        for values in (self.aliases, *self.attributes.values()):
+            for name, value in values.items():
+                values[name] = intern(value)
+
+    def resolve(self, name: str) -> str:
+        """The component that `name` stands for."""
+        if name not in self.aliases or name in self.aliases.values():
+            return name
+        # A PCI address may name an RDMA device, which in turn names the netdev.
+        return self.aliases.get(self.aliases[name], self.aliases[name])
 
     def rdma_devices(self) -> dict[str, str]:
         """Of a host, by port. Its other aliases are addresses."""
@@ -53,12 +70,8 @@ class Records(msgspec.Struct):
         return record.attributes.get(component or "", {}).get(name, "") if record else ""
 
     def resolve(self, device: str, name: str) -> str:
-        """The component that `name` stands for."""
         record = self.devices.get(device)
-        if record is None or name not in record.aliases or name in record.aliases.values():
-            return name
-        # A PCI address may name an RDMA device, which in turn names the netdev.
-        return record.aliases.get(record.aliases[name], record.aliases[name])
+        return name if record is None else record.resolve(name)
 
     def is_rdma(self, nic: Place) -> bool:
         named = nic.component in self.devices[nic.device].rdma_devices()
@@ -80,30 +93,28 @@ class Records(msgspec.Struct):
         for attribute in facts.attributes:
             if attribute.device == FABRIC:
                 self._set_intent(attribute)
-                continue
-            if self._is_moot(attribute):
-                continue
-            attributes = self.of(attribute.device).attributes
-            component = intern(self.resolve(attribute.device, attribute.component))
-            self._set(attribute.device, attributes.setdefault(component, {}), attribute.name, attribute.value)
+            elif record := self._record_for(attribute):
+                values = record.attributes.setdefault(intern(record.resolve(attribute.component)), {})
+                self._set(attribute.device, values, attribute.name, attribute.value)
         for neighbour in facts.neighbours:
-            if self._is_moot(neighbour):
-                continue
-            record = self.of(neighbour.device)
-            cables = record.planned if neighbour.planned else record.seen
-            known = cables.get(neighbour.port)
-            if is_withdrawal(neighbour):
-                # The inventory no longer plans this cable.
-                if cables.pop(neighbour.port, None):
-                    self._touch(neighbour.device)
-            elif known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
-                cables[intern(neighbour.port)] = _with_shared_names(neighbour)
-                self.of(neighbour.peer_device)
-                self._touch(neighbour.device)
+            if record := self._record_for(neighbour):
+                self._set_cable(record.planned if neighbour.planned else record.seen, neighbour)
 
-    def _is_moot(self, fact: Attribute | Neighbour) -> bool:
+    def _set_cable(self, cables: dict[str, Neighbour], neighbour: Neighbour) -> None:
+        known = cables.get(neighbour.port)
+        if is_withdrawal(neighbour):
+            # The inventory no longer plans this cable.
+            if cables.pop(neighbour.port, None):
+                self._touch(neighbour.device)
+        elif known is None or neighbour != msgspec.structs.replace(known, time=neighbour.time):
+            shared = _with_shared_names(neighbour)
+            cables[shared.port] = shared
+            self.of(shared.peer_device)
+            self._touch(shared.device)
+
+    def _record_for(self, fact: Attribute | Neighbour) -> DeviceRecord | None:
         """Collectors repeat a withdrawal, which must not bring back a device that was forgotten."""
-        return fact.device not in self.devices and is_withdrawal(fact)
+        return self.devices.get(fact.device) or (None if is_withdrawal(fact) else self.of(fact.device))
 
     def forget(self, devices: set[str]) -> None:
         """With the cables that others reported to them."""
@@ -134,6 +145,12 @@ def is_withdrawal(fact: Attribute | Neighbour) -> bool:
 
 def _with_shared_names(cable: Neighbour) -> Neighbour:
     """Names repeat all over a fabric; one copy of each saves most of the records' memory."""
-    names = (cable.device, cable.port, cable.peer_device, cable.peer_port_id, cable.peer_port_description)
-    device, port, peer_device, peer_port_id, description = map(intern, names)
-    return Neighbour(cable.time, device, port, peer_device, peer_port_id, description, cable.planned)
+    return Neighbour(
+        shared_time(cable.time),
+        intern(cable.device),
+        intern(cable.port),
+        intern(cable.peer_device),
+        intern(cable.peer_port_id),
+        intern(cable.peer_port_description),
+        cable.planned,
+    )

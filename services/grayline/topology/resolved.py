@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 from grayline.model.names import Place
@@ -16,6 +16,21 @@ from grayline.topology.tiers import presumed_hosts, rank
 
 _MAC_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}", re.IGNORECASE)
 _TIER_ROLES = {tier: role for role, tier in ROLE_TIERS.items()}
+
+
+class _Ports(dict[str, Place]):
+    """A device's ports by any of their names. There is one Place for each, which saves memory and time."""
+
+    def __init__(self, device: str, record: DeviceRecord, cabled: tuple[Place, ...]) -> None:
+        self._device, self._record = device, record
+        self._places = {port.component: port for port in cabled}
+        # The names that its own record has.
+        self.known = {*record.seen, *record.aliases.values(), *record.attributes} - {""}
+
+    def __missing__(self, name: str) -> Place:
+        port = self._record.resolve(name) or name
+        self[name] = place = self._places[port] = self._places.get(port) or Place(self._device, port)
+        return place
 
 
 class ResolvedGraph(Graph):
@@ -32,9 +47,9 @@ class ResolvedGraph(Graph):
         self._rdma_switches: set[str] = set()
         self._management: set[str] = set()
         self._cabling = Cabling()
-        self._peers, self._cables = self._cabling.peers, self._cabling.cables
-        # For each device, those that have named it as their neighbour.
-        self._named_by: dict[str, set[str]] = defaultdict(set)
+        self._peers = self._cabling.peers
+        # For each device, those whose reports of a cable to it were left out.
+        self._left_out_by: dict[str, set[str]] = defaultdict(set)
         self._tiers: dict[str, int] = {}
         self._fabric_tier = self._tiers.get
         self._asn_of: dict[str, str] = {}
@@ -50,9 +65,11 @@ class ResolvedGraph(Graph):
         repurposed = {name for name in touched if self._manages(name) != (name in self._management)}
         self._management ^= repurposed
         # How a report's far end resolves depends on the record of the device there.
-        reporters = touched.union(*(self._named_by.get(name, ()) for name in touched))
-        ports_of, one_copy = cache(self._ports_of), cache(self.own_copy)
-        recabled = self._cabling.replace({name: list(self._claims(name, ports_of, one_copy)) for name in reporters})
+        reporters, ports_of = set(touched), cache(self._ports_of)
+        for name in touched:
+            reporters.update(self._cabling.reporters_of(name), self._left_out_by.get(name, ()))
+        recabled = self._cabling.replace((name, self._claims(name, ports_of)) for name in reporters)
+        ports_of.cache_clear()
         servers = set(self._servers)
         self._note_unwatched(touched.union(recabled, *map(self.adjacent, touched)))
         self._forget(touched - self._records.devices.keys())
@@ -70,8 +87,8 @@ class ResolvedGraph(Graph):
     def _forget(self, devices: set[str]) -> None:
         for name in devices:
             self._cabling.forget(name)
-            self._named_by.pop(name, None)
-        for reporters in self._named_by.values() if devices else ():
+            self._left_out_by.pop(name, None)
+        for reporters in self._left_out_by.values() if devices else ():
             reporters -= devices
 
     def adjacent(self, device: str) -> tuple[str, ...]:
@@ -86,7 +103,7 @@ class ResolvedGraph(Graph):
         return port if far is None else self._peers.get(far, port)
 
     def cables(self, device: str) -> list[tuple[Place, Place]]:
-        return self._cables.get(device, [])
+        return self._cabling.cables(device)
 
     def tier(self, device: str) -> int | None:
         return self._tiers.get(device)
@@ -148,34 +165,26 @@ class ResolvedGraph(Graph):
         seen_as_host = self._record(device).computes or self._records.attribute(device, "node_type") == "host"
         return role == "host" or (role not in ROLE_TIERS and seen_as_host)
 
-    def _claims(
-        self, device: str, ports_of: Callable[[str], set[str]], one_copy: Callable[[Place], Place]
-    ) -> Iterator[ResolvedReport]:
-        record = self._record(device)
+    def _claims(self, device: str, ports_of: Callable[[str], _Ports]) -> list[ResolvedReport]:
+        record, own, claims = self._record(device), ports_of(device), []
         for report in (*record.planned.values(), *record.seen.values()):
-            self._named_by[report.peer_device].add(device)
-            near, far = Place(device, self._records.resolve(device, report.port)), self._far_end(report, ports_of)
-            if device != far.device and not (self._is_left_out(near) or self._is_left_out(far)):
-                yield ResolvedReport(report, one_copy(near), one_copy(far))
+            theirs = ports_of(report.peer_device)
+            near, far = own[report.port], theirs[report.peer_port_id]
+            if far.component not in theirs.known:
+                far = _described_port(report, theirs)
+            suspect = is_management_port(near.component or "") or is_management_port(far.component or "")
+            if suspect and (self._is_left_out(near) or self._is_left_out(far)):
+                self._left_out_by[far.device].add(device)
+            elif device != far.device:
+                claims.append(ResolvedReport(report, near, far))
+        return claims
 
     def _is_left_out(self, port: Place) -> bool:
         """The graph holds no cable to a switch's management port."""
         return is_management_port(port.component or "") and port.device not in self._known_hosts
 
-    def _far_end(self, report: Neighbour, ports_of: Callable[[str], set[str]]) -> Place:
-        device, advertised, description = report.peer_device, report.peer_port_id, report.peer_port_description
-        for name in (advertised, description):
-            if (port := self._records.resolve(device, name)) in ports_of(device):
-                return Place(device, port)
-        is_mac = bool(_MAC_ADDRESS.fullmatch(advertised))
-        if advertised and not is_mac and not advertised.isdigit():
-            return Place(device, advertised)
-        # lldpd describes a port by its name unless told otherwise; any other description is free text.
-        return Place(device, description if is_mac and re.fullmatch(r"[a-z][\w.]*\d", description) else None)
-
-    def _ports_of(self, device: str) -> set[str]:
-        record = self._record(device)
-        return {*record.seen, *record.aliases.values(), *record.attributes} - {""}
+    def _ports_of(self, device: str) -> _Ports:
+        return _Ports(device, self._record(device), self._cabling.ports(device))
 
     def _note_unwatched(self, devices: set[str]) -> None:
         """What the cables tell of a device that is known only from its neighbours."""
@@ -197,3 +206,16 @@ class ResolvedGraph(Graph):
         stated = {name: ROLE_TIERS[role] for name, role in roles if role in ROLE_TIERS}
         stated |= dict.fromkeys(self._rdma_switches, ROLE_TIERS["leaf"]) | dict.fromkeys(self.hosts, 0)
         return rank(stated, self.adjacent, self._is_known, self._management)
+
+
+def _described_port(report: Neighbour, ports: _Ports) -> Place:
+    """The far end, where its device knows no port by the id that was advertised."""
+    advertised, description = report.peer_port_id, report.peer_port_description
+    if ports[description].component in ports.known:
+        return ports[description]
+    is_mac = bool(_MAC_ADDRESS.fullmatch(advertised))
+    if advertised and not is_mac and not advertised.isdigit():
+        return ports[advertised]
+    # lldpd describes a port by its name unless told otherwise; any other description is free text.
+    named = is_mac and re.fullmatch(r"[a-z][\w.]*\d", description)
+    return ports[description] if named else Place(report.peer_device)

@@ -11,7 +11,7 @@ import msgspec
 from grayline.model.names import Place
 from grayline.model.telemetry.intent import COMPUTE, IDENTITY, IN_BAND, STORAGE
 from grayline.model.topology import DeviceView, PortView
-from grayline.topology.roles import MANAGEMENT_ROLES, is_host, is_management_port, outranks, tier_of
+from grayline.topology.roles import MANAGEMENT_ROLES, is_host, is_management_port, tier_of
 from grayline.topology.view import TopologyView
 
 T = TypeVar("T", bound=Hashable)
@@ -187,14 +187,17 @@ class Wiring:
 
     def _add_links_of(self, device: DeviceView) -> None:
         """Each cable from its lower end, unless only the upper one knows of it."""
-        tiers = self._tiers
+        tiers, ports = self._tiers, self._ports
+        if (own := tiers[device.name]) is None:
+            return
         for port in device.ports:
-            if port.peer is None or (far := self.end(port.peer)) is None:
+            if (peer := port.peer) is None or (theirs := tiers.get(peer.device)) is None or theirs == own:
                 continue
-            if outranks(tiers[far.device.name], tiers[device.name]):
-                self._add(End(device, port), far)
-            elif far.port.peer is None and outranks(tiers[device.name], tiers[far.device.name]):
-                self._add(far, End(device, port))
+            far_port = ports[peer.device].get(name := peer.component or "") or PortView(name)
+            if theirs > own:
+                self._add(End(device, port), End(self.view.devices[peer.device], far_port))
+            elif far_port.peer is None:
+                self._add(End(self.view.devices[peer.device], far_port), End(device, port))
 
     def _add(self, lower: End, upper: End) -> None:
         if not (upper.has_management_name or lower.has_management_name):

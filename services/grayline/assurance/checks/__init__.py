@@ -15,8 +15,8 @@ from grayline.topology.view import TopologyView
 from grayline.topology.wiring import gigabits, natural
 
 MAX_PROBLEMS = 200
-# Of a port. No check reads these, and they differ for each, which keeps ports from sharing their facts in memory.
-UNREAD_FACTS = ("description",)
+# No check reads these. They differ for each port or part, which keeps those from sharing their facts in memory.
+UNREAD_FACTS = ("description", "serial", "uuid")
 DRAINS = "drains"
 _NO_UPLINKS, _NO_ROCE = "the input shows no uplink of a leaf", "no link carries RoCE"
 _NO_INFINIBAND = "no link is InfiniBand"

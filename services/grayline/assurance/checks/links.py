@@ -24,7 +24,7 @@ def _live(links: list[Link]) -> list[Link]:
 
 def state(site: Site, tally: Tally) -> None:
     for link in site.links:
-        if drops := max(end.port.beyond.get("link_downs", 0) for end in link.ends):
+        if drops := max(link.lower.port.beyond.get("link_downs", 0), link.upper.port.beyond.get("link_downs", 0)):
             tally.fail([link], f"{link} has dropped {drops:g} times in ten minutes", _RESEAT)
         elif link.up:
             tally.ok(link)
@@ -74,9 +74,10 @@ def _judge_missing(tally: Tally, host: DeviceView, missing: frozenset[str]) -> N
 def speed(site: Site, tally: Tally) -> None:
     for links in map(_live, site.peer_groups):
         normal = usual(link.speed for link in links if link.speed)
-        widths = usual(width for link in links if (width := _width(link)))
-        for link in links:
-            stated, width = speed_of(link.intended("speed")), _width(link)
+        lanes = list(map(_width, links))
+        widths = usual(filter(None, lanes))
+        for link, width in zip(links, lanes, strict=True):
+            stated = speed_of(link.intended("speed"))
             whose = "the inventory says" if stated else "its peers run at"
             if not link.speed:
                 tally.unknown("neither end reports its speed", link)
@@ -124,11 +125,11 @@ def _fec_of(port: PortView) -> str:
 
 def fec(site: Site, tally: Tally) -> None:
     for link in site.links:
-        modes = {end: mode for end in link.ends if (mode := _fec_of(end.port))}
-        if not modes:
+        if not (_fec_of(link.lower.port) or _fec_of(link.upper.port)):
             if not link.infiniband:
                 tally.unknown("neither end reports its FEC mode", link)
             continue
+        modes = {end: mode for end in link.ends if (mode := _fec_of(end.port))}
         needed = "rs" if not link.infiniband and (link.speed or 0) >= _NEEDS_FEC else ""
         wanted = link.intended("fec") or needed
         if odd := [end for end, mode in modes.items() if wanted and mode != wanted]:
@@ -148,16 +149,20 @@ def _beyond(link: Link, describe: Callable[[str, float], str | None]) -> list[tu
 def _signal(what: str, missing: str, describe: Callable[[str, float], str | None]) -> Callable[[Site, Tally], None]:
     def check(site: Site, tally: Tally) -> None:
         for link in _live(site.links):
-            if (link.lower.port.beyond or link.upper.port.beyond) and (bad := _beyond(link, describe)):
+            lower, upper = link.lower, link.upper
+            below = lower.device.reporting and what in lower.port.measured
+            above = upper.device.reporting and what in upper.port.measured
+            if (lower.port.beyond or upper.port.beyond) and (bad := _beyond(link, describe)):
                 tally.fail([bad[0][0], link], "; ".join(f"{end} {text}" for end, text in bad), _RESEAT)
-            elif not (blind := [end for end in link.ends if not (end.device.reporting and what in end.port.measured)]):
+            elif below and above:
                 tally.ok(link)
-            elif blind[1:]:
+            elif not (below or above):
                 tally.unknown(missing, link)
             else:
                 # Each end measures only what it receives.
                 tally.ok(link)
-                tally.unknown("only the far end reports, so the direction toward this one is not seen", *blind)
+                blind = upper if below else lower
+                tally.unknown("only the far end reports, so the direction toward this one is not seen", blind)
 
     return check
 

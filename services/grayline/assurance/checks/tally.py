@@ -85,8 +85,8 @@ class Tally:
 
     def unknown(self, reason: str, *subjects: Subject) -> None:
         if self._device is None or not subjects or self.concerns(*subjects):
-            self._gaps[reason] += 1
-            if subjects and self._gaps[reason] <= _EXAMPLES:
+            count = self._gaps[reason] = self._gaps[reason] + 1
+            if count <= _EXAMPLES and subjects:
                 self._examples[reason].append(places_of(subjects[0])[0])
 
     def result(self, check: "Check") -> CheckResult:

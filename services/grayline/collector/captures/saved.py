@@ -80,7 +80,7 @@ class SavedOutput(CaptureFile):
         self.saved_at = date or (held.saved_at if held else path.stat().st_mtime_ns // 1_000_000)
         # Whether `saved_at` is when it was written, as against when it was last copied.
         self.is_dated = date is not None
-        self.device = device_in(self.content)
+        self.device = typed_at(self.content) if self.source in _OF_A_FABRIC else device_in(self.content)
         # Whether the content names its device beyond doubt, and whether that overrules what its lines say.
         self.is_named, self.sole_device = bool(typed_at(self.content)), False
         self.is_named_by_path = False

@@ -14,6 +14,11 @@ MAX_NAME_LENGTH = 200
 _shape = lru_cache(maxsize=1 << 12)(Shape)
 
 
+@lru_cache(maxsize=1 << 14)
+def _column(component: str, metric: str, scale: float, rank: int) -> Column:
+    return Column(component[:MAX_NAME_LENGTH], metric, scale, rank)
+
+
 class Readings:
     """The values and facts of one device. A value that is missing or no number is left out."""
 
@@ -27,7 +32,7 @@ class Readings:
 
     def add(self, component: str, metric: str, raw: object, scale: float = 1.0, rank: int = 0) -> None:
         if isfinite(value := number(raw)):
-            self._values[Column(component[:MAX_NAME_LENGTH], metric, scale, rank)] = value
+            self._values[_column(component, metric, scale, rank)] = value
 
     def add_as(self, component: str, series: str, raw: object) -> None:
         """Reads a value as the exporter's series of that name is read, so that one mapping serves both."""
@@ -35,8 +40,8 @@ class Readings:
             self.add(component, metric, rule.read(raw), rule.scale, rank)
 
     def attribute(self, component: str, name: str, value: object) -> None:
-        if isinstance(value, str) and value.strip() not in NO_VALUE:
-            self._facts.append(Attribute(UNTIMED, self.device, component, name, value.strip()[:MAX_NAME_LENGTH]))
+        if isinstance(value, str) and (text := value.strip()) not in NO_VALUE:
+            self._facts.append(Attribute(UNTIMED, self.device, component, name, text[:MAX_NAME_LENGTH]))
 
     def alias(self, component: str, alias: str) -> None:
         if component and alias and alias != component:

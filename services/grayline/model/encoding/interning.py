@@ -16,20 +16,18 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 class Sharer:
-    """What it returns is equal to what it was given, but for the `unwanted` facts of ports. Never change it."""
+    """What it returns is equal to what it was given, but for the `unwanted` facts. Never change it."""
 
     def __init__(self, unwanted: tuple[str, ...] = ()) -> None:
         self._unwanted = frozenset(unwanted)
         self._kept: dict[bytes, Any] = {}
 
     def device(self, device: DeviceView) -> DeviceView:
-        parts = {intern(name): self._one(facts) for name, facts in device.parts.items()}
+        parts = {intern(name): self._facts(facts) for name, facts in device.parts.items()}
         return replace(device, ports=list(map(self._port, device.ports)), intent=self._one(device.intent), parts=parts)
 
     def _port(self, port: PortView) -> PortView:
-        facts, peer = port.facts, _place(port.peer)
-        if not self._unwanted.isdisjoint(facts):
-            facts = {name: value for name, value in facts.items() if name not in self._unwanted}
+        peer = _place(port.peer)
         speed, mtu, intent, measured, beyond = self._one(
             (port.speed, port.mtu, port.intent, port.measured, port.beyond)
         )
@@ -39,13 +37,18 @@ class Sharer:
             peer=peer,
             planned=peer if port.planned == peer else _place(port.planned),
             seen=peer if port.seen == peer else _place(port.seen),
-            facts=self._one(facts),
+            facts=self._facts(port.facts),
             speed=speed,
             mtu=mtu,
             intent=intent,
             measured=measured,
             beyond=beyond,
         )
+
+    def _facts(self, facts: dict[str, str]) -> dict[str, str]:
+        if not self._unwanted.isdisjoint(facts):
+            facts = {name: value for name, value in facts.items() if name not in self._unwanted}
+        return self._one(facts)
 
     def _one(self, value: T) -> T:
         if len(self._kept) >= _MAX_KEPT:
@@ -55,4 +58,8 @@ class Sharer:
 
 
 def _place(place: Place | None) -> Place | None:
-    return place and Place(intern(place.device), place.component and intern(place.component))
+    """The very same one if its names are shared already, as those of the correlator's graph are."""
+    if place is None:
+        return None
+    device, component = intern(place.device), place.component and intern(place.component)
+    return place if device is place.device and component is place.component else Place(device, component)

@@ -4,7 +4,8 @@ Every `time` is when the collector received the fact. A collector sends a fact w
 now and then, so silence does not withdraw one.
 """
 
-from itertools import groupby
+from collections import deque
+from itertools import chain, groupby, repeat
 from operator import attrgetter
 from sys import intern
 from typing import Any, Literal
@@ -104,14 +105,15 @@ class Facts(msgspec.Struct):
         kinds: list[list[Any]] = [self.neighbours, self.aliases, self.attributes, self.sessions]
         for facts in filter(None, kinds):
             for name in (name for name in facts[0].__struct_fields__ if isinstance(getattr(facts[0], name), str)):
-                for fact in facts:
-                    msgspec.structs.force_setattr(fact, name, intern(getattr(fact, name)))
+                texts = map(intern, map(attrgetter(name), facts))
+                deque(map(msgspec.structs.force_setattr, facts, repeat(name), texts), 0)
 
     def sort(self) -> None:
         """By `time_order`, whose keys are made for one moment at a time, since they are larger than the facts."""
         for facts in filter(None, msgspec.structs.astuple(self)):
             facts.sort(key=_time_of)
-            facts[:] = [fact for _, tied in groupby(facts, _time_of) for fact in sorted(tied, key=time_order)]
+            moments = (sorted(tied, key=msgspec.msgpack.encode) for _, tied in groupby(facts, _time_of))
+            facts[:] = chain.from_iterable(moments)
 
 
 def time_order(fact: Neighbour | Alias | Attribute | Session | Job | Dump) -> tuple[int, bytes]:

@@ -4,7 +4,7 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -36,10 +36,6 @@ _ATTRIBUTES = _Kind("a", lambda fact: f"{fact.component}\t{fact.name}", attrgett
 _SESSIONS = _Kind(
     "s", lambda fact: f"{fact.protocol} {fact.peer}", attrgetter("protocol", "peer", "up", "port", "peer_asn")
 )
-
-
-def _checksum(content: object) -> int:
-    return zlib.crc32(msgspec.msgpack.encode(content))
 
 
 class StandingFacts(msgspec.Struct):
@@ -78,7 +74,7 @@ class StandingFacts(msgspec.Struct):
         return disputed + self._changed(_SESSIONS, settled)
 
     def _changed(self, kind: _Kind, facts: list[Fact]) -> list[Fact]:
-        """Each device's facts are in time order. The correlator orders those of different devices."""
+        """The correlator puts them in order."""
         reports: dict[str, list[Fact]] = {}
         for device, own in groupby(facts, _device_of):
             reports.setdefault(device, []).extend(own)
@@ -87,16 +83,17 @@ class StandingFacts(msgspec.Struct):
     def _news_in(self, kind: _Kind, device: str, report: list[Fact]) -> list[Fact]:
         """Once a thing has changed in a tick, all that was said of it in that tick is passed on."""
         said, contents = self.said.setdefault(device, {}), list(map(kind.content, report))
-        if said.get(kind.letter) == (whole := _checksum(contents)):
+        if said.get(kind.letter) == (whole := zlib.crc32(msgspec.msgpack.encode(contents))):
             return []
-        things = [kind.letter + kind.name(fact) for fact in report]
-        summed = list(zip(things, map(_checksum, contents), report, strict=True))
-        changed = {thing for thing, value, _ in summed if said.get(thing) != value}
+        things = [sys.intern(kind.letter + name) for name in map(kind.name, report)]
+        sums = list(map(zlib.crc32, map(msgspec.msgpack.encode, contents)))
+        changed = {thing for thing, value in zip(things, sums, strict=True) if said.get(thing) != value}
+        news = [each for each in zip(things, sums, report, strict=True) if each[0] in changed]
         # The same report again holds no news, unless it says two things of one.
         if not changed or len(set(things)) == len(things):
             said[kind.letter] = whole
         else:
             said.pop(kind.letter, None)
-        news = sorted((each for each in summed if each[0] in changed), key=lambda each: time_order(each[2]))
-        said.update((sys.intern(thing), value) for thing, value, _ in news)
-        return [fact for _, _, fact in news]
+            news.sort(key=lambda each: time_order(each[2]))
+        said.update(map(itemgetter(0, 1), news))
+        return list(map(itemgetter(2), news))

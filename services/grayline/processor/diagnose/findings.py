@@ -1,12 +1,14 @@
 """Writes a selected hypothesis up as a finding."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import log1p
 
 from grayline.model.clock import to_datetime
 from grayline.model.incidents.evidence import Cable, Candidate, Evidence, JobImpact, Recommendation
 from grayline.model.incidents.findings import Confidence, Finding, Recovered
 from grayline.model.incidents.kinds import Severity
+from grayline.model.names import Place
 from grayline.model.telemetry.digests import AT_THRESHOLD, CERTAIN
 from grayline.processor.diagnose import evidence
 from grayline.processor.diagnose.blame import impact_on
@@ -114,11 +116,17 @@ def recovery_of(fabric: Fabric, fingerprint: str, past: PastFault) -> Recovered:
 
 def _cables(cause: Hypothesis) -> list[Cable]:
     """The cause's own cables first, then the others on its devices."""
-    places, shown = set(cause.cause), dict[Cable, None]()
     devices = dict.fromkeys(place.device for place in cause.cause)
-    cables = [cable for device in devices for cable in cause.fabric.graph.cables(device)]
+    cables = tuple(cable for device in devices for cable in cause.fabric.graph.cables(device))
+    return list(_first_cables(frozenset(cause.cause), cables))
+
+
+@lru_cache(maxsize=512)
+def _first_cables(places: frozenset[Place], cables: tuple[tuple[Place, Place], ...]) -> tuple[Cable, ...]:
+    """A standing fault shows the same ones in tick after tick."""
+    shown = dict[Cable, None]()
     for near, far in sorted(cables, key=lambda cable: cable[0] not in places):
         shown[Cable(far, near) if far < near else Cable(near, far)] = None
         if len(shown) == MAX_CABLES:
             break
-    return list(shown)
+    return tuple(shown)

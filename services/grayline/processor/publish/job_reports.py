@@ -77,7 +77,7 @@ class JobReporter:
 
     def _path_rows(self, hosts: tuple[str, ...]) -> Array:
         graph, groups = self._fabric.graph, self._fabric.groups
-        uplinks = (groups.climb_from(switch)[0] for switch in climbing_switches(graph, hosts))
+        uplinks = map(groups.uplink_rows, climbing_switches(graph, hosts))
         parts = [*groups.host_rows(hosts)[:2], *uplinks]
         rows: Array = np.concatenate(parts)
         known: Array = rows[rows != NO_ROW]

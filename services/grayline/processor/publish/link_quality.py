@@ -1,6 +1,7 @@
 """Keeps what the detect workers say of each port's errors, light and priority, for the published topology."""
 
 from collections.abc import Iterable
+from functools import cache
 from sys import intern
 
 import msgspec
@@ -24,6 +25,15 @@ class PortSignal(msgspec.Struct, frozen=True):
     beyond: dict[str, float] = {}
 
 
+@cache
+def _signal(code: int) -> PortSignal:
+    measured = ("errors",) * bool(code & COUNTS_ERRORS) + ("light",) * bool(code & HAS_LIGHT)
+    return PortSignal(measured, bool(code & IS_RDMA), code // PRIORITY - 1 if code >= PRIORITY else None)
+
+
+NO_SIGNAL = _signal(0)
+
+
 class LinkQualityBook(msgspec.Struct):
     drops_counted_at: int = msgspec.field(default=0, name="audited_at")
     # By device and port, as in `LinkQuality.codes`.
@@ -32,10 +42,8 @@ class LinkQualityBook(msgspec.Struct):
     beyond: dict[Place, dict[str, float]] = {}
 
     def of(self, port: Place) -> PortSignal:
-        code = self.codes.get(port.device, {}).get(port.component or "", 0)
-        measured = ("errors",) * bool(code & COUNTS_ERRORS) + ("light",) * bool(code & HAS_LIGHT)
-        priority = code // PRIORITY - 1 if code >= PRIORITY else None
-        return PortSignal(measured, bool(code & IS_RDMA), priority, self.beyond.get(port, {}))
+        signal = _signal(self.codes.get(port.device, {}).get(port.component or "", 0))
+        return msgspec.structs.replace(signal, beyond=self.beyond[port]) if port in self.beyond else signal
 
     def learn(self, reports: Iterable[LinkQuality]) -> set[str]:
         """Returns the devices on which something changed."""

@@ -1,17 +1,16 @@
 """Publishes the resolved topology, one device at a time and only when it has changed."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
 from grayline.model.clock import MINUTE, to_millis
 from grayline.model.incidents.findings import Finding
-from grayline.model.names import Place, in_order
-from grayline.model.topology import DeviceView, Fault, Health, PortView, TopologyEvent
+from grayline.model.topology import DeviceView, Fault, Health, TopologyEvent
 from grayline.processor.faults.playbooks import playbook
 from grayline.processor.publish.link_quality import COUNT_DROPS_EVERY, LinkQualityBook
-from grayline.processor.publish.survey import DeviceSurvey
+from grayline.processor.publish.survey import device_views
 from grayline.processor.state.fabric import Fabric, TopologyChanges
 from grayline.processor.state.presence import STALE_POLLS
 
@@ -39,11 +38,10 @@ class TopologyPublisher(msgspec.Struct):
         if self.edition != EDITION:
             self.edition, stale = EDITION, stale.union(self.checksums)
         fabric.departures.note_findings(findings)
-        for device in sorted(stale.difference(changes.left)):
-            view = device_view(fabric, self.quality, device, device in reporting)
+        for view in device_views(fabric, self.quality, sorted(stale.difference(changes.left)), reporting):
             checksum = hashlib.blake2b(msgspec.msgpack.encode(view), digest_size=8).digest()
-            if self.checksums.get(device) != checksum:
-                self.checksums[device] = checksum
+            if self.checksums.get(view.name) != checksum:
+                self.checksums[view.name] = checksum
                 yield TopologyEvent(tick, device=view)
         # After their neighbours, so that no reader sees a cable to a device that it has forgotten.
         for device in changes.left:
@@ -70,8 +68,8 @@ class PublishedTopology:
         """Of each device's view."""
         return self._publisher.checksums
 
-    def device(self, name: str) -> DeviceView:
-        return device_view(self._fabric, self._publisher.quality, name, name in self._publisher.reporting)
+    def devices(self, names: Sequence[str]) -> Iterator[DeviceView]:
+        return device_views(self._fabric, self._publisher.quality, names, self._publisher.reporting)
 
 
 def _health(fabric: Fabric, findings: list[Finding]) -> Health:
@@ -95,40 +93,3 @@ def _health(fabric: Fabric, findings: list[Finding]) -> Health:
         if (job in running or job not in fabric.jobs.runs) and (slowdown := progress.slowdown) is not None
     }
     return Health(faults=faults, omitted=len(findings) - len(faults), slowdowns=slowdowns)
-
-
-def device_view(fabric: Fabric, quality: LinkQualityBook, device: str, reporting: bool) -> DeviceView:
-    sessions: dict[Place | None, bool] = {}
-    for session in fabric.sessions.of(device):
-        port = fabric.session_port(session)
-        sessions[port] = session.up and sessions.get(port, True)
-    cabled = (port for port, _ in fabric.graph.cables(device) if port.component)
-    survey = DeviceSurvey(fabric, quality, device)
-    ports = in_order({*fabric.series.places(device, "oper_up"), *cabled, *survey.ports()})
-    return DeviceView(
-        name=device,
-        role=fabric.graph.role(device),
-        tier=fabric.graph.tier(device),
-        reporting=reporting,
-        rail=fabric.graph.rail_at(Place(device)),
-        ports=[_port_view(fabric, port, sessions.get(port), survey) for port in ports],
-        **survey.of_device(ports),
-    )
-
-
-def _port_view(fabric: Fabric, port: Place, session_up: bool | None, survey: DeviceSurvey) -> PortView:
-    last_value = fabric.series.last_value
-    enabled, speed, mtu = last_value(port, "admin_up"), last_value(port, "link_speed"), last_value(port, "mtu")
-    if speed is None:
-        speed = last_value(port, "speed")
-    return PortView(
-        name=port.component or "",
-        peer=fabric.graph.peer(port),
-        up=fabric.is_up(port),
-        enabled=None if enabled is None else enabled == 1,
-        session_up=session_up,
-        # Values are float32, which cannot hold 400e9 exactly.
-        speed=None if speed is None else float(f"{speed:.6g}"),
-        mtu=None if mtu is None else int(mtu),
-        **survey.of_port(port),
-    )

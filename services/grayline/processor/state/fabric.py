@@ -149,12 +149,13 @@ class Fabric:
             changes.left = self._forget_departed()
         redrawn = self.graph.update(self.records.touched)
         self.records.touched = set()
-        self.groups.update(redrawn)
+        if self._groups is not None:
+            self._groups.update(redrawn)
         changes.devices |= redrawn
         of_ranks = (sample for sample, _ in self._samples_among(updates, RANK_METRICS))
         self.ranks.advance(self.jobs, self.series, of_ranks, facts.dumps)
         overdue = {job: each.overdue for job, each in self.ranks.jobs.items()}
-        self.progress.advance(self.jobs, self.series, self.groups, self.presence, steps, overdue)
+        self.progress.advance(self.jobs, self.series, lambda: self.groups, self.presence, steps, overdue)
         return changes
 
     def _note(self, anomaly: Anomaly) -> None:
@@ -345,6 +346,14 @@ class Fabric:
         if state is None:
             return None if self.series.value(port, LISTED_WHILE_UP) is None else True
         return state == 1
+
+    def are_up(self, ports: Sequence[Place], rows: Array) -> list[bool | None]:
+        """As `is_up`, of many at once."""
+        states, changed = self.series.last_values(rows, "oper_up").tolist(), self.ports.ports
+        return [
+            self.is_up(port) if state != state or port in changed else state == 1
+            for port, state in zip(ports, states, strict=True)
+        ]
 
     def ports_of(self, device: str) -> list[Place]:
         """Those whose state is measured."""

@@ -1,7 +1,7 @@
 """Ports that should behave alike, as arrays for comparing them all at once."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +25,13 @@ class Odd(NamedTuple):
     usual: float
 
 
-class _Group(NamedTuple):
-    ports: list[Place]
+class _Switch(NamedTuple):
+    # Its groups, end to end, and where each begins and the last ends.
+    ports: tuple[Place, ...]
     rows: Array
+    bounds: tuple[int, ...]
+    # The rows of the far ends of its downlinks.
+    lower_rows: Array
 
 
 class PortGroups:
@@ -37,7 +41,9 @@ class PortGroups:
         self._graph, self._series, self._known_rows = graph, series, series.components.row_count
         self._of_switch = {switch: self._groups_of(switch) for switch in graph.switch_names()}
         self._host_rows: dict[str, tuple[Array, Array, Array]] = {}
-        self._climbs: dict[str, tuple[Array, set[str]]] = {}
+        # Several rules in turn ask for the rows of one job.
+        self._last_asked: dict[tuple[str, ...], tuple[Array, Array, Array]] = {}
+        self._climbs: dict[str, Array] = {}
         self._line_up()
 
     def update(self, changed: set[str]) -> None:
@@ -54,20 +60,28 @@ class PortGroups:
                 self._of_switch[device], regrouped = self._groups_of(device), True
             elif self._of_switch.pop(device, None):
                 regrouped = True
+        if stale:
+            self._last_asked = {}
         if regrouped:
             self._line_up()
 
-    def _groups_of(self, switch: str) -> list[_Group]:
-        return [_Group(ports, self._series.rows(ports)) for ports in peer_groups(self._graph, switch)]
+    def _groups_of(self, switch: str) -> _Switch:
+        groups = peer_groups(self._graph, switch)
+        ports = tuple(chain.from_iterable(groups))
+        lower = self._series.rows(self._graph.peer(port) or Place("") for port in groups.downlinks)
+        return _Switch(ports, self._series.rows(ports), (0, *accumulate(map(len, groups))), lower)
 
     def _line_up(self) -> None:
         """The arrays are replaced, not changed, so whoever keeps one can tell that it is out of date."""
-        groups = [group for switch in sorted(self._of_switch) for group in self._of_switch[switch]]
-        self.ports = list(chain.from_iterable(group.ports for group in groups))
-        self.rows = np.concatenate([np.empty(0, np.intp), *(group.rows for group in groups)])
-        self.groups = np.repeat(np.arange(len(groups)), np.array([len(group.ports) for group in groups], np.intp))
-        self._link_rows: tuple[Array, Array] | None = None
-        self.uplinks = np.flatnonzero(self.groups % _GROUPS_PER_SWITCH == 0)
+        switches, none = [self._of_switch[switch] for switch in sorted(self._of_switch)], np.empty(0, np.intp)
+        self.ports = list(chain.from_iterable(each.ports for each in switches))
+        self.rows = np.concatenate([none, *(each.rows for each in switches)])
+        sizes = np.diff(np.array([each.bounds for each in switches], np.intp).reshape(-1, _GROUPS_PER_SWITCH + 1))
+        self.groups = np.repeat(np.arange(sizes.size), sizes.ravel())
+        kinds = np.repeat(np.arange(sizes.size) % _GROUPS_PER_SWITCH, sizes.ravel())
+        self.uplinks = np.flatnonzero(kinds == 0)
+        # The rows of the upper and the lower end of each link.
+        self.link_rows = self.rows[kinds == 1], np.concatenate([none, *(each.lower_rows for each in switches)])
 
     def peers_of(self, port: Place) -> list[Place]:
         return peers_of(self._graph, port, lambda device: self._series.places(device, "oper_up"))
@@ -78,20 +92,12 @@ class PortGroups:
     def _peer_rows(self, port: Place) -> Array:
         """Those of `peers_of`, mostly without a walk of the graph."""
         row = self._series.components.row_of(port)
-        groups = self._of_switch.get(switch_of(self._graph, port), ()) if row != NO_ROW else ()
-        for group in groups:
-            if not (others := group.rows != row).all():
-                rows: Array = group.rows[others]
-                return rows
+        switch = self._of_switch.get(switch_of(self._graph, port))
+        if switch is not None and row != NO_ROW and row in (rows := switch.rows.tolist()):
+            own = rows.index(row)
+            start, end = next(each for each in pairwise(switch.bounds) if own < each[1])
+            return np.concatenate([switch.rows[start:own], switch.rows[own + 1 : end]])
         return self._series.rows(self.peers_of(port))
-
-    def link_rows(self) -> tuple[Array, Array]:
-        """The rows of the upper and the lower end of each link."""
-        if self._link_rows is None:
-            downlinks = np.flatnonzero(self.groups % _GROUPS_PER_SWITCH == 1)
-            lower = (self._graph.peer(self.ports[each]) or Place("") for each in downlinks.tolist())
-            self._link_rows = self.rows[downlinks], self._series.rows(lower)
-        return self._link_rows
 
     def odd_ones(self, metric: str) -> list[Odd]:
         """The ports whose setting differs from the one that a clear majority of their group has."""
@@ -104,19 +110,21 @@ class PortGroups:
         odd = np.flatnonzero(np.isfinite(usual) & (values != usual) & (agreeing >= MAJORITY * measured))
         return sorted(Odd(self.ports[each], float(values[each]), float(usual[each])) for each in odd.tolist())
 
-    def climb_from(self, switch: str) -> tuple[Array, set[str]]:
-        """The rows of both ends of its uplinks, and the switches that they lead to."""
+    def uplink_rows(self, switch: str) -> Array:
+        """Of both ends of its uplinks."""
         if switch not in self._climbs:
-            cables = [cable for cable in self._graph.cables(switch) if self._graph.is_above(cable[1].device, switch)]
-            rows = self._series.rows(end for cable in cables for end in cable)
-            self._climbs[switch] = rows, {far.device for _, far in cables}
+            above = set(self._graph.above(switch))
+            cables = (cable for cable in self._graph.cables(switch) if cable[1].device in above)
+            self._climbs[switch] = self._series.rows(chain.from_iterable(cables))
         return self._climbs[switch]
 
     def host_rows(self, hosts: Iterable[str]) -> tuple[Array, Array, Array]:
-        """The rows of these hosts' NICs, of the switch ports facing them, and of their GPUs."""
-        parts = [self._rows_of_host(host) for host in hosts] or [self._rows_of_host("")]
-        nics, ports, gpus = map(np.concatenate, zip(*parts, strict=True))
-        return nics, ports, gpus
+        """The rows of these hosts' NICs, of the switch ports facing them, and of their GPUs. Never change them."""
+        if (names := tuple(hosts)) not in self._last_asked:
+            parts = [self._rows_of_host(host) for host in names or [""]]
+            nics, ports, gpus = map(np.concatenate, zip(*parts, strict=True))
+            self._last_asked = {names: (nics, ports, gpus)}
+        return self._last_asked[names]
 
     def _rows_of_host(self, host: str) -> tuple[Array, Array, Array]:
         if host not in self._host_rows:

@@ -305,7 +305,7 @@ class ProgressBook(msgspec.Struct):
         self,
         book: JobBook,
         series: SeriesStore,
-        groups: PortGroups,
+        groups: Callable[[], PortGroups],
         presence: Presence,
         steps: list[Sample],
         overdue: Mapping[str, bool | None],
@@ -321,12 +321,12 @@ class ProgressBook(msgspec.Struct):
         for run in book.runs.values():
             if run.ended_at is None:
                 progress = self._of(run)
-                sample = activity_of(series, groups, progress.reporter, run.job.nodes)
+                sample = activity_of(series, groups(), progress.reporter, run.job.nodes)
                 progress.sample(
                     sample,
                     partial(presence.round_of, run.job.nodes),
                     partial(_shares_hosts, book, run),
-                    partial(Sending.of, series, groups, run.job.nodes),
+                    partial(Sending.of, series, groups(), run.job.nodes),
                 )
         for job, progress in list(self.jobs.items()):
             reports = progress.overdue or (progress.reporter and series.current(progress.reporter, "step_seconds"))

@@ -6,7 +6,7 @@ from sys import intern
 
 import msgspec
 
-from grayline.model.clock import MINUTE, SECOND
+from grayline.model.clock import MINUTE, SECOND, shared_time
 from grayline.model.names import device_name, is_address
 from grayline.model.telemetry.digests import LogEvent
 from grayline.model.telemetry.facts import Session
@@ -39,6 +39,11 @@ class SessionState(msgspec.Struct, gc=False):
     blamed_on: str | None = None
     # When the first of its `drops` came.
     first_dropped_at: int = 0
+
+    def __post_init__(self) -> None:
+        """Names and times repeat all over a fabric."""
+        self.device, self.protocol, self.peer = intern(self.device), intern(self.protocol), intern(self.peer)
+        self.port, self.changed_at = intern(self.port), shared_time(self.changed_at)
 
 
 class SessionBook(msgspec.Struct):
@@ -74,9 +79,7 @@ class SessionBook(msgspec.Struct):
         sessions = self.devices.setdefault(device, {})
         key = f"{protocol} {peer}"
         if key not in sessions:
-            # Names repeat all over a fabric.
-            key, device, protocol, peer = map(intern, (key, device, protocol, peer))
-            sessions[key] = SessionState(device, protocol, peer, up, time, port="" if is_address(peer) else peer)
+            sessions[intern(key)] = SessionState(device, protocol, peer, up, time, "" if is_address(peer) else peer)
         return sessions[key]
 
     def _set(self, session: SessionState, up: bool, time: int) -> None:

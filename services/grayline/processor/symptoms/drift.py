@@ -1,6 +1,7 @@
 """Standing differences from the rest of the fleet: NICs on the wrong rail, and odd versions."""
 
 from collections import Counter, defaultdict
+from operator import itemgetter
 
 import msgspec
 
@@ -61,6 +62,7 @@ def _miswired(fabric: Fabric) -> dict[str, list[Place]]:
     graph, found = fabric.graph, {}
     usual = {leaf: graph.usual_nics(leaf) for leaf in graph.switch_names()}
     railed = {name for names in usual.values() for name in names}
+    strays = {leaf: railed.difference(names) for leaf, names in usual.items()}
     for host in sorted(graph.hosts):
         cables = graph.cables(host)
         own = {nic.component for nic, _ in cables}
@@ -68,7 +70,7 @@ def _miswired(fabric: Fabric) -> dict[str, list[Place]]:
             nic
             for nic, far in cables
             if _against_plan(fabric, nic, far)
-            or (nic.component in railed - set(usual.get(far.device, railed)) and own.intersection(usual[far.device]))
+            or (nic.component in strays.get(far.device, ()) and own.intersection(usual[far.device]))
         ]
         if wrong:
             found[host] = wrong
@@ -84,24 +86,26 @@ def _against_plan(fabric: Fabric, nic: Place, far: Place) -> bool:
 
 def _odd_versions(fabric: Fabric) -> list[OddVersion]:
     """Like is compared with like: the same part, in the same slot, of the same kind of machine, at the same site."""
-    groups: dict[tuple[str, ...], list[tuple[Place, str]]] = defaultdict(list)
+    groups: dict[tuple[str, object, object], list[tuple[str, str, str]]] = defaultdict(list)
     for device, record in sorted(fabric.records.devices.items()):
-        own = record.attributes.get("", {})
-        gpu = next((each.get("model", "") for name, each in sorted(record.attributes.items()) if name[:3] == "gpu"), "")
+        parts = record.attributes
+        own, first_gpu = parts.get("", {}), min((name for name in parts if name[:3] == "gpu"), default=None)
+        gpu = parts[first_gpu].get("model", "") if first_gpu else ""
         machine = (own.get("site", ""), own.get("os", ""), own.get("model", ""), gpu, fabric.graph.role(device))
-        for component, attributes in sorted(record.attributes.items()):
-            part = (attributes.get("model") or component, attributes.get("driver", ""))
-            for name in sorted(_VERSIONS.keys() & attributes.keys()):
-                if attributes[name]:
-                    groups[name, *machine, *part].append((Place(device, component or None), attributes[name]))
+        for component in sorted(parts):
+            attributes = parts[component]
+            for name in _VERSIONS:
+                if version := attributes.get(name):
+                    part = attributes.get("model") or component, attributes.get("driver", "")
+                    groups[name, machine, part].append((device, component, version))
     odd: dict[tuple[str, str], OddVersion] = {}
-    for (name, *_), members in groups.items():
-        usual, agreeing = Counter(version for _, version in members).most_common(1)[0]
-        devices = len({place.device for place, version in members if version == usual})
-        if devices >= MIN_MAJORITY and agreeing >= MAJORITY * len(members):
-            for place, version in members:
+    for (name, _, _), members in groups.items():
+        usual, agreeing = Counter(map(itemgetter(2), members)).most_common(1)[0]
+        if MAJORITY * len(members) <= agreeing < len(members):
+            if len({device for device, _, version in members if version == usual}) < MIN_MAJORITY:
+                continue
+            for device, component, version in members:
                 if version != usual:
-                    odd.setdefault(
-                        (name, version), OddVersion(_VERSIONS[name], version, usual, agreeing, [])
-                    ).places.append(place)
+                    found = odd.setdefault((name, version), OddVersion(_VERSIONS[name], version, usual, agreeing, []))
+                    found.places.append(Place(device, component or None))
     return [msgspec.structs.replace(each, places=sorted(each.places)) for _, each in sorted(odd.items())]

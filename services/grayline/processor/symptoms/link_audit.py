@@ -96,7 +96,7 @@ def _nics_miss_packets(fabric: Fabric, port: Place) -> bool | None:
 def _losses(fabric: Fabric, received: str, sent: str, known: set[Place]) -> dict[Place, tuple[int, float]]:
     """A link's ends are polled at different times. A port's bytes in over its bytes out are of one moment, however, and
     that ratio is the inverse of the far end's unless the link loses some."""
-    series, (near, far) = fabric.series, fabric.groups.link_rows()
+    series, (near, far) = fabric.series, fabric.groups.link_rows
     if received not in series.metrics or not len(near):
         return {}
     counters = [(rows, metric) for rows in (near, far) for metric in (received, sent)]

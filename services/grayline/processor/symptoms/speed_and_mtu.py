@@ -80,7 +80,7 @@ def _below_its_nic(fabric: Fabric, metric: str) -> list[Odd]:
     """A switch port that cannot take what its NIC sends. This needs no peers, of which a small leaf has too few."""
     if metric != "mtu":
         return []
-    series, (upper, lower) = fabric.series, fabric.groups.link_rows()
+    series, (upper, lower) = fabric.series, fabric.groups.link_rows
     own, far = series.values(upper, metric), series.values(lower, metric)
     small = (own < np.minimum(far, LONGEST_ROCE_FRAME)) & np.isfinite(series.values(lower, "rdma_tx_bytes"))
     port_at = series.components.place_at

@@ -65,13 +65,12 @@ class Auditor:
         if topology is None:
             return
         self._view.tick = topology.tick
-        for name in names:
-            if name not in topology.checksums:
-                self._changed |= self._checksums.pop(name, None) is not None
-                self._view.forget(name)
-                continue
-            device, self._checksums[name] = self._sharer.device(topology.device(name)), topology.checksums[name]
-            if self._view.devices.get(name) != device:
+        for name in set(names).difference(topology.checksums):
+            self._changed |= self._checksums.pop(name, None) is not None
+            self._view.forget(name)
+        for device in map(self._sharer.device, topology.devices(list(filter(topology.checksums.get, names)))):
+            self._checksums[device.name] = topology.checksums[device.name]
+            if self._view.devices.get(device.name) != device:
                 self._view.put(device)
                 self._changed = True
 

@@ -30,7 +30,7 @@ def _ports(lines: list[str], bad: list[str]) -> Iterator[tuple[re.Match[str], Ib
         if row := _PORT.fullmatch(line):
             if row["description"] is not None:
                 end = IbPort(row["description"].strip(), guid_name(row["guid"] or ""), row["port"])
-                yield row, end, not (port_of(*end).component or "").isdecimal()
+                yield row, end, not (port_of(end.description, end.guid, end.port).component or "").isdecimal()
             elif node:
                 guid = guid_name(row["guid"] or node["guid"] or "")
                 yield row, IbPort(node["description"].strip(), guid, row["port"]), not node["guid"]

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from grayline.collector.sources.base import UNTIMED
 from grayline.collector.sources.parsing.spelling import rdma_port
@@ -21,7 +22,7 @@ _UNNAMED = re.compile(r"Mellanox Technologies|^(?:localhost|\(none\)|MF\d+;:)")
 AGGREGATION_NODE = "Aggregation Node"
 
 
-class IbPort(NamedTuple):
+class IbPort(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     description: str
     guid: str
     port: str
@@ -47,20 +48,36 @@ def guid_name(guid: str) -> str:
 
 def port_of(description: str, guid: str, port: object) -> Place:
     """A switch's port is its number, and a host's its adapter. A node that nobody named goes by its GUID."""
+    return _place(*_names_of(description, guid), str(port))
+
+
+def _names_of(description: str, guid: str) -> tuple[str, str]:
+    """A node's device, and its adapter if it is one."""
     host, chip, adapter = _node_of(description)
-    device = device_name(host) + chip
-    return Place(device or guid_name(guid), rdma_port(adapter, port) if adapter else str(port))
+    return device_name(host) + chip or guid_name(guid), adapter
+
+
+def _place(device: str, adapter: str, port: str) -> Place:
+    return Place(device, rdma_port(adapter, port) if adapter else port)
 
 
 def places_of(ends: Iterable[IbPort]) -> dict[IbPort, Place]:
     """Nodes whose descriptions give one name, as those of freshly installed hosts do, go by their GUIDs."""
-    nodes = {end: _node_of(end.description) for end in dict.fromkeys(ends)}
+    by_node: dict[tuple[str, str], list[IbPort]] = defaultdict(list)
+    for end in (places := dict.fromkeys(ends, Place(""))):
+        by_node[end.description, end.guid].append(end)
     guids = defaultdict(set)
-    for end, node in nodes.items():
+    for (description, guid), own in by_node.items():
+        node = _node_of(description)
         # Each port of an adapter may have a GUID of its own.
-        guids[node, end.port if node[2] else ""].add(guid_name(end.guid))
+        for port in [end.port for end in own] if node[2] else [""]:
+            guids[node, port].add(guid_name(guid))
     shared = {node for (node, _), own in guids.items() if len(own) > 1}
-    return {end: port_of("" if node in shared else end.description, *end[1:]) for end, node in nodes.items()}
+    for (description, guid), own in by_node.items():
+        device, adapter = _names_of("" if _node_of(description) in shared else description, guid)
+        for end in own:
+            places[end] = _place(device, adapter, end.port)
+    return places
 
 
 @lru_cache(maxsize=1 << 14)
@@ -81,9 +98,10 @@ def _node_of(description: str) -> tuple[str, str, str]:
 def add_link(fabric: FabricReadings, near: Place, far: Place) -> None:
     """From both ends, since a port's number alone could be taken for an LLDP index."""
     for end, peer in ((near, far), (far, near)):
-        fabric[end.device].fact(Neighbour(UNTIMED, end.device, end.component or "", peer.device, peer.component or ""))
-        if not (end.component or "").isdecimal():
-            fabric[end.device].attribute("", "node_type", "host")
+        readings, port = fabric[end.device], end.component or ""
+        readings.fact(Neighbour(UNTIMED, end.device, port, peer.device, peer.component or ""))
+        if not port.isdecimal():
+            readings.attribute("", "node_type", "host")
 
 
 # sysfs's names, by the names that perfquery, UFM and the exporters give, in lower case and without their trimmings.

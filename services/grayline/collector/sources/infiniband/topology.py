@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from grayline.collector.sources.base import DecodeError, Sink
 from grayline.collector.sources.infiniband.naming import (
@@ -29,7 +30,7 @@ _SWITCH_LID = re.compile(r" port 0 lid ([1-9]\d{0,4})")
 _WIDTH = re.compile(r"\b(\d{1,2}x) ?[A-Z]")
 
 
-class DiscoveredLink(NamedTuple):
+class DiscoveredLink(msgspec.Struct, gc=False):
     near: IbPort
     # None for a port with nothing on it.
     far: IbPort | None
@@ -50,9 +51,9 @@ def _cables(lines: list[str], bad: list[str], lids: dict[str, str]) -> Iterator[
     for line in lines:
         if node and (found := _CABLE.match(line)):
             port, guid, far_port, description, rest = found.groups("")
-            yield DiscoveredLink(
-                IbPort(*node, port), IbPort(description, guid_name(guid), far_port), *_rate_and_width(rest), adapter
-            )
+            speed, width = _rate_and_width(rest)
+            near = IbPort(node[0], node[1], port)
+            yield DiscoveredLink(near, IbPort(description, guid_name(guid), far_port), speed, width, adapter)
         elif found := _LISTED.match(line):
             port, guid, rate, far_port, far_guid, first, last = found.groups()
             far = IbPort(last, guid_name(far_guid), far_port) if far_guid else None
@@ -71,8 +72,9 @@ def _cables(lines: list[str], bad: list[str], lids: dict[str, str]) -> Iterator[
 
 def _add_cable(fabric: FabricReadings, near: Place, far: Place, rate: float | None) -> None:
     for end in (near, far):
-        fabric[end.device].add(end.component or "", "rdma_up", True)
-        fabric[end.device].add(end.component or "", "rdma_speed", rate)
+        readings, port = fabric[end.device], end.component or ""
+        readings.add(port, "rdma_up", 1.0)
+        readings.add(port, "rdma_speed", rate)
     add_link(fabric, near, far)
 
 
@@ -80,7 +82,7 @@ def send_cables(cables: list[DiscoveredLink], sink: Sink) -> dict[IbPort, Place]
     """Returns what each end was called."""
     places = places_of(end for cable in cables for end in (cable.near, cable.far) if end)
     fabric, told = FabricReadings(), set[tuple[IbPort, IbPort, float | None]]()
-    for near, far, rate, width, adapter in cables:
+    for near, far, rate, width, adapter in map(msgspec.structs.astuple, cables):
         # These are a switch's own reduction engines, not hosts.
         if AGGREGATION_NODE in near.description or (far and AGGREGATION_NODE in far.description):
             if far and AGGREGATION_NODE not in near.description:
