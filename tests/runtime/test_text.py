@@ -6,7 +6,8 @@ from grayline.collector.captures.files import numbered_lines
 from grayline.collector.captures.saved import SavedOutput
 from grayline.collector.sources.parsing.text import as_text
 from grayline.collector.sources.parsing.typed_text import to_text
-from grayline.runtime.text import decode
+from grayline.model.errors import InputError
+from grayline.runtime.text import TextError, decode
 from grayline.runtime.yaml_text import load_yaml
 
 SHORT = ["a,é", "a: ÄÖ", "{}", "rack: R1 \u2013 Nord", "45°C, 3 µs, 9 €", "leaf1,São Paulo\r\n"]
@@ -33,6 +34,20 @@ def test_files_with_no_byte_order_mark(tmp_path, encoding):
 @pytest.mark.parametrize("padding", [b"\x1a", b"\0" * 40])
 def test_padding_costs_a_windows_file_no_accents(padding):
     assert to_text("leaf1,Zürich\r\n".encode("cp1252") + padding) == "leaf1,Zürich\n"
+
+
+MIXED = "devices:\n  leaf1: {site: Zürich}\n".encode() + "  leaf2: {site: Genève}\n".encode("cp1252")
+
+
+@pytest.mark.parametrize("read", [load_yaml, to_text])
+def test_a_file_of_two_encodings_is_refused_and_not_garbled(read):
+    with pytest.raises(TextError, match=r"line 2: .* save all of it as UTF-8"):
+        read(MIXED)
+
+
+def test_a_saved_inventory_of_two_encodings_is_refused_by_name(tmp_path):
+    with pytest.raises(InputError, match=r"saved: line 2: .* UTF-8"):
+        saved(tmp_path, MIXED)
 
 
 def test_one_damaged_byte_costs_a_log_none_of_its_times(tmp_path):

@@ -7,7 +7,7 @@ import msgspec
 from grayline.model.errors import InputError
 from grayline.model.tuning import Tuning
 from grayline.processor.detect.pins import Pins
-from grayline.runtime.text import decode
+from grayline.runtime.text import TextError, decode
 
 
 class BaselinesFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -19,6 +19,6 @@ def read_pins(tuning: Tuning) -> Pins:
         return {}
     try:
         return msgspec.json.decode(decode(Path(tuning.baselines_file).read_bytes()), type=BaselinesFile).baselines
-    except (OSError, msgspec.DecodeError) as error:
+    except (OSError, TextError, msgspec.DecodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"detection.baselines_file: {tuning.baselines_file}: {cause}") from None

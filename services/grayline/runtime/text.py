@@ -7,15 +7,31 @@ from itertools import chain
 
 import chardet
 
+from grayline.model.errors import InputError
+
 # What editors, shells and spreadsheets write. With more to choose from, a short file would often be misread.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
 
 
+class TextError(InputError):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line = line
+        self.cause = cause
+
+
 def decode(content: bytes, errors: str = "replace") -> str:
-    """For a file that a person saved. Takes Unicode, with or without a byte-order mark, and Windows-1252."""
+    """For a file that a person saved. Takes Unicode, with or without a byte-order mark, and Windows-1252.
+
+    Raises TextError for one that is partly UTF-8 and partly not, since either reading would garble some of it.
+    """
     found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
     # It names no encoding for single-byte text with many control codes, such as the padding at the end of a file.
-    return content.decode(found["encoding"] or "cp1252", errors)
+    encoding = codecs.lookup(found["encoding"] or "cp1252").name
+    if encoding == "cp1252" and not (as_utf8 := content.decode(errors="ignore")).isascii():
+        line = next(number for number, text in enumerate(as_utf8.split("\n"), 1) if not text.isascii())
+        raise TextError(line, "this line is UTF-8, but other text in the file is not; save all of it as UTF-8")
+    return content.decode(encoding, errors)
 
 
 def decode_stream(chunks: Iterator[bytes]) -> Iterator[str]:

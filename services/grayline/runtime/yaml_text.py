@@ -5,8 +5,7 @@ from typing import Any
 
 import yaml
 
-from grayline.model.errors import InputError
-from grayline.runtime.text import decode
+from grayline.runtime.text import TextError, decode
 
 MAX_DEPTH = 32
 # Aliases can multiply a small file; this counts what they stand for. Settings for 10,000 switches hold about 120,000.
@@ -15,13 +14,6 @@ MAX_VALUES = 500_000
 _CHARACTERS_PER_VALUE = 256
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _QUOTE_IT = "if it is text, put it in quotes"
-
-
-class TextError(InputError):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
-        self.line = line
-        self.cause = cause
 
 
 def load_yaml(content: bytes | str) -> Any:

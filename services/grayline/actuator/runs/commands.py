@@ -12,7 +12,8 @@ import msgspec
 from grayline.model.errors import InputError
 from grayline.model.nodes.runs import Command
 from grayline.runtime.settings.sections.actuator import ActuatorSettings, NodeCommand
-from grayline.runtime.yaml_text import TextError, load_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import load_yaml
 
 _PLACEHOLDER = re.compile(r"(?<![$%])\{([a-z_]+)\}")
 # Each word is quoted anyway. This keeps a value inert in a site's `sh -c` too, and from passing as an option.

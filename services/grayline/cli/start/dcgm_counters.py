@@ -6,6 +6,7 @@ from pathlib import Path
 from grayline.collector.dcgm_counters import completed, counters_file, fields_of
 from grayline.collector.sources.parsing.typed_text import to_text
 from grayline.model.errors import InputError
+from grayline.runtime.text import TextError
 
 _LARGEST_FILE = 1 << 20
 
@@ -27,7 +28,10 @@ def _read(path: Path) -> str:
             content = file.read(_LARGEST_FILE + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    fields = fields_of(text := to_text(content[:_LARGEST_FILE]))
+    try:
+        fields = fields_of(text := to_text(content[:_LARGEST_FILE]))
+    except TextError as error:
+        raise InputError(f"{path}: {error}") from None
     if len(content) > _LARGEST_FILE or not all(
         field.upper().startswith("DCGM_") and line.count(",") >= 2 for field, line in fields.items()
     ):

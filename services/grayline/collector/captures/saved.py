@@ -29,7 +29,7 @@ from grayline.collector.sources.parsing.timestamps import lacks_year, month_in_d
 from grayline.collector.sources.parsing.transcripts import is_framing
 from grayline.model.clock import SECOND
 from grayline.model.errors import InputError
-from grayline.runtime.text import decode
+from grayline.runtime.text import TextError, decode
 
 # The device of a file that names none.
 UNNAMED = "unnamed-device"
@@ -59,6 +59,13 @@ class Held(NamedTuple):
     saved_at: int
 
 
+def _as_typed(path: Path, saved: bytes) -> bytes:
+    try:
+        return tidied(decode(saved, "backslashreplace")).encode()
+    except TextError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 class SavedOutput(CaptureFile):
     def __init__(
         self, path: Path, report: Callable[[str], None], source: str | None = None, held: Held | None = None
@@ -73,7 +80,7 @@ class SavedOutput(CaptureFile):
         self.source = source or recognise(self.content) or ""
         if needs_decoding and self.source == "inventory":
             # A person saved it, perhaps as Windows-1252, and it must read here as it does in the collector.
-            self.content = Content(tidied(decode(saved, "backslashreplace")).encode())
+            self.content = Content(_as_typed(path, saved))
         if source == "gnmi" and (found := recognise(self.content)) in _GNMI_AS_JSON:
             self.source = found
         date = date_in(self.content.head, self.source)

@@ -15,7 +15,8 @@ import numpy as np
 from grayline.collector.sources.base import Column, packed
 from grayline.model.errors import InputError
 from grayline.model.metrics import describe
-from grayline.runtime.yaml_text import TextError, load_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import load_yaml
 from grayline.vendors import vendor_files
 
 Section = TypeVar("Section")
@@ -114,12 +115,17 @@ def use_site_mappings(folder: Path | None) -> None:
 
 def load_sections(family: str, section: type[Section]) -> Iterator[Section]:
     """The sections of the site's files in the folder `family`, then of the built-in ones, then of each vendor's."""
-    roots: list[Traversable] = [*_site_folders, resources.files("grayline.collector").joinpath("mappings")]
-    folders = [root / family for root in roots if (root / family).is_dir()]
-    files = [file for folder in folders for file in sorted(folder.iterdir(), key=lambda file: file.name)]
-    for file in (*files, *vendor_files(f"{family}.yaml").values()):
-        if file.name.endswith((".yaml", ".yml")):
-            try:
-                yield from msgspec.convert(load_yaml(file.read_bytes()), list[section])  # type: ignore[valid-type]
-            except (TextError, msgspec.ValidationError, OSError) as error:
-                raise InputError(f"mapping {file}: {error}") from error
+    site = [file for folder in _site_folders for file in _files_in(folder / family)]
+    own = _files_in(resources.files("grayline.collector").joinpath("mappings", family))
+    for file in (*site, *own, *vendor_files(f"{family}.yaml").values()):
+        try:
+            # Telling the encoding is slow, and that of our own files is known.
+            content = file.read_bytes() if file in site else file.read_text("utf-8")
+            yield from msgspec.convert(load_yaml(content), list[section])  # type: ignore[valid-type]
+        except (TextError, msgspec.ValidationError, OSError) as error:
+            raise InputError(f"mapping {file}: {error}") from error
+
+
+def _files_in(folder: Traversable) -> list[Traversable]:
+    files = sorted(folder.iterdir(), key=lambda file: file.name) if folder.is_dir() else []
+    return [file for file in files if file.name.endswith((".yaml", ".yml"))]

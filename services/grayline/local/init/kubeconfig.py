@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from grayline.model.errors import InputError
-from grayline.runtime.yaml_text import TextError, load_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import load_yaml
 
 _MAX_BYTES = 4 << 20
 

@@ -15,7 +15,8 @@ from grayline.model.changes.change import ACTION_KINDS, SYSTEM, Risk
 from grayline.model.errors import GraylineError, InputError
 from grayline.model.names import device_name
 from grayline.remediation.policy.conditions import check_condition, normalised
-from grayline.runtime.yaml_text import TextError, load_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import load_yaml
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Count = Annotated[int, msgspec.Meta(ge=1)]

@@ -11,7 +11,8 @@ from grayline.collector.sources.otlp import SECONDS_IN
 from grayline.model.errors import InputError
 from grayline.protocols.gnmi import parse_path
 from grayline.runtime.settings.sections.receivers import Encoding, GnmiTarget
-from grayline.runtime.yaml_text import TextError, load_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import load_yaml
 from grayline.vendors import vendor_files
 
 

@@ -11,7 +11,8 @@ from grayline.collector.sources.inventory.plan import IntendedFabric
 from grayline.collector.sources.inventory.schedule import is_schedule, read_schedule
 from grayline.collector.sources.parsing.typed_text import MAX_YAML_VALUES, to_text
 from grayline.model.telemetry.facts import Neighbour
-from grayline.runtime.yaml_text import TextError, compose_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import compose_yaml
 
 __all__ = ["MAX_BYTES", "SECTIONS", "InventoryDecoder", "is_inventory", "read_inventory"]
 

@@ -8,7 +8,7 @@ import yaml
 from grayline.collector.sources.inventory.plan import IntendedFabric, PlannedItem
 from grayline.collector.sources.inventory.properties import LISTS, OF_DEVICE, OF_LINK, OF_PORT, SHARED
 from grayline.model.telemetry.intent import FABRIC, NETWORKS, scope
-from grayline.runtime.yaml_text import TextError
+from grayline.runtime.text import TextError
 
 _SCOPES = {"roles": "role", "racks": "rack", "networks": "network"}
 SECTIONS = ("devices", "links", "defaults", *_SCOPES)

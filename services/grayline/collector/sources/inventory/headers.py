@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from grayline.runtime.yaml_text import TextError
+from grayline.runtime.text import TextError
 
 # A table may pair any two of these words, so long as it uses just two.
 _SIDES = {

@@ -8,7 +8,7 @@ from grayline.model.name_clashes import NameClashError, Spellings
 from grayline.model.names import claim_name, device_name, is_address
 from grayline.model.telemetry.facts import Attribute, Neighbour
 from grayline.model.telemetry.intent import FABRIC, IDENTITY, PREFIX
-from grayline.runtime.yaml_text import TextError
+from grayline.runtime.text import TextError
 
 MAX_ERRORS = 1000
 _READERS = OF_DEVICE | OF_PORT

@@ -9,7 +9,7 @@ from itertools import islice
 
 from grayline.collector.sources.inventory.headers import OF_CABLE, Ends, ends_of
 from grayline.collector.sources.inventory.plan import End, IntendedFabric, PlannedItem
-from grayline.runtime.yaml_text import TextError
+from grayline.runtime.text import TextError
 
 _DELIMITERS = ",;\t|"
 # How far down the header may stand.

@@ -2,8 +2,7 @@
 
 import re
 
-from grayline.runtime.text import decode
-from grayline.runtime.yaml_text import TextError
+from grayline.runtime.text import TextError, decode
 
 # For an inventory or a list of targets, which may describe every port of a site.
 MAX_YAML_VALUES = 5_000_000

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 
 from grayline.model.errors import InputError
-from grayline.runtime.yaml_text import TextError, compose_yaml, construct_yaml, line_of, yaml_source
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import compose_yaml, construct_yaml, line_of, yaml_source
 
 Keys = tuple[str | int, ...]
 _MERGE, _NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"

@@ -8,7 +8,8 @@ from msgspec import inspect
 from grayline.model.errors import InputError
 from grayline.runtime.settings.reading.document import Document, compose_settings
 from grayline.runtime.settings.reading.shapes import is_text, shape_at
-from grayline.runtime.yaml_text import TextError, construct_yaml
+from grayline.runtime.text import TextError
+from grayline.runtime.yaml_text import construct_yaml
 
 PREFIX = "GRAYLINE_"
 CONFIG_VARIABLE = "GRAYLINE_CONFIG"
