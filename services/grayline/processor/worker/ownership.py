@@ -69,6 +69,17 @@ class OwnedPartition:
         """The stage, for reading between two records, once it has worked off the backlog that it was claimed with."""
         return self._claimed if self._next_offset >= self._backlog and not self._released else None
 
+    async def recover(self, *, to_the_end: bool) -> None:
+        """Loads its state, and repeats what its last owner did not save."""
+        async with self._busy:
+            await self._claim()
+            if to_the_end:
+                await self._read_up_to(self._backlog)
+
+    def resume(self) -> None:
+        """Its wait for the others to recover was no pause in the input."""
+        self._schedule.worked(time.monotonic(), 0)
+
     async def offer(self, record: ConsumerRecord) -> None:
         async with self._busy:
             await self._claim()
@@ -128,7 +139,7 @@ class OwnedPartition:
         self._kept = self._claimed = None
         checkpoint = await self._checkpoints.claim(self._number)
         self._backlog = end = await self._end()
-        self._epoch, self._schedule.saved_at = checkpoint.epoch, time.monotonic()
+        self._epoch, began = checkpoint.epoch, time.thread_time()
         self._next_offset = self._saved_offset = checkpoint.next_offset
         self._backpressure = self._new_backpressure()
         if checkpoint.next_offset > end:
@@ -136,6 +147,8 @@ class OwnedPartition:
             self._next_offset = 0
         with self._counting_cpu():
             state = self._stage(self._connections.settings, self._number, checkpoint.snapshot)
+        # Saving takes about half as long as loading.
+        self._schedule.saved(time.monotonic(), (time.thread_time() - began) / 2 if checkpoint.snapshot else 0)
         adopted = state.may_lack_state and await self._adopt_others(state)
         self._state = self._claimed = state
         log.info("%s resumes at offset %d", self._name, self._next_offset)

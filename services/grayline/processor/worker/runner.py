@@ -47,6 +47,7 @@ class Worker:
         self._owned: dict[tuple[str, int], OwnedPartition] = {}
         # Those that it gave up for the rebalance that is going on.
         self._released: dict[tuple[str, int], OwnedPartition] = {}
+        self._recovered = asyncio.Event()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._heartbeat = health.watch("processor")
         self._app = build_app(kafka)
@@ -92,6 +93,7 @@ class Worker:
 
     async def _agent(self, stream: Any) -> None:
         async for event in stream.events():
+            await self._recovered.wait()
             partition = self._owned.get((event.message.topic, event.message.partition))
             if partition is not None and not self._failure.done():
                 with self._fatal_errors():
@@ -109,6 +111,7 @@ class Worker:
                 partition = OwnedPartition(self._stages[topic], number, self._connections, self._heartbeat)
             partition.assign(among=len(assigned))
             self._owned[topic, number] = partition
+        self._recovered.clear()
         self._health.ready = True
 
     def _check_assignment(self, assigned: set[Any]) -> None:
@@ -127,9 +130,29 @@ class Worker:
 
     async def _tend(self) -> None:
         while True:
+            if not self._recovered.is_set():
+                await self._recover()
             for partition in list(self._owned.values()):
-                await partition.tend()
+                if self._recovered.is_set():
+                    await partition.tend()
             await asyncio.sleep(_TEND_SECONDS)
+
+    async def _recover(self) -> None:
+        """New input waits meanwhile, since no tick can end until every partition is back.
+
+        The later stage comes last, and reads past what the earlier one has just sent again.
+        """
+        owned = self._owned
+        assigned = dict(owned)
+        for position, stage in enumerate(self._stages):
+            for (topic, _), partition in assigned.items():
+                if topic == stage:
+                    await partition.recover(to_the_end=position > 0)
+        # Unless a rebalance came meanwhile.
+        if self._owned is owned and owned == assigned:
+            for partition in owned.values():
+                partition.resume()
+            self._recovered.set()
 
     async def _watch(self) -> None:
         """An idle worker is healthy only if it is in the group and has nothing to read."""
