@@ -1,10 +1,13 @@
 """What both stages need to work on many series at once."""
 
+import mmap
+from contextlib import suppress
 from functools import reduce
+from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from grayline.model.clock import MINUTE
 
@@ -13,6 +16,18 @@ Array = NDArray[Any]
 NO_SLOT = -1
 # How often, in event time, series that stopped coming are looked for.
 SWEEP_EVERY = 30 * MINUTE
+_OWN_PAGES_FROM = 1 << 18
+
+
+def lasting_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """For an array that is kept. A large one takes memory only where it is written, and leaves no hole in the heap."""
+    if (size := prod(shape) * np.dtype(dtype).itemsize) < _OWN_PAGES_FROM:
+        return np.zeros(shape, dtype)
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    # With huge pages, one write would take 2 MiB.
+    with suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.ndarray(shape, dtype, pages)
 
 
 def group_medians(groups: Array, values: Array, min_size: int) -> Array:

@@ -28,6 +28,8 @@ POLLED = np.dtype([*_SERIES, ("age", "<i4"), ("mean", "<f4")])
 # What the correlator is told of a series: every sample, the one value of its last DEPTH samples, or only that it moves
 # within its usual range. LAPSED is added to either of the last two once the series is no longer measured.
 SAMPLED, CONSTANT, IN_RANGE, LAPSED = 1, 2, 3, 4
+# The bits that hold those.
+DETAIL = 0b111
 # Summaries are sent when they change, and again this often in case a digest was lost. So are anomalies.
 REPEAT_SUMMARIES = 5 * MINUTE
 

@@ -71,7 +71,7 @@ class Detector:
         self._traits, self._limits = traits_of([]), limits_of([], tuning)
         self._describe_new_columns()
         self._pins = pins or {}
-        self._table["pinned"][: self._table.size] = False
+        self._table["pinned"][np.flatnonzero(self._table["pinned"])] = False
         self._pin_from(0)
         if not len(state.recent.timelines):
             self._begin(np.arange(self._table.size))

@@ -72,11 +72,13 @@ def _rates(table: SeriesTable, readings: SlotValues, elapsed: Array, trait: Arra
     slots, raw = readings.slots, readings.values
     previous, before_fall = table.read("reading", slots), table.read("before_fall", slots)
     increase = raw - previous
-    rate = increase * SECOND / _interval(elapsed, readings.stamped, table.read("stamped", slots))
+    stamped_before = table.read("stamped", slots)
+    rate = increase * SECOND / _interval(elapsed, readings.stamped, stamped_before)
     trusted = (increase >= 0) & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
     if (trait["ceiling"] >= 0).any():
         trusted &= (raw != trait["ceiling"]) | (increase > 0)
-    table["stamped"][slots] = readings.stamped
+    if stamped_before.any() or readings.stamped.any():
+        table["stamped"][slots] = readings.stamped
     fell = (increase < 0) & (previous <= _LARGEST)
     if fell.any() or np.isfinite(before_fall).any():
         trusted &= raw < before_fall * _ROUNDING

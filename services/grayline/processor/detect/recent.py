@@ -5,7 +5,7 @@ import numpy as np
 
 from grayline.model.telemetry.digests import DEPTH
 from grayline.processor.detect.table import Field, SeriesTable
-from grayline.processor.series import NO_SLOT, Array
+from grayline.processor.series import NO_SLOT, Array, lasting_zeros
 from grayline.processor.timelines import Timelines
 
 _NO_RING = -1
@@ -68,7 +68,7 @@ class RecentSamples:
     def _new_rings(self, values: Array) -> Array:
         start, self._ring_count = self._ring_count, self._ring_count + len(values)
         if self._ring_count > self._rings.shape[1]:
-            rings, self._rings = self._rings, np.empty((DEPTH, self._ring_count * 9 // 8), np.float32)
+            rings, self._rings = self._rings, lasting_zeros((DEPTH, self._ring_count * 9 // 8), np.float32)
             self._rings[:, :start] = rings[:, :start]
         self._rings[:, start : self._ring_count] = values
         return np.arange(start, self._ring_count)

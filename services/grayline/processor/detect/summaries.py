@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grayline.model.clock import MINUTE
-from grayline.model.telemetry.digests import CONSTANT, IN_RANGE, LAPSED, SAMPLED
+from grayline.model.telemetry.digests import CONSTANT, DETAIL, IN_RANGE, LAPSED, SAMPLED
 from grayline.processor.detail import NOISY
 from grayline.processor.detect.baselines import SIGMA, known_baselines
 from grayline.processor.detect.recent import RecentSamples
@@ -22,7 +22,7 @@ FIELDS = {
     "unusual": Field("?"),
     "sent_until": Field("<i4"),
 }
-_DETAIL, _REPEAT = 0b11, 0b1000
+_KIND, _REPEAT = DETAIL ^ LAPSED, DETAIL + 1
 # Two samples in a row that are this many standard deviations, and this share, from their baseline are a step. The
 # correlator asks twice as much of a series before it calls it the outlier of a slowed job.
 STEP_NOISES, STEP_SHARE = 3, 0.05
@@ -44,7 +44,7 @@ class Outgoing(NamedTuple):
 
 
 def told_details(table: SeriesTable, slots: Array) -> Array:
-    details: Array = table.read("told", slots) & (_DETAIL | LAPSED)
+    details: Array = table.read("told", slots) & DETAIL
     return details
 
 
@@ -54,7 +54,8 @@ class Summariser:
 
     def repeat(self) -> None:
         """Has each summary sent again with the next sample of its series."""
-        self._table["told"][: self._table.size] |= _REPEAT
+        told = self._table["told"]
+        np.bitwise_or(told, _REPEAT, out=told, where=told != 0)
 
     def note_steps(self, fresh: ByMetric, traits: Array, tick: int) -> None:
         """Call it before the baselines learn from these samples."""
@@ -93,8 +94,8 @@ class Summariser:
         wanted = np.where(sent, np.uint8(SAMPLED), np.where(moving, np.uint8(IN_RANGE), np.uint8(CONSTANT)))
         told, table["told"][slots] = table.read("told", slots), wanted
         # A series that is new to the correlator has no past to bring.
-        continued = told & _DETAIL <= SAMPLED
-        watched = watched[table.read("told", watched) & _DETAIL == IN_RANGE]
+        continued = told & _KIND <= SAMPLED
+        watched = watched[table.read("told", watched) & _KIND == IN_RANGE]
         table["told"][watched] = SAMPLED
         return Outgoing(
             fresh.only(traits["compared"]).joined(ByMetric.of(slots[sent & continued], table)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from grayline.model.names import Place
 from grayline.processor.components import NO_ROW, ComponentIndex, SavedComponents, from_row_names
-from grayline.processor.series import NO_SLOT, Array
+from grayline.processor.series import NO_SLOT, Array, lasting_zeros
 
 # As release 0.1.0 stored them.
 _FORMER_NAMES = {"level": "value", "level_at": "value_at"}
@@ -43,10 +43,16 @@ class SeriesTable(ComponentIndex):
         self.column_names = list(saved.columns)
         self.columns = {name: column for column, name in enumerate(saved.columns)}
         self.size = len(saved.arrays.get("row", ()))
-        self._arrays = {_FORMER_NAMES.get(name, name): array for name, array in saved.arrays.items()}
-        for name in self._fields.keys() - self._arrays.keys():
-            self._arrays[name] = np.full(self.size, self._fields[name].initial, self._fields[name].dtype)
+        stored = {_FORMER_NAMES.get(name, name): array for name, array in saved.arrays.items()}
+        self._arrays: dict[str, Array] = {}
+        for name, field in self._fields.items():
+            self._fill(name, stored[name] if name in stored else np.full(self.size, field.initial, field.dtype))
         self._index_slots()
+
+    def _fill(self, name: str, values: Array) -> None:
+        """Makes a field's array anew, with room for more. Most fields stay zero for most metrics, at no cost."""
+        array = self._arrays[name] = lasting_zeros((self.size * 9 // 8,), self._fields[name].dtype)
+        np.copyto(array[: len(values)], values, where=values != 0)
 
     def _index_slots(self) -> None:
         self._slot_of = np.full((len(self.columns), self.row_count), NO_SLOT, np.int32)
@@ -67,7 +73,7 @@ class SeriesTable(ComponentIndex):
             return False
         before, self.size = self.size, int(np.count_nonzero(keep))
         for name in self._fields:
-            self._arrays[name][: self.size] = self._arrays[name][:before][keep]
+            self._fill(name, self._arrays[name][:before][keep])
         rows, used = self["row"][: self.size], np.zeros(self.row_count, bool)
         used[rows] = True
         rows[:] = self.keep_rows(used)[rows]
@@ -114,10 +120,9 @@ class SeriesTable(ComponentIndex):
         start, self.size = self.size, self.size + len(cells)
         for name, field in self._fields.items():
             if self.size > len(self._arrays[name]):
-                grown = np.empty(self.size * 9 // 8, field.dtype)
-                grown[:start] = self._arrays[name][:start]
-                self._arrays[name] = grown
-            self._arrays[name][start : self.size] = field.initial
+                self._fill(name, self._arrays[name][:start])
+            if field.initial != 0:
+                self._arrays[name][start : self.size] = field.initial
         self["column"][start : self.size], self["row"][start : self.size] = np.divmod(cells, self._slot_of.shape[1])
         self._slot_of.ravel()[cells] = np.arange(start, self.size)
 

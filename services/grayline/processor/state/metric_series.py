@@ -5,12 +5,12 @@ from copy import copy
 import msgspec
 import numpy as np
 
-from grayline.model.telemetry.digests import CONSTANT, DEPTH, LAPSED, SAMPLED
+from grayline.model.telemetry.digests import CONSTANT, DEPTH, DETAIL, LAPSED, SAMPLED
 from grayline.processor.components import NO_ROW
-from grayline.processor.series import NO_SLOT, Array
+from grayline.processor.series import NO_SLOT, Array, lasting_zeros
 
 # A row's byte holds its detail, and above that how often the summaries have been due again without a word of it.
-DETAIL, MISSED = 0b111, 0b1000
+MISSED = DETAIL + 1
 _MOST_MISSED = 31
 # With fewer slots than one for this many rows, a dict takes less memory than an array.
 _ROWS_PER_SLOT = 24
@@ -137,7 +137,7 @@ class MetricSeries(msgspec.Struct, dict=True):
         for name, unused in _UNUSED.items():
             array = getattr(self, name)
             if self.size >= array.shape[-1]:
-                array, old = np.empty((*array.shape[:-1], self.size * 17 // 16 + 1), array.dtype), array
+                array, old = lasting_zeros((*array.shape[:-1], self.size * 17 // 16 + 1), array.dtype), array
                 array[..., :start], array[..., -1] = old[..., :start], unused
                 setattr(self, name, array)
             array[..., start : self.size] = unused
@@ -156,7 +156,7 @@ class MetricSeries(msgspec.Struct, dict=True):
         known = self.details.take(rows)
         details = np.where(details & LAPSED, (known & ~np.uint8(DETAIL) | details) * (known != 0), details)
         if constants.any() and not len(self.constants):
-            self.constants = np.zeros(len(self.details), np.float32)
+            self.constants = lasting_zeros(self.details.shape, np.float32)
         if len(self.constants):
             self.constants[rows] = constants
         self.details[rows], self.has_summaries = details, True
@@ -185,4 +185,8 @@ class MetricSeries(msgspec.Struct, dict=True):
 
 
 def _longer(array: Array, length: int, unused: float) -> Array:
-    return np.concatenate([array, np.full(length - len(array), unused, array.dtype)])
+    longer = lasting_zeros((length,), array.dtype)
+    np.copyto(longer[: len(array)], array, where=array != 0)
+    if unused != 0:
+        longer[len(array) :] = unused
+    return longer

@@ -15,11 +15,11 @@ import numpy as np
 from grayline.model.clock import MINUTE
 from grayline.model.metrics import TARGET_UP
 from grayline.model.names import Place, in_order
-from grayline.model.telemetry.digests import CONSTANT, DEPTH, IN_RANGE, LAPSED, REPEAT_SUMMARIES, SAMPLED
+from grayline.model.telemetry.digests import CONSTANT, DEPTH, DETAIL, IN_RANGE, LAPSED, REPEAT_SUMMARIES, SAMPLED
 from grayline.model.telemetry.polls import SEPARATOR
 from grayline.processor.components import NO_ROW, ComponentIndex, SavedComponents
 from grayline.processor.series import NO_SLOT, Array
-from grayline.processor.state.metric_series import DETAIL, MISSED, MetricSeries
+from grayline.processor.state.metric_series import MISSED, MetricSeries
 from grayline.processor.timelines import MAX_FRESHNESS, Timelines
 
 FORGET_AFTER = 60 * MINUTE
