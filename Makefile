@@ -37,12 +37,16 @@ test: $(INSTALLED)
 demo: $(INSTALLED)
 	@$(BIN)/grayline demo $(ARGS)
 
-# A part that misses a target or fails does not stop the rest.
+# A part that misses a target or fails does not stop the rest. Those that are timed run alone. The others use one core
+# each, so the longest of them runs beside the rest.
 bench: $(INSTALLED)
-	@failed=; for part in "scale $(ARGS)" detection healthy_day gateway acceptance "acceptance --source saved" \
-		answers job_log confirmation prolog; do \
-		echo "== benchmarks.$$part"; $(BIN)/python -m benchmarks.$$part || failed="$$failed [$$part]"; \
-	done; [ -z "$$failed" ] || { echo "Missed a target or failed:$$failed" >&2; exit 1; }
+	@failed=; day=$$(mktemp); \
+	run() { for part; do echo "== benchmarks.$$part"; $(BIN)/python -m benchmarks.$$part || failed="$$failed [$$part]"; done; }; \
+	run "scale $(ARGS)" gateway acceptance "acceptance --source saved" job_log prolog; \
+	$(BIN)/python -m benchmarks.healthy_day >$$day 2>&1 & trap "kill $$! 2>/dev/null; rm -f $$day; exit 130" INT TERM; \
+	run detection answers confirmation; \
+	echo "== benchmarks.healthy_day"; wait $$! || failed="$$failed [healthy_day]"; cat $$day; rm $$day; \
+	[ -z "$$failed" ] || { echo "Missed a target or failed:$$failed" >&2; exit 1; }
 
 chaos: $(INSTALLED)
 	$(if $(ARGS),,$(BIN)/pytest -n 2 --dist loadfile -m long)

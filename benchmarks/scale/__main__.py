@@ -11,7 +11,6 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import count
 from math import nan
 from pathlib import Path
 
@@ -33,11 +32,11 @@ from grayline.model.clock import MINUTE, SECOND, TICK
 
 _CAPTURES = Path(__file__).resolve().parents[3] / "shared/captures/practice"
 _USUAL_INTERFACES = 40_000
-# What two cores and their memory hold beside four rivals.
+# What two cores and their memory hold beside two rivals.
 _RIVALS_INTERFACES = 12_000
 _STORM = 100_000
-# Four pods.
-_CAPACITY_STEP = 24_576
+# Two pods.
+_CAPACITY_STEP = 12_288
 # Memory counts as flat if the last third of the run peaks no higher than this over the middle third.
 _FLAT = 1.05
 # What the correlator may hold of partitions that run ahead.
@@ -87,21 +86,25 @@ class Runs:
         yield Figure("faults that gave no incident of their kind", missed, at_most=0)
 
     def rivals(self) -> Iterator[Figure]:
-        run = self._live("pages", "with rivals", _RIVALS_INTERFACES)
-        yield from figures.of_live(run)
-        yield from figures.against_rivals(run)
+        """Two cores do not hold all four at once."""
+        scopes: list[Scope] = ["rivals dropping", "rivals storing"]
+        runs = []
+        for scope in scopes:
+            runs.append(self._live("pages", scope, _RIVALS_INTERFACES))
+            yield from figures.of_live(runs[-1])
+        yield from figures.against_rivals(runs)
 
     def pages(self) -> Iterator[Figure]:
         run = self._live("pages", "whole path")
-        return iter([*figures.of_live(run), figures.collector_rate(run, 1), figures.latency(run, 1)])
+        return iter([*figures.of_live(run), figures.collector_rate(run, 1), *figures.of_latency(run, 1)])
 
     def sonic(self) -> Iterator[Figure]:
         run = self._live("sonic", "whole path")
-        return iter([*figures.of_live(run), figures.latency(run, 1)])
+        return iter([*figures.of_live(run), *figures.of_latency(run, 1)])
 
     def leaves(self) -> Iterator[Figure]:
         run = self._live("leaves", "whole path")
-        return iter([*figures.of_live(run), figures.latency(run, 1)])
+        return iter([*figures.of_live(run), *figures.of_latency(run, 1)])
 
     def sonic_collector(self) -> Iterator[Figure]:
         run = self._live("sonic", "collector")
@@ -113,15 +116,16 @@ class Runs:
 
     def capacity(self) -> Iterator[Figure]:
         """A size is held if nothing is lost or wrong, and no incident is a whole tick late."""
-        held = 0
-        for interfaces in count(self._size(4 * _CAPACITY_STEP), _CAPACITY_STEP):
+        held: dict[int, bool] = {}
+        interfaces = self._size(5 * _CAPACITY_STEP)
+        # Up while the sizes are held, or down until one is.
+        while interfaces >= _CAPACITY_STEP and len(set(held.values())) < 2:
             run = run_live(*self._place(), "pages", interfaces, SHORTEST_SECONDS, "whole path")
-            found = [*figures.of_live(run), figures.latency(run, TICK / SECOND)]
+            found = [*figures.of_live(run), *figures.of_latency(run, TICK / SECOND)]
             yield from (Figure(each.what, each.value) for each in found)
-            if any(each.missed for each in found):
-                break
-            held = run.interfaces
-        yield Figure("the most interfaces that were held", held, at_least=1)
+            held[run.interfaces] = not any(each.missed for each in found)
+            interfaces += _CAPACITY_STEP if held[run.interfaces] else -_CAPACITY_STEP
+        yield Figure("the most interfaces that were held", max(filter(held.get, held), default=0), at_least=1)
 
     def overload(self) -> Iterator[Figure]:
         run = asyncio.run(run_overload(*self._place(), self._size(_USUAL_INTERFACES)))

@@ -1,6 +1,6 @@
 """What each kind of run reports, and the targets that it is held to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import inf, isfinite, nan
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ def of_live(run: LiveRun) -> Iterator[Figure]:
     yield from (Figure(f"CPU-seconds of {process}", used) for process, used in run.cpu_seconds.items())
     yield from (Figure(f"peak memory of {process}, GiB", peak / GIB) for process, peak in run.peak_bytes.items())
     if run.outcome.delays:
+        yield Figure("whole path, million samples a CPU-second", _whole_path_rate(run) / MILLION)
         yield from of_outcome(run.outcome)
 
 
@@ -54,25 +55,38 @@ def collector_rate(run: LiveRun, at_least: float) -> Figure:
     )
 
 
-def latency(run: LiveRun, at_most: float) -> Figure:
+def of_latency(run: LiveRun, at_most: float) -> Iterator[Figure]:
+    for topic, seconds in run.arrivals.items():
+        yield Figure(f"seconds from a tick's end to the last of its {topic}, median", float(np.median(seconds or nan)))
+    yield Figure("seconds from deciding tick to topic, median", float(np.median(run.latencies or nan)))
     slowest = float(np.quantile(run.latencies or [inf], 0.99, method="higher"))
-    return Figure(f"seconds from deciding tick to topic, p99 of {len(run.latencies)}", slowest, at_most=at_most)
+    yield Figure(f"seconds from deciding tick to topic, p99 of {len(run.latencies)}", slowest, at_most=at_most)
 
 
-def against_rivals(run: LiveRun) -> Iterator[Figure]:
-    """All are credited with the same samples, those that grayline reads, in the share of pages that each scraped."""
-    ours = run.samples / sum(run.cpu_seconds[process] for process in _WHOLE_PATH)
-    rates = {name: run.due * rival.scraped / rival.cpu_seconds for name, rival in run.rivals.items()}
-    cheapest = max(rates, key=rates.__getitem__)
-    yield Figure("whole path, million samples a CPU-second", ours / MILLION)
-    for name, rival in run.rivals.items():
+def _whole_path_rate(run: LiveRun) -> float:
+    return run.samples / sum(run.cpu_seconds[process] for process in _WHOLE_PATH)
+
+
+def against_rivals(runs: Sequence[LiveRun]) -> Iterator[Figure]:
+    """Each is held against grayline in its own run.
+
+    All are credited with the same samples, those that grayline reads, in the share of pages that each scraped.
+    """
+    rivals = {name: rival for run in runs for name, rival in run.rivals.items()}
+    ratios = {
+        name: _whole_path_rate(run) * rival.cpu_seconds / (run.due * rival.scraped) if rival.scraped else inf
+        for run in runs
+        for name, rival in run.rivals.items()
+    }
+    cheapest = min(ratios, key=ratios.__getitem__)
+    for name, rival in rivals.items():
         # The one that the target is held against must have done the whole job.
         scraped, alerted = (_DELIVERED, 1) if name == cheapest else (-inf, -inf)
         yield Figure(f"{name}: share of the scrapes that were due", rival.scraped, at_least=scraped)
         yield Figure(f"{name}: share of the faults that it alerted on", rival.alerted, at_least=alerted)
         yield Figure(f"{name}: CPU-seconds", rival.cpu_seconds)
-        yield Figure(f"{name}: the whole path over it", ours / (rates[name] or nan))
-    yield Figure("the whole path over the cheapest rival", ours / rates[cheapest], at_least=4.5)
+        yield Figure(f"{name}: the whole path over it", ratios[name])
+    yield Figure("the whole path over the cheapest rival", ratios[cheapest], at_least=4.5)
 
 
 def of_bulk(run: BulkRun, *, worker_gib: float, rate: float = -inf) -> Iterator[Figure]:

@@ -3,9 +3,8 @@
 import asyncio
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import aclosing
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -32,13 +31,13 @@ from grayline.runtime.bus.admin import delete_topics
 from grayline.runtime.bus.offsets import open_offsets
 from grayline.runtime.settings import Settings, settings_from, values_of
 from grayline.runtime.settings.sections.kafka import KafkaSettings
-from grayline.runtime.topics.handles import INCIDENTS, TELEMETRY, Topic
+from grayline.runtime.topics.handles import DIGESTS, FINDINGS, INCIDENTS, TELEMETRY, Topic
 from grayline.simulator.live.certificates import Authority
 
 # The collector alone reads only the switches, which have no faults then.
-Scope = Literal["collector", "whole path", "with rivals"]
+Scope = Literal["collector", "whole path", "rivals dropping", "rivals storing"]
 # A rival that stores everything first has millions of series to index.
-_WARM_UP_SECONDS = {"collector": 30, "whole path": 60, "with rivals": 120}
+_WARM_UP_SECONDS = {"collector": 30, "whole path": 60, "rivals dropping": 60, "rivals storing": 120}
 # The faults start over this time, so that they are decided in many ticks.
 _PLANTING = 35 * SECOND
 SHORTEST_SECONDS = 90
@@ -61,6 +60,8 @@ class LiveRun(NamedTuple):
     outcome: Outcome
     # For each incident, the seconds from the end of the tick that decided it to its arrival on the topic.
     latencies: list[float]
+    # By topic, the seconds from the end of each measured tick to that tick's last record.
+    arrivals: dict[str, list[float]]
     rivals: dict[str, RivalCost]
 
 
@@ -74,7 +75,7 @@ def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, se
         command = [sys.executable, "-m", "benchmarks.scale.generator", str(_write(folder / "plan.json", plan))]
         generator = peers.start("generator", command, env={"PYTHONPATH": str(Path.cwd())})
         peers.wait_until_ready("generator", lambda: "listening" in generator.log_tail())
-        rivals = start_rivals(peers, pages) if scope == "with rivals" else []
+        rivals = start_rivals(peers, pages, dropping=scope == "rivals dropping") if "rivals" in scope else []
         services = ("dedup", "processor", "collector") if whole else ("collector",)
         pids = {service: deployment.start(service).pid for service in services}
         pids |= {server: stack.processes[server].pid for server in ("kafka", "postgres")} | {"generator": generator.pid}
@@ -95,7 +96,7 @@ def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, se
             scraped = rival.scrapes((end - start) // SECOND, end / SECOND) / (polls * len(pages))
             alerted = rival.alerted().intersection(each.place for each in planted)
             costs[rival.name] = RivalCost(cpu_seconds, scraped, len(alerted) / len(planted))
-    samples, incidents = asyncio.run(_results(settings.kafka))
+    samples, incidents, arrivals = asyncio.run(_published(settings.kafka))
     series = sum(len(switch.ports) for switch in cluster.switches) * len(SWITCH_METRICS)
     series += len(cluster.hosts) * HostPolls().series if whole else 0
     return LiveRun(
@@ -106,6 +107,7 @@ def run_live(stack: Stack, folder: Path, protocol: Protocol, interfaces: int, se
         peaks,
         judge(planted, [incident for incident, _ in incidents]),
         [latency for _, latency in incidents],
+        {topic: [late for tick, late in own.items() if start < tick <= end] for topic, own in arrivals.items()},
         costs,
     )
 
@@ -157,24 +159,28 @@ def _wait(seconds: int, check: Callable[[], None]) -> int:
     return until
 
 
-async def _results(kafka: KafkaSettings) -> tuple[Counter[int], list[tuple[Incident, float]]]:
-    """The samples published in each tick, and each incident's first revision with its latency."""
-    samples, incidents = Counter[int](), dict[str, tuple[Incident, float]]()
+class _Published(NamedTuple):
+    # By tick.
+    samples: Counter[int]
+    # The first revision of each, with its latency.
+    incidents: list[tuple[Incident, float]]
+    # By topic and tick.
+    arrivals: dict[str, dict[int, float]]
+
+
+async def _published(kafka: KafkaSettings) -> _Published:
+    found, first = _Published(Counter(), [], defaultdict(dict)), dict[str, tuple[Incident, float]]()
+    reads: list[tuple[Topic[Any], int]] = [(TELEMETRY, number) for number in range(kafka.partitions)]
+    reads += [(DIGESTS, 0), (FINDINGS, 0)]
     async with open_offsets(kafka) as offsets:
-        reads: list[tuple[Topic[Any], int]] = [(INCIDENTS, 0), *((TELEMETRY, n) for n in range(kafka.partitions))]
         for topic, partition in reads:
-            async with aclosing(
-                offsets.read(topic.name, partition, 0, await offsets.end(topic.name, partition))
-            ) as raws:
-                async for raw in raws:
-                    record = topic.codec.decode(raw.value)
-                    if isinstance(record, Incident):
-                        incidents.setdefault(
-                            record.id, (record, (raw.timestamp - to_millis(record.opened_at)) / SECOND)
-                        )
-                    else:
-                        samples[record.tick] += sum(
-                            len(poll.layout) for poll in record.polls if poll.layout.metrics != TARGET_UP
-                        )
+            async for raw in offsets.read_all(topic.name, partition):
+                record, arrivals = topic.codec.decode(raw.value), found.arrivals[topic.name]
+                arrivals[record.tick] = max(arrivals.get(record.tick, 0), (raw.timestamp - record.tick) / SECOND)
+                for poll in record.polls if topic is TELEMETRY else ():
+                    found.samples[record.tick] += len(poll.layout) * (poll.layout.metrics != TARGET_UP)
+        async for raw in offsets.read_all(INCIDENTS.name, 0):
+            incident = INCIDENTS.codec.decode(raw.value)
+            first.setdefault(incident.id, (incident, (raw.timestamp - to_millis(incident.opened_at)) / SECOND))
     await delete_topics(kafka)
-    return samples, list(incidents.values())
+    return found._replace(incidents=list(first.values()))

@@ -1,6 +1,6 @@
 """Prometheus with Alertmanager and VictoriaMetrics with vmalert, scraping the collector's pages for the same faults.
 
-Each runs twice: storing every series, and dropping those that grayline skips.
+Each is run in two ways: storing every series, and dropping those that grayline skips.
 """
 
 import json
@@ -128,7 +128,7 @@ class _VictoriaMetrics(Rival):
         ]
 
 
-def start_rivals(supervisor: Supervisor, targets: Sequence[Target]) -> list[Rival]:
+def start_rivals(supervisor: Supervisor, targets: Sequence[Target], *, dropping: bool) -> list[Rival]:
     # Debian's unstable suite has the newest builds.
     programs = from_debian("prometheus", "prometheus-alertmanager", "victoria-metrics", suite="sid")
     to_stderr("rivals: " + " ".join((programs / "versions").read_text().split()))
@@ -146,13 +146,12 @@ def start_rivals(supervisor: Supervisor, targets: Sequence[Target]) -> list[Riva
     rules = [{"alert": name, "expr": expression, "for": "10s"} for name, expression in _RULES.items()]
     rivals: list[Rival] = []
     for name, kind in (("Prometheus", _Prometheus), ("VictoriaMetrics", _VictoriaMetrics)):
-        for way, relabelling in (("storing all", []), ("dropping", [keep])):
-            rivals.append(rival := kind(f"{name}, {way}", supervisor, programs))
-            jobs = [job | {"metric_relabel_configs": relabelling}]
-            rival.start(
-                {"global": {"scrape_interval": "10s"}, "scrape_configs": jobs},
-                {"groups": [{"name": "cluster", "interval": "10s", "rules": rules}]},
-            )
+        rivals.append(rival := kind(f"{name}, {'dropping' if dropping else 'storing all'}", supervisor, programs))
+        jobs = [job | {"metric_relabel_configs": [keep] * dropping}]
+        rival.start(
+            {"global": {"scrape_interval": "10s"}, "scrape_configs": jobs},
+            {"groups": [{"name": "cluster", "interval": "10s", "rules": rules}]},
+        )
     return rivals
 
 

@@ -16,7 +16,14 @@ from grayline.model.errors import GraylineError
 from grayline.model.telemetry.facts import Job
 from grayline.model.topology import Health, TopologyEvent
 from grayline.processor.worker import acceptance
-from grayline.processor.worker.acceptance import MIN_REST_SECONDS, PAUSE_FACTOR, REST_FACTOR, Auditor, keep_checking
+from grayline.processor.worker.acceptance import (
+    MIN_REST_SECONDS,
+    PAUSE_FACTOR,
+    REST_FACTOR,
+    Auditor,
+    keep_checking,
+    sleep_past_tick,
+)
 from grayline.runtime.topics.handles import ACCEPTANCE
 from grayline.simulator import Shape
 from grayline.simulator.live import LiveFabric
@@ -67,6 +74,23 @@ async def test_the_checks_run_only_after_a_change_and_a_rest_and_pause_between_s
     rested = clock.now + len(CHECKS) * REST_FACTOR
     assert not await tick(rested - 1)
     assert await tick(rested)
+
+
+@pytest.mark.parametrize(
+    ("asked_at", "concluded_at", "woken_at"),
+    [(101, 106, 102), (103.5, 106, 106), (103.5, 1000, 110), (5000, 1000, 5001), (50, 1000, 51)],
+)
+async def test_no_step_begins_while_a_tick_is_due(asked_at, concluded_at, woken_at):
+    clock = SimpleNamespace(now=asked_at)
+
+    async def sleep(seconds):
+        clock.now += seconds
+
+    def source():
+        return SimpleNamespace(tick=105_000 if clock.now >= concluded_at and asked_at < 1000 else 100_000)
+
+    await sleep_past_tick(source, 1, lambda: clock.now, sleep)
+    assert clock.now == pytest.approx(woken_at, abs=0.11)
 
 
 def test_ports_that_are_alike_share_their_memory():

@@ -227,16 +227,16 @@ def test_a_large_state_is_saved_once_that_is_worth_its_cost_or_input_has_stopped
     schedule.worked(60, 9)
     assert (schedule.is_due(61), schedule.is_due(72)) == (False, True)
     schedule.worked(62, 1)
-    assert schedule.is_due(62)
+    assert (schedule.is_due(62), schedule.is_due(64)) == (False, True)
 
 
 @pytest.mark.parametrize(("partitions", "cost", "work"), [(1, 1, 15), (5, 0.25, 3), (5, 1, 6)])
 def test_a_worker_saves_sooner_when_its_heir_would_have_much_to_redo(partitions, cost, work):
     schedule = CheckpointSchedule(interval=15, saved_at=0, save_cost=cost, partitions=partitions)
     schedule.worked(60, work - 0.5)
-    assert not schedule.is_due(60)
-    schedule.worked(61, 0.5)
-    assert schedule.is_due(61)
+    assert not schedule.is_due(63)
+    schedule.worked(63, 0.5)
+    assert schedule.is_due(65)
 
 
 def test_a_snapshot_of_many_records_comes_in_pieces_and_reads_back():

@@ -8,7 +8,7 @@ import msgspec
 
 from grayline.model.clock import MINUTE, TICK
 from grayline.model.encoding import snapshots
-from grayline.model.encoding.packed import runs_within
+from grayline.model.encoding.packed import packs_within, runs_within
 from grayline.model.incidents.findings import FindingBatch
 from grayline.model.telemetry.digests import Digest
 from grayline.model.topology import TopologyEvent
@@ -97,8 +97,10 @@ class Correlator:
 
 
 def _batches(tick: int, conclusion: Conclusion) -> list[FindingBatch]:
+    # Findings compress so well that hundreds fit one message, and each further one costs dedup a transaction.
+    fit = packs_within(FINDING_BYTES_PER_PART, conclusion.findings)
     runs = zip_longest(
-        runs_within(FINDING_BYTES_PER_PART, conclusion.findings) or [[]],
+        [conclusion.findings] if fit else runs_within(FINDING_BYTES_PER_PART, conclusion.findings),
         runs_within(HEALTHY_BYTES_PER_PART, conclusion.healthy),
         runs_within(RECOVERED_BYTES_PER_PART, conclusion.recovered),
     )

@@ -39,12 +39,20 @@ class Packer:
         self._decoder = msgspec.msgpack.Decoder(self._form.shape)
 
     def pack(self, value: Any) -> bytes:
-        return bytes(cramjam.lz4.compress_block(msgspec.msgpack.encode(self._form.of(value))))
+        return _packed(self._form.of(value))
 
     def unpack(self, block: bytes) -> Any:
         if (size := int.from_bytes(block[:4], "little")) > _BEST_RATIO * len(block):
             raise ValueError(f"{len(block)} bytes claim to unpack to {size}")
         return self._form.restore(self._decoder.decode(cramjam.lz4.decompress_block(block)))
+
+
+def _packed(value: object) -> bytes:
+    return bytes(cramjam.lz4.compress_block(msgspec.msgpack.encode(value)))
+
+
+def packs_within(limit: int, value: object) -> bool:
+    return len(_packed(value)) <= limit
 
 
 def _unchanged(value: Item) -> Item:

@@ -91,7 +91,8 @@ class Hypothesis(Argument):
         for measure in measures:
             if onsets := self.scene.symptoms.at(measure):
                 earliest, latest = self.since - self.slack, until or self.fabric.tick
-                self.explained[measure].update(each for each in places if earliest <= onsets.get(each, 0) <= latest)
+                showing = onsets.keys() & places
+                self.explained[measure].update([each for each in showing if earliest <= onsets[each] <= latest])
 
     def predicts_on(
         self,

@@ -1,7 +1,7 @@
 """Everything that is known about the site at one tick: what the diagnoses look at."""
 
 from bisect import bisect, insort
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress, groupby, takewhile
 from operator import attrgetter
 
@@ -90,8 +90,8 @@ class Fabric:
         self._groups: PortGroups | None = None
         # The anomalies of each metric that are still being measured, worked out once a tick.
         self._measured: dict[str, dict[Place, int]] = {}
-        # The places of each metric's anomalies, in order, and their rows. A storm has 100,000.
-        self._ordered: dict[str, tuple[list[Place], Array]] = {}
+        # The places of each metric's anomalies, in order, with their onsets and rows. A storm has 100,000.
+        self._ordered: dict[str, tuple[list[Place], list[int], Array]] = {}
         self.graph = ResolvedGraph(self.records)
         state.store = SavedStore()
 
@@ -292,21 +292,19 @@ class Fabric:
 
     def anomalous(self, *metrics: str) -> dict[Place, int]:
         """Where any of `metrics` is anomalous and still being measured, and since when; in order of place."""
-        found: dict[Place, int] = {}
-        for metric in metrics:
-            for place, since in self._measured_anomalies(metric).items():
-                if found.setdefault(place, since) > since:
-                    found[place] = since
-        return {place: found[place] for place in in_order(found)} if len(metrics) > 1 else found
+        if len(metrics) == 1:
+            return self._measured_anomalies(metrics[0]).copy()
+        return earliest_onsets(map(self._measured_anomalies, metrics))
 
     def _measured_anomalies(self, metric: str) -> dict[Place, int]:
         if metric not in self._measured:
             active = self._state.anomalies.get(metric, {})
-            if metric not in self._ordered or NO_ROW in self._ordered[metric][1]:
-                self._ordered[metric] = (places := in_order(active)), self.series.rows(places)
-            places, rows = self._ordered[metric]
+            if metric not in self._ordered or NO_ROW in self._ordered[metric][2]:
+                places = in_order(active)
+                self._ordered[metric] = places, [active[place] for place in places], self.series.rows(places)
+            places, onsets, rows = self._ordered[metric]
             current = np.isfinite(self.series.values(rows, metric)).tolist() if active else ()
-            self._measured[metric] = {place: active[place] for place in compress(places, current)}
+            self._measured[metric] = dict(compress(zip(places, onsets, strict=True), current))
         return self._measured[metric]
 
     def anomalous_metrics(self) -> list[str]:
@@ -402,6 +400,16 @@ class Fabric:
 
     def _named_peer(self, session: SessionState) -> str | None:
         return session.peer_name or (self.graph.device_with_asn(session.peer_asn) if session.peer_asn else None)
+
+
+def earliest_onsets(groups: Iterable[Mapping[Place, int]]) -> dict[Place, int]:
+    """Of each place that is in any of them, in order of place."""
+    found: dict[Place, int] = {}
+    for onsets in filter(None, groups):
+        earlier = {place: found[place] for place in found.keys() & onsets.keys() if found[place] < onsets[place]}
+        found |= onsets
+        found |= earlier
+    return {place: found[place] for place in in_order(found)}
 
 
 def _measurements_of(parts: list[Digest]) -> list[Measurements]:

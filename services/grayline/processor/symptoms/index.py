@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from grayline.model.metrics import catalogue
-from grayline.model.names import Place, in_order
+from grayline.model.names import Place
 from grayline.model.telemetry.digests import AT_THRESHOLD, CERTAIN
-from grayline.processor.state.fabric import Fabric
+from grayline.processor.state.fabric import Fabric, earliest_onsets
 
 if TYPE_CHECKING:
     from grayline.processor.diagnose.hypothesis import Hypothesis
@@ -63,12 +63,7 @@ class Symptoms:
 
     def at_any(self, *measures: str) -> dict[Place, int]:
         """With the earliest onset at each place, in order of place."""
-        found: dict[Place, int] = {}
-        for measure in measures:
-            for place, since in self.at(measure).items():
-                if found.setdefault(place, since) > since:
-                    found[place] = since
-        return {place: found[place] for place in in_order(found)}
+        return earliest_onsets(map(self.at, measures))
 
     def by_device(self, measure: str) -> Mapping[str, list[Place]]:
         if measure not in self._by_device:

@@ -42,7 +42,7 @@ class PauseGraph:
 
     def __init__(self, fabric: Fabric, symptoms: Symptoms) -> None:
         self._fabric, self._stormed = fabric, symptoms.at(WATCHDOG)
-        self.pausing = fabric.anomalous(*PAUSES_SENT).copy()
+        self.pausing = fabric.anomalous(*PAUSES_SENT)
         # NICs that are paused, by a switch that is unknown or is not monitored.
         self._paused_nics: list[Place] = []
         # The watchdog's state is polled seldom, so it stays a symptom long after it has read as calm.
@@ -121,8 +121,9 @@ class PauseGraph:
             return True
         threshold = _PASSED_ON * self.share(port)
         # Nearly always, one of the ports that are known to be pausing settles it.
-        if any(share >= threshold and near != port for share, near in self._loudest_exits(port.device)):
-            return False
+        for share, near in self._loudest_exits(port.device):
+            if share >= threshold and near != port:
+                return False
         exits = [far for near, far in fabric.graph.cables(port.device) if near != port]
         self._measure(exits)
         return all(self._shares[far] < threshold for far in exits)

@@ -8,10 +8,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from grayline.assurance.checks import CHECKS, UNREAD_FACTS, Examination
 from grayline.model.acceptance import Report
 from grayline.model.backoff import backoff
+from grayline.model.clock import SECOND, TICK
 from grayline.model.encoding.interning import Sharer
 from grayline.processor.publish.views import PublishedTopology
 from grayline.processor.worker.ownership import Connections
@@ -28,6 +30,8 @@ REST_FACTOR = 90
 _MAX_PROBLEMS = 100
 _LOOK_SECONDS, _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1, 30, 1920
 _DEVICES_PER_STEP = 100
+# No step begins this shortly before a tick ends.
+_CLEAR_SECONDS = 1.0
 # The topology, while this worker correlates and has caught up.
 Source = Callable[[], PublishedTopology | None]
 
@@ -87,15 +91,28 @@ class Auditor:
         return report
 
 
+async def sleep_past_tick(
+    source: Source,
+    seconds: float,
+    clock: Callable[[], float] = time.time,
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+) -> None:
+    """Sleeps on while the next tick is about to come or is being worked on, since a step would delay its incidents."""
+    await sleep(seconds)
+    while (topology := source()) and -_CLEAR_SECONDS < clock() - (topology.tick + TICK) / SECOND < TICK / SECOND:
+        await sleep(_CLEAR_SECONDS / 10)
+
+
 async def keep_checking(connections: Connections, source: Source) -> None:
     """Nothing that goes wrong here may stop detection."""
-    auditor, failures = Auditor(), 0
+    sleep = partial(sleep_past_tick, source)
+    auditor, failures = Auditor(sleep=sleep), 0
     while True:
-        await asyncio.sleep(_LOOK_SECONDS)
+        await sleep(_LOOK_SECONDS)
         try:
             if source() is None or not connections.settings.processor.acceptance_checks:
                 # Frees its copy of the topology.
-                auditor = Auditor()
+                auditor = Auditor(sleep=sleep)
             elif await auditor.catch_up(source):
                 report = await auditor.check()
                 if source() is not None:
@@ -103,5 +120,5 @@ async def keep_checking(connections: Connections, source: Source) -> None:
         except Exception:
             log.exception("the acceptance checks stopped, and will start again")
             # Each new start copies the whole topology, so a defect must be retried ever less often.
-            auditor, failures = Auditor(), failures + 1
+            auditor, failures = Auditor(sleep=sleep), failures + 1
             await asyncio.sleep(backoff(failures, _RETRY_SECONDS, _LONGEST_RETRY_SECONDS))

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 
 # A state that takes longer than this to save is large, and is saved only once the work since has cost so many saves.
 _CHEAP_SECONDS, _WORK_PER_SAVE = 0.05, 20
 # A worker's heir must redo its unsaved work. Beyond this many CPU-seconds of that in all, saves may cost more.
 _MOST_TO_REDO, _LEAST_WORK_PER_SAVE = 15, 6
 _IDLE_SECONDS = 12
+# A save falls due in the middle of a tick. It waits this long, so that the tick is concluded first.
+_AFTER_THE_TICK_SECONDS = 1.5
 _LONGEST_SECONDS = 900
 
 
@@ -23,17 +26,21 @@ class CheckpointSchedule:
     work: float = 0
     # How many partitions its worker has.
     partitions: int = 1
+    # When its work came to be worth a save.
+    worthwhile_at: float = inf
 
     def worked(self, now: float, cost: float) -> None:
         self.worked_at = now
         self.work += cost
+        affordable = max(_MOST_TO_REDO / self.partitions, _LEAST_WORK_PER_SAVE * self.save_cost)
+        if self.work >= min(_WORK_PER_SAVE * self.save_cost, affordable):
+            self.worthwhile_at = min(self.worthwhile_at, now)
 
     def saved(self, now: float, cost: float) -> None:
-        self.saved_at, self.save_cost, self.work = now, cost, 0
+        self.saved_at, self.save_cost, self.work, self.worthwhile_at = now, cost, 0, inf
 
     def is_due(self, now: float) -> bool:
-        affordable = max(_MOST_TO_REDO / self.partitions, _LEAST_WORK_PER_SAVE * self.save_cost)
-        worthwhile = self.save_cost < _CHEAP_SECONDS or self.work >= min(_WORK_PER_SAVE * self.save_cost, affordable)
+        worthwhile = self.save_cost < _CHEAP_SECONDS or now >= self.worthwhile_at + _AFTER_THE_TICK_SECONDS
         overdue = now - self.worked_at >= _IDLE_SECONDS or now - self.saved_at >= _LONGEST_SECONDS
         return now - self.saved_at >= self.interval and (worthwhile or overdue)
 
