@@ -40,7 +40,7 @@ def shown(tick, devices):
     """As the correlator shows its topology."""
     by_name = {device.name: copy.deepcopy(device) for device in devices}
     checksums = {name: msgspec.msgpack.encode(device) for name, device in by_name.items()}
-    return SimpleNamespace(tick=tick, checksums=checksums, device=by_name.get)
+    return SimpleNamespace(tick=tick, checksums=checksums, devices=lambda names: map(by_name.get, names))
 
 
 async def test_the_checks_run_only_after_a_change_and_a_rest_and_pause_between_steps(monkeypatch):

@@ -1,6 +1,7 @@
 """Finds the slots that a tick's polls belong to."""
 
 from collections.abc import Container, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -98,7 +99,7 @@ class SampleIntake:
             raise MalformedError(f"a poll of {poll.device} has {cells} series but {len(poll.values)} bytes of values")
         if len(poll.received_at) not in times or len(poll.stamped_at) not in (0, *times):
             raise MalformedError(f"a poll of {poll.device} has neither one time nor one for each series")
-        if cells and poll.layout not in self._slots.get(poll.device, ()):
+        if cells and poll.layout not in self._layouts:
             positions = np.frombuffer(poll.layout.cells, CELL)
             for part, names in (("component", poll.layout.components), ("metric", poll.layout.metrics)):
                 if positions[part].max() > names.count(SEPARATOR):
@@ -134,14 +135,19 @@ class SampleIntake:
     def _admit(self, polls: Sequence[Poll]) -> None:
         """Finds slots for layouts that are new to their devices, all at once so that they lie metric by metric."""
         table, rows, columns = self._table, [], []
+
+        @cache
+        def parts_of(layout: Layout) -> tuple[list[str], Array, Array]:
+            cells = np.frombuffer(layout.cells, CELL)
+            own_columns = table.add_columns(layout.metrics.split(SEPARATOR))[cells["metric"]]
+            return layout.components.split(SEPARATOR), cells["component"].astype(np.intp), own_columns
+
         for poll in polls:
-            names = self._names.get(poll.device) or ComponentNames()
-            components = poll.layout.components.split(SEPARATOR)
-            cells = np.frombuffer(poll.layout.cells, CELL)
-            resolved = (names.resolve(name).replace(SEPARATOR, " ") for name in components)
-            own_rows = table.add_rows(poll.device, list(resolved))
-            rows.append(own_rows[cells["component"]])
-            columns.append(table.add_columns(poll.layout.metrics.split(SEPARATOR))[cells["metric"]])
+            components, positions, own_columns = parts_of(poll.layout)
+            if (names := self._names.get(poll.device)) and names.aliases:
+                components = [names.resolve(name).replace(SEPARATOR, " ") for name in components]
+            rows.append(table.add_rows(poll.device, components).take(positions))
+            columns.append(own_columns)
         slots = table.slots(np.concatenate(rows), np.concatenate(columns)).astype(np.int32)
         for poll, own in zip(polls, np.split(slots, np.cumsum([len(each) for each in rows])), strict=False):
             layout = self._layouts.setdefault(poll.layout, poll.layout)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 
 # For all partitions together, as compressed. The correlator holds about four times as much.
-MAX_AHEAD_BYTES = 64 << 20
+MAX_AHEAD_BYTES = 32 << 20
 # However large they are, a partition may be this many ticks ahead; otherwise all would keep waiting for each other.
 _ALLOWED_TICKS = 3
 _REPORT_SECONDS = 0.5
