@@ -2,11 +2,11 @@
 
 import pytest
 
+from grayline.cli.main import main
 from grayline.collector.captures.files import numbered_lines
 from grayline.collector.captures.saved import SavedOutput
 from grayline.collector.sources.parsing.text import as_text
 from grayline.collector.sources.parsing.typed_text import to_text
-from grayline.model.errors import InputError
 from grayline.runtime.text import TextError, decode
 from grayline.runtime.yaml_text import load_yaml
 
@@ -36,18 +36,26 @@ def test_padding_costs_a_windows_file_no_accents(padding):
     assert to_text("leaf1,Zürich\r\n".encode("cp1252") + padding) == "leaf1,Zürich\n"
 
 
-MIXED = "devices:\n  leaf1: {site: Zürich}\n".encode() + "  leaf2: {site: Genève}\n".encode("cp1252")
+def mixed(site):
+    return f"devices:\n  leaf1: {{site: {site}}}\n".encode() + "  leaf2: {site: Genève}\n".encode("cp1252")
 
 
 @pytest.mark.parametrize("read", [load_yaml, to_text])
-def test_a_file_of_two_encodings_is_refused_and_not_garbled(read):
+@pytest.mark.parametrize("site", ["Zürich", "Wrocław", "A \u2013 B", "Київ", "東京"])
+def test_a_file_of_two_encodings_is_refused_and_not_garbled(read, site):
     with pytest.raises(TextError, match=r"line 2: .* save all of it as UTF-8"):
-        read(MIXED)
+        read(mixed(site))
 
 
-def test_a_saved_inventory_of_two_encodings_is_refused_by_name(tmp_path):
-    with pytest.raises(InputError, match=r"saved: line 2: .* UTF-8"):
-        saved(tmp_path, MIXED)
+@pytest.mark.parametrize("text", ["# „weiß“", "# «\xa0câblé\xa0»", "# RÉSERVÉ\xa0: salle 2"])
+def test_windows_text_whose_bytes_partly_read_as_utf8(text):
+    assert decode(text.encode("cp1252")) == text
+
+
+def test_check_does_not_pass_over_an_inventory_of_two_encodings_in_a_folder(tmp_path, capsys):
+    (tmp_path / "inventory.yaml").write_bytes(mixed("Zürich"))
+    assert main(["check", str(tmp_path)]) == 2
+    assert "save all of it as UTF-8" in capsys.readouterr().err
 
 
 def test_one_damaged_byte_costs_a_log_none_of_its_times(tmp_path):

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -11,6 +12,11 @@ from grayline.model.errors import InputError
 
 # What editors, shells and spreadsheets write. With more to choose from, a short file would often be misread.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+# UTF-8 that nobody types in Windows-1252: a Western accent or sign, a dash or quote, a byte-order mark, an Eastern
+# European letter within a word, or two letters of another script.
+_PLAINLY_UTF8 = re.compile(
+    rb"(?:[\xc2\xc3]|\xe2\x80|[a-z][\xc4\xc5])[\x80-\xbf]|\xef\xbb\xbf|(?:[\xce-\xef][\x80-\xbf]{1,2}){2}"
+)
 
 
 class TextError(InputError):
@@ -28,8 +34,8 @@ def decode(content: bytes, errors: str = "replace") -> str:
     found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
     # It names no encoding for single-byte text with many control codes, such as the padding at the end of a file.
     encoding = codecs.lookup(found["encoding"] or "cp1252").name
-    if encoding == "cp1252" and not (as_utf8 := content.decode(errors="ignore")).isascii():
-        line = next(number for number, text in enumerate(as_utf8.split("\n"), 1) if not text.isascii())
+    if encoding == "cp1252" and (utf8 := _PLAINLY_UTF8.search(content)):
+        line = content.count(b"\n", 0, utf8.start()) + 1
         raise TextError(line, "this line is UTF-8, but other text in the file is not; save all of it as UTF-8")
     return content.decode(encoding, errors)
 

@@ -59,11 +59,12 @@ class Held(NamedTuple):
     saved_at: int
 
 
-def _as_typed(path: Path, saved: bytes) -> bytes:
+def _as_typed(saved: bytes) -> bytes:
+    """One that cannot be decoded stays as it is, and the inventory's reader then says why."""
     try:
         return tidied(decode(saved, "backslashreplace")).encode()
-    except TextError as error:
-        raise InputError(f"{path}: {error}") from None
+    except TextError:
+        return saved
 
 
 class SavedOutput(CaptureFile):
@@ -80,7 +81,7 @@ class SavedOutput(CaptureFile):
         self.source = source or recognise(self.content) or ""
         if needs_decoding and self.source == "inventory":
             # A person saved it, perhaps as Windows-1252, and it must read here as it does in the collector.
-            self.content = Content(_as_typed(path, saved))
+            self.content = Content(_as_typed(saved))
         if source == "gnmi" and (found := recognise(self.content)) in _GNMI_AS_JSON:
             self.source = found
         date = date_in(self.content.head, self.source)
