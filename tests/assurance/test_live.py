@@ -77,17 +77,17 @@ async def test_the_checks_run_only_after_a_change_and_a_rest_and_pause_between_s
 
 
 @pytest.mark.parametrize(
-    ("asked_at", "concluded_at", "woken_at"),
-    [(101, 106, 102), (103.5, 106, 106), (103.5, 1000, 110), (5000, 1000, 5001), (50, 1000, 51)],
+    ("asked_at", "late_by", "woken_at"),
+    [(101, 0.5, 102), (103.5, 0.5, 105.5), (103.5, 4.5, 108), (103.5, 600, 104.5), (103.5, -600, 104.5)],
 )
-async def test_no_step_begins_while_a_tick_is_due(asked_at, concluded_at, woken_at):
+async def test_no_step_begins_while_a_tick_is_due_unless_ticks_are_always_late(asked_at, late_by, woken_at):
     clock = SimpleNamespace(now=asked_at)
 
     async def sleep(seconds):
         clock.now += seconds
 
     def source():
-        return SimpleNamespace(tick=105_000 if clock.now >= concluded_at and asked_at < 1000 else 100_000)
+        return SimpleNamespace(tick=(clock.now - late_by) // 5 * 5000)
 
     await sleep_past_tick(source, 1, lambda: clock.now, sleep)
     assert clock.now == pytest.approx(woken_at, abs=0.11)

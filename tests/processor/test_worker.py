@@ -120,6 +120,19 @@ async def test_after_sigkill_work_resumes_from_the_checkpoint_though_faust_commi
     await rig.assert_summed_up_to(20)
 
 
+async def test_an_heir_brings_every_partition_back_before_it_reads_new_input(rig):
+    await rig.send(range(1, 11))
+    rig.start("killed", NEVER)
+    await eventually(lambda: rig.committed_at(10))
+    rig.supervisor.kill("killed")
+    await rig.send(range(11, 21))
+
+    rig.start("heir")
+    await eventually(lambda: rig.saved_at(20))
+    is_new = [out.tick > 10 for out in await records(rig.settings.kafka, FINDINGS)]
+    assert is_new == [False] * 20 * len(PARTITIONS) + [True] * 10 * len(PARTITIONS)
+
+
 async def test_partitions_wait_for_one_that_is_behind_and_their_lag_shows(rig):
     port = free_port()
 

@@ -30,8 +30,9 @@ REST_FACTOR = 90
 _MAX_PROBLEMS = 100
 _LOOK_SECONDS, _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1, 30, 1920
 _DEVICES_PER_STEP = 100
-# No step begins this shortly before a tick ends.
-_CLEAR_SECONDS = 1.0
+# No step begins from the first of these to the second, counted from the end of a tick that is not yet concluded.
+# Together they span less than a tick, so a processor that is always late still gets its checks done.
+_QUIET_FROM_SECONDS, _QUIET_UNTIL_SECONDS = -1.0, 3.0
 # The topology, while this worker correlates and has caught up.
 Source = Callable[[], PublishedTopology | None]
 
@@ -99,8 +100,10 @@ async def sleep_past_tick(
 ) -> None:
     """Sleeps on while the next tick is about to come or is being worked on, since a step would delay its incidents."""
     await sleep(seconds)
-    while (topology := source()) and -_CLEAR_SECONDS < clock() - (topology.tick + TICK) / SECOND < TICK / SECOND:
-        await sleep(_CLEAR_SECONDS / 10)
+    while topology := source():
+        if not _QUIET_FROM_SECONDS < clock() - (topology.tick + TICK) / SECOND < _QUIET_UNTIL_SECONDS:
+            return
+        await sleep(_LOOK_SECONDS / 10)
 
 
 async def keep_checking(connections: Connections, source: Source) -> None:
