@@ -91,7 +91,7 @@ class Runs:
         runs = []
         for scope in scopes:
             runs.append(self._live("pages", scope, _RIVALS_INTERFACES))
-            yield from figures.of_live(runs[-1])
+            yield from (each._replace(what=f"beside the {scope}, {each.what}") for each in figures.of_live(runs[-1]))
         yield from figures.against_rivals(runs)
 
     def pages(self) -> Iterator[Figure]:

@@ -57,8 +57,8 @@ def collector_rate(run: LiveRun, at_least: float) -> Figure:
 
 def of_latency(run: LiveRun, at_most: float) -> Iterator[Figure]:
     for topic, seconds in run.arrivals.items():
-        yield Figure(f"seconds from a tick's end to the last of its {topic}, median", float(np.median(seconds or nan)))
-    yield Figure("seconds from deciding tick to topic, median", float(np.median(run.latencies or nan)))
+        yield Figure(f"seconds from a tick's end to the last of its {topic}, median", float(np.median(seconds or inf)))
+    yield Figure("seconds from deciding tick to topic, median", float(np.median(run.latencies or inf)))
     slowest = float(np.quantile(run.latencies or [inf], 0.99, method="higher"))
     yield Figure(f"seconds from deciding tick to topic, p99 of {len(run.latencies)}", slowest, at_most=at_most)
 
@@ -85,7 +85,7 @@ def against_rivals(runs: Sequence[LiveRun]) -> Iterator[Figure]:
         yield Figure(f"{name}: share of the scrapes that were due", rival.scraped, at_least=scraped)
         yield Figure(f"{name}: share of the faults that it alerted on", rival.alerted, at_least=alerted)
         yield Figure(f"{name}: CPU-seconds", rival.cpu_seconds)
-        yield Figure(f"{name}: the whole path over it", ratios[name])
+        yield Figure(f"{name}: the whole path over it", ratios[name] if rival.scraped else nan)
     yield Figure("the whole path over the cheapest rival", ratios[cheapest], at_least=4.5)
 
 
