@@ -116,17 +116,15 @@ def recovery_of(fabric: Fabric, fingerprint: str, past: PastFault) -> Recovered:
 
 def _cables(cause: Hypothesis) -> list[Cable]:
     """The cause's own cables first, then the others on its devices."""
-    devices = dict.fromkeys(place.device for place in cause.cause)
-    cables = tuple(cable for device in devices for cable in cause.fabric.graph.cables(device))
-    return list(_first_cables(frozenset(cause.cause), cables))
+    places, devices = set(cause.cause), dict.fromkeys(place.device for place in cause.cause)
+    cables = [cable for device in devices for cable in cause.fabric.graph.cables(device)]
+    cables.sort(key=lambda cable: cable[0] not in places)
+    # Each is listed from both of its ends at most.
+    return list(_distinct(tuple(cables[: 2 * MAX_CABLES])))
 
 
 @lru_cache(maxsize=512)
-def _first_cables(places: frozenset[Place], cables: tuple[tuple[Place, Place], ...]) -> tuple[Cable, ...]:
+def _distinct(cables: tuple[tuple[Place, Place], ...]) -> tuple[Cable, ...]:
     """A standing fault shows the same ones in tick after tick."""
-    shown = dict[Cable, None]()
-    for near, far in sorted(cables, key=lambda cable: cable[0] not in places):
-        shown[Cable(far, near) if far < near else Cable(near, far)] = None
-        if len(shown) == MAX_CABLES:
-            break
-    return tuple(shown)
+    ordered = (Cable(far, near) if far < near else Cable(near, far) for near, far in cables)
+    return tuple(dict.fromkeys(ordered))[:MAX_CABLES]

@@ -1,22 +1,22 @@
 """Everything that is known about the site at one tick: what the diagnoses look at."""
 
 from bisect import bisect, insort
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import compress, groupby, takewhile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, takewhile
 from operator import attrgetter
 
 import msgspec
 import numpy as np
 
 from grayline.model.clock import MINUTE
-from grayline.model.names import Place, in_order
+from grayline.model.names import Place
 from grayline.model.telemetry.batches import JobOrigin
-from grayline.model.telemetry.digests import Anomaly, Deviation, Digest, LinkQuality, LogEvent, Measurements, Restated
+from grayline.model.telemetry.digests import Deviation, Digest, LinkQuality, LogEvent, Measurements
 from grayline.model.telemetry.facts import Facts, Job
 from grayline.model.tuning import Tuning
-from grayline.processor.components import NO_ROW
 from grayline.processor.detect.logs import earliest
 from grayline.processor.series import SWEEP_EVERY, Array
+from grayline.processor.state.anomalies import Anomalies, Grades, Onsets, earliest_onsets
 from grayline.processor.state.arrivals import Arrivals, MetricUpdate
 from grayline.processor.state.departures import Departures
 from grayline.processor.state.peers import PortGroups
@@ -53,10 +53,8 @@ class FabricState(msgspec.Struct):
     ranks: RankBook = msgspec.field(default_factory=RankBook)
     departures: Departures = msgspec.field(default_factory=Departures)
     first_tick: int = 0
-    # When each active anomaly began, by metric.
-    anomalies: dict[str, dict[Place, int]] = {}
-    # How strong each is, and when that was last told.
-    grades: dict[str, dict[Place, tuple[int, Deviation]]] = {}
+    anomalies: Onsets = {}
+    grades: Grades = {}
     # Recent log events, by signature and then device.
     logs: dict[str, dict[str, list[LogEvent]]] = {}
 
@@ -88,11 +86,8 @@ class Fabric:
         # This tick's lines from the logs of jobs. They are about their ranks, and not the device that read them.
         self.job_lines: list[tuple[LogEvent, JobOrigin]] = []
         self._groups: PortGroups | None = None
-        # The anomalies of each metric that are still being measured, worked out once a tick.
-        self._measured: dict[str, dict[Place, int]] = {}
-        # The places of each metric's anomalies, in order, with their onsets and rows. A storm has 100,000.
-        self._ordered: dict[str, tuple[list[Place], list[int], Array]] = {}
         self.graph = ResolvedGraph(self.records)
+        self._anomalies = Anomalies(state.anomalies, state.grades, self.series, self.graph)
         state.store = SavedStore()
 
     def saved(self) -> FabricState:
@@ -135,14 +130,14 @@ class Fabric:
             self._arrivals.store(measured_in, parts)
             changes.link_quality += [report for part in parts for report in part.link_quality]
             for anomaly in (anomaly for digest in own for anomaly in digest.anomalies):
-                self._note(anomaly)
-            self._restate([each for part in parts for each in part.restated])
+                self._anomalies.note(anomaly)
+            self._anomalies.restate([each for part in parts for each in part.restated])
         updates, heard_at = self._arrivals.take()
         for device in self.presence.note(self.series.components.devices, heard_at):
             self.records.mark_monitored(device)
         changes.devices.update(self._read_series(updates))
         steps = [sample for sample, _ in self._samples_among(updates, ("step_seconds",))]
-        self._measured.clear()
+        self._anomalies.end_tick()
         self.ports.age(tick)
         self.sessions.age(tick)
         if tick % SWEEP_EVERY == 0:
@@ -158,34 +153,10 @@ class Fabric:
         self.progress.advance(self.jobs, self.series, lambda: self.groups, self.presence, steps, overdue)
         return changes
 
-    def _note(self, anomaly: Anomaly) -> None:
-        onsets = self._state.anomalies.setdefault(anomaly.metric, {})
-        grades = self._state.grades.setdefault(anomaly.metric, {})
-        place = self.graph.own_copy(Place(anomaly.device, anomaly.component or None))
-        self._ordered.pop(anomaly.metric, None)
-        if not anomaly.active:
-            onsets.pop(place, None)
-            grades.pop(place, None)
-            return
-        if anomaly.grade is not None:
-            grades[place] = (self.tick if place in onsets else anomaly.since), anomaly.grade
-        onsets[place] = anomaly.since
-
-    def _restate(self, devices: list[Restated]) -> None:
-        if not devices:
-            return
-        names = {each.device for each in devices}
-        active = {(each.device, *series): since for each in devices for *series, since in each.anomalies}
-        for metric, onsets in self._state.anomalies.items():
-            for place in [place for place in onsets if place.device in names]:
-                if active.pop((place.device, place.component or "", metric), None) is None:
-                    self._note(Anomaly(place.device, place.component or "", metric, 0, active=False))
-        for (device, component, metric), since in active.items():
-            self._note(Anomaly(device, component, metric, since))
-
     def _sweep(self) -> None:
         if self.series.sweep():
-            self._groups, self._ordered = None, {}
+            self._groups = None
+            self._anomalies.forget_rows()
         for by_device in self._state.logs.values():
             for device in [name for name, events in by_device.items() if events[-1].time < self.tick - LOG_MEMORY]:
                 del by_device[device]
@@ -293,19 +264,8 @@ class Fabric:
     def anomalous(self, *metrics: str) -> dict[Place, int]:
         """Where any of `metrics` is anomalous and still being measured, and since when; in order of place."""
         if len(metrics) == 1:
-            return self._measured_anomalies(metrics[0]).copy()
-        return earliest_onsets(map(self._measured_anomalies, metrics))
-
-    def _measured_anomalies(self, metric: str) -> dict[Place, int]:
-        if metric not in self._measured:
-            active = self._state.anomalies.get(metric, {})
-            if metric not in self._ordered or NO_ROW in self._ordered[metric][2]:
-                places = in_order(active)
-                self._ordered[metric] = places, [active[place] for place in places], self.series.rows(places)
-            places, onsets, rows = self._ordered[metric]
-            current = np.isfinite(self.series.values(rows, metric)).tolist() if active else ()
-            self._measured[metric] = dict(compress(zip(places, onsets, strict=True), current))
-        return self._measured[metric]
+            return self._anomalies.measured(metrics[0]).copy()
+        return earliest_onsets(map(self._anomalies.measured, metrics))
 
     def anomalous_metrics(self) -> list[str]:
         return [metric for metric, onsets in self._state.anomalies.items() if onsets]
@@ -400,16 +360,6 @@ class Fabric:
 
     def _named_peer(self, session: SessionState) -> str | None:
         return session.peer_name or (self.graph.device_with_asn(session.peer_asn) if session.peer_asn else None)
-
-
-def earliest_onsets(groups: Iterable[Mapping[Place, int]]) -> dict[Place, int]:
-    """Of each place that is in any of them, in order of place."""
-    found: dict[Place, int] = {}
-    for onsets in filter(None, groups):
-        earlier = {place: found[place] for place in found.keys() & onsets.keys() if found[place] < onsets[place]}
-        found |= onsets
-        found |= earlier
-    return {place: found[place] for place in in_order(found)}
 
 
 def _measurements_of(parts: list[Digest]) -> list[Measurements]:

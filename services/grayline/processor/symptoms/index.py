@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from grayline.model.metrics import catalogue
 from grayline.model.names import Place
 from grayline.model.telemetry.digests import AT_THRESHOLD, CERTAIN
-from grayline.processor.state.fabric import Fabric, earliest_onsets
+from grayline.processor.state.anomalies import earliest_onsets
+from grayline.processor.state.fabric import Fabric
 
 if TYPE_CHECKING:
     from grayline.processor.diagnose.hypothesis import Hypothesis
