@@ -239,6 +239,13 @@ def test_a_worker_saves_sooner_when_its_heir_would_have_much_to_redo(partitions,
     assert schedule.is_due(65)
 
 
+def test_no_save_comes_between_a_recovery_and_the_next_ticks():
+    schedule = CheckpointSchedule(interval=15, saved_at=0, save_cost=1)
+    schedule.worked(10, 20)
+    schedule.resumed(40)
+    assert (schedule.is_due(54), schedule.is_due(55)) == (False, True)
+
+
 def test_a_snapshot_of_many_records_comes_in_pieces_and_reads_back():
     random = np.random.default_rng(0)
     state = StandingFacts(said={f"leaf{number}": {random.bytes(500).hex(): number} for number in range(4000)})

@@ -72,10 +72,14 @@ class Anomalies:
 
 
 def earliest_onsets(groups: Iterable[Mapping[Place, int]]) -> dict[Place, int]:
-    """Of each place that is in any of them, in order of place."""
+    """Of each place that is in any of them."""
     found: dict[Place, int] = {}
     for onsets in filter(None, groups):
         earlier = {place: found[place] for place in found.keys() & onsets.keys() if found[place] < onsets[place]}
         found |= onsets
         found |= earlier
-    return {place: found[place] for place in in_order(found)}
+    return found
+
+
+def by_place(onsets: Mapping[Place, int]) -> dict[Place, int]:
+    return {place: onsets[place] for place in in_order(onsets)}

@@ -16,7 +16,7 @@ from grayline.model.telemetry.facts import Facts, Job
 from grayline.model.tuning import Tuning
 from grayline.processor.detect.logs import earliest
 from grayline.processor.series import SWEEP_EVERY, Array
-from grayline.processor.state.anomalies import Anomalies, Grades, Onsets, earliest_onsets
+from grayline.processor.state.anomalies import Anomalies, Grades, Onsets, by_place, earliest_onsets
 from grayline.processor.state.arrivals import Arrivals, MetricUpdate
 from grayline.processor.state.departures import Departures
 from grayline.processor.state.peers import PortGroups
@@ -265,7 +265,7 @@ class Fabric:
         """Where any of `metrics` is anomalous and still being measured, and since when; in order of place."""
         if len(metrics) == 1:
             return self._anomalies.measured(metrics[0]).copy()
-        return earliest_onsets(map(self._anomalies.measured, metrics))
+        return by_place(earliest_onsets(map(self._anomalies.measured, metrics)))
 
     def anomalous_metrics(self) -> list[str]:
         return [metric for metric, onsets in self._state.anomalies.items() if onsets]

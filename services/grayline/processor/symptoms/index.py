@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from grayline.model.metrics import catalogue
 from grayline.model.names import Place
 from grayline.model.telemetry.digests import AT_THRESHOLD, CERTAIN
-from grayline.processor.state.anomalies import earliest_onsets
+from grayline.processor.state.anomalies import by_place, earliest_onsets
 from grayline.processor.state.fabric import Fabric
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Symptoms:
 
     def at_any(self, *measures: str) -> dict[Place, int]:
         """With the earliest onset at each place, in order of place."""
-        return earliest_onsets(map(self.at, measures))
+        return by_place(earliest_onsets(map(self.at, measures)))
 
     def by_device(self, measure: str) -> Mapping[str, list[Place]]:
         if measure not in self._by_device:

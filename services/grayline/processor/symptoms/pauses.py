@@ -8,6 +8,7 @@ import numpy as np
 
 from grayline.model.clock import MINUTE
 from grayline.model.names import Place, in_order
+from grayline.processor.state.anomalies import earliest_onsets
 from grayline.processor.state.fabric import Fabric
 from grayline.processor.symptoms.index import Symptom, Symptoms
 from grayline.processor.symptoms.measures import PAUSES_RECEIVED, PAUSES_SENT, WATCHDOG
@@ -42,25 +43,25 @@ class PauseGraph:
 
     def __init__(self, fabric: Fabric, symptoms: Symptoms) -> None:
         self._fabric, self._stormed = fabric, symptoms.at(WATCHDOG)
-        self.pausing = fabric.anomalous(*PAUSES_SENT)
-        # NICs that are paused, by a switch that is unknown or is not monitored.
-        self._paused_nics: list[Place] = []
         # The watchdog's state is polled seldom, so it stays a symptom long after it has read as calm.
         storming = {port: since for port, since in symptoms.at(_STORMED).items() if fabric.series.value(port, _STORMED)}
-        paused = storming | symptoms.at_any(*(each for each in PAUSES_RECEIVED if each != _STORMED))
+        paused = storming | earliest_onsets(symptoms.at(each) for each in PAUSES_RECEIVED if each != _STORMED)
+        onsets, nics = earliest_onsets(map(fabric.anomalous, PAUSES_SENT)), []
+        peer, hosts = fabric.graph.peer, fabric.graph.hosts
         for port, since in paused.items():
-            sender = facing(fabric, port)
-            if port.device in fabric.graph.hosts and (sender == port or sender.device not in fabric.presence.devices):
-                self._paused_nics.append(port)
+            sender = peer(port) or port
+            if port.device in hosts and (sender == port or sender.device not in fabric.presence.devices):
+                nics.append(port)
                 if sender == port:
                     continue
-            if self.pausing.setdefault(sender, since) > since:
-                self.pausing[sender] = since
+            if onsets.setdefault(sender, since) > since:
+                onsets[sender] = since
+        # NICs that are paused, by a switch that is unknown or is not monitored.
+        self._paused_nics = in_order(nics)
         self._shares: dict[Place, float] = {}
         self._loudest: dict[str, list[tuple[float, Place]]] = {}
         self._on_device: dict[str, list[Place]] = defaultdict(list)
-        ports = in_order(self.pausing)
-        self.pausing = {port: self.pausing[port] for port in self._measure(ports)} if ports else {}
+        self.pausing = {port: onsets[port] for port in self._measure(in_order(onsets))} if onsets else {}
         for port in self.pausing:
             self._on_device[port.device].append(port)
 
@@ -72,6 +73,10 @@ class PauseGraph:
         if port not in self._shares:
             self._measure([port])
         return self._shares[port]
+
+    def at_least(self, share: float) -> list[Place]:
+        """The pausing ports that hold back their neighbours for that share of the time."""
+        return [port for port in self.pausing if self._shares[port] >= share]
 
     def _measure(self, ports: list[Place]) -> list[Place]:
         """Works out the shares of many ports at once, since a storm has thousands. Returns those whose link is up."""
@@ -151,7 +156,7 @@ class PauseGraph:
 
     def _outdoes_its_exits(self, port: Place) -> bool:
         """Light pauses elsewhere on a switch do not account for a storm at one of its ports."""
-        return self.share(port) >= UNBROKEN and self._fabric.graph.peer(port) is not None and self.is_origin(port)
+        return self._shares[port] >= UNBROKEN and self._fabric.graph.peer(port) is not None and self.is_origin(port)
 
     def is_steady(self, port: Place) -> bool:
         """Whether every one of its last polls shows nearly the same share of pauses."""

@@ -13,6 +13,7 @@ _IDLE_SECONDS = 12
 # A save falls due in the middle of a tick. It waits this long, so that the tick is concluded first.
 _AFTER_THE_TICK_SECONDS = 1.5
 _LONGEST_SECONDS = 900
+_SECONDS_TO_SEND_A_BYTE = 1.5e-9
 
 
 @dataclass
@@ -39,6 +40,10 @@ class CheckpointSchedule:
     def saved(self, now: float, cost: float) -> None:
         self.saved_at, self.save_cost, self.work, self.worthwhile_at = now, cost, 0, inf
 
+    def resumed(self, now: float) -> None:
+        """Its worker has recovered. The wait was no pause in the input, and new ticks come before any save."""
+        self.saved_at = self.worked_at = now
+
     def is_due(self, now: float) -> bool:
         worthwhile = self.save_cost < _CHEAP_SECONDS or now >= self.worthwhile_at + _AFTER_THE_TICK_SECONDS
         overdue = now - self.worked_at >= _IDLE_SECONDS or now - self.saved_at >= _LONGEST_SECONDS
@@ -50,11 +55,17 @@ class TimedPieces:
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces = pieces
-        self.cpu_seconds = 0.0
+        self.cpu_seconds, self._bytes = 0.0, 0
+
+    @property
+    def cost(self) -> float:
+        """With that of sending it."""
+        return self.cpu_seconds + self._bytes * _SECONDS_TO_SEND_A_BYTE
 
     def __iter__(self) -> Iterator[bytes]:
         began = time.thread_time()
         for piece in self._pieces:
             self.cpu_seconds += time.thread_time() - began
+            self._bytes += len(piece)
             yield piece
             began = time.thread_time()

@@ -77,8 +77,7 @@ class OwnedPartition:
                 await self._read_up_to(self._backlog)
 
     def resume(self) -> None:
-        """Its wait for the others to recover was no pause in the input."""
-        self._schedule.worked(time.monotonic(), 0)
+        self._schedule.resumed(time.monotonic())
 
     async def offer(self, record: ConsumerRecord) -> None:
         async with self._busy:
@@ -234,8 +233,7 @@ class OwnedPartition:
         metrics.STAGE_CPU.add(snapshot.cpu_seconds, {"stage": self._stage.name})
         if saved:
             self._saved_offset = self._next_offset
-            # Sending the pieces costs about as much as making them.
-            self._schedule.saved(time.monotonic(), 2 * snapshot.cpu_seconds)
+            self._schedule.saved(time.monotonic(), snapshot.cost)
         else:
             log.warning("%s was claimed by another worker; this copy of its state is dropped", self._name)
             self._state = self._claimed = None

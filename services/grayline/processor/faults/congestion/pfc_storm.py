@@ -28,9 +28,8 @@ MAX_PORTS_NAMED = 2
 
 def propose(scene: Scene) -> Iterator[Hypothesis]:
     fabric, pauses = scene.fabric, scene.pauses
-    heavy = [port for port in pauses.pausing if scene.pauses.share(port) >= HEAVY]
     origins: dict[str, list[Place]] = defaultdict(list)
-    for port in heavy:
+    for port in pauses.at_least(HEAVY):
         if pauses.is_origin(port) and not _has_reason(scene, port):
             origins[port.device].append(port)
     for ports in origins.values():
@@ -39,9 +38,7 @@ def propose(scene: Scene) -> Iterator[Hypothesis]:
         # The pauses of a switch that is not monitored are only seen from the far ends.
         fault.inferred = ports[0].device not in fabric.graph.hosts and not fabric.is_monitored(ports[0].device)
         yield fault
-    if ring := pauses.cycle(
-        [port for port in heavy if pauses.share(port) >= UNBROKEN and facing(fabric, port) != port]
-    ):
+    if ring := pauses.cycle([port for port in pauses.at_least(UNBROKEN) if facing(fabric, port) != port]):
         fault = _from(scene, ring, _describe_deadlock)
         # A storm's pauses can go round too, so a ring is the cause only if no origin explains it.
         fault.ready_at, fault.against = fault.since + WAIT_FOR_ORIGIN, 1
