@@ -19,7 +19,7 @@ SEED_PIP_FROM_APT = ( tmp=$$(mktemp -d) && trap 'rm -rf "$$tmp"' EXIT \
 help:
 	@echo "make demo      Play faults on a simulated cluster, through real Kafka and PostgreSQL (ARGS=--headless)"
 	@echo "make test      Run the linters, the type checker and the tests (ARGS go to pytest)"
-	@echo "make bench     Measure speed, memory and detection against their targets (over an hour)"
+	@echo "make bench     Measure speed, memory and detection against their targets (hours)"
 	@echo "make chaos     Inject 200 faults into the running stack, and check that nothing is lost (slow; ARGS=--short)"
 	@echo "make lab       Break real routing, Slurm and PyTorch jobs, and check each page (needs root; ARGS=--help lists the parts)"
 	@echo "make generate  Rebuild the generated files"
