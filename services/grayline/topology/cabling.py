@@ -72,10 +72,12 @@ class Cabling:
 
     def _swap(self, device: str, own: list[ResolvedReport], disputed: list[Place]) -> list[ResolvedReport]:
         """Returns the claims that came or went. The ports that they leave in doubt are added to `disputed`."""
-        before = {claim: claim for claim in self._made.get(device, ())}
-        new = [claim for claim in own if claim not in before] if before else own
-        gone = before.keys() - set(own) if before else set()
-        self._made[device] = [before.get(claim, claim) for claim in own] if before else own
+        new, gone = own, set[ResolvedReport]()
+        if before := {claim: claim for claim in self._made.get(device, ())}:
+            new, gone = [claim for claim in own if claim not in before], before.keys() - set(own)
+            # Both lists then hold the same copy of a claim that stays.
+            own = [before.get(claim, claim) for claim in own]
+        self._made[device] = own
         for claim in gone:
             self._named_in[claim.far.device].remove(claim)
             disputed += claim.ports()

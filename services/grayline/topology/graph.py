@@ -61,13 +61,12 @@ class Graph(ABC):
     def above(self, device: str) -> list[str]:
         """The switches that it is cabled up to, in no order."""
         tier_of, own = self._fabric_tier, self._fabric_tier(device)
-        return [] if own is None else [name for name in self.adjacent(device) if (tier_of(name) or 0) > own]
+        return [name for name in self.adjacent(device) if outranks(tier_of(name), own)]
 
     def below(self, device: str) -> list[str]:
         """The devices that it is cabled down to, in no order."""
         tier_of, own = self._fabric_tier, self._fabric_tier(device)
-        lower = set(range(own or 0))
-        return [name for name in self.adjacent(device) if tier_of(name) in lower] if lower else []
+        return [name for name in self.adjacent(device) if outranks(own, tier_of(name))]
 
     def uplinks(self, device: str) -> list[Place]:
         above = set(self.above(device))

@@ -4,8 +4,7 @@ Every `time` is when the collector received the fact. A collector sends a fact w
 now and then, so silence does not withdraw one.
 """
 
-from collections import deque
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby
 from operator import attrgetter
 from sys import intern
 from typing import Any, Literal
@@ -105,8 +104,8 @@ class Facts(msgspec.Struct):
         kinds: list[list[Any]] = [self.neighbours, self.aliases, self.attributes, self.sessions]
         for facts in filter(None, kinds):
             for name in (name for name in facts[0].__struct_fields__ if isinstance(getattr(facts[0], name), str)):
-                texts = map(intern, map(attrgetter(name), facts))
-                deque(map(msgspec.structs.force_setattr, facts, repeat(name), texts), 0)
+                for fact in facts:
+                    msgspec.structs.force_setattr(fact, name, intern(getattr(fact, name)))
 
     def sort(self) -> None:
         """By `time_order`, whose keys are made for one moment at a time, since they are larger than the facts."""

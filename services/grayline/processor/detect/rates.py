@@ -77,6 +77,7 @@ def _rates(table: SeriesTable, readings: SlotValues, elapsed: Array, trait: Arra
     trusted = (increase >= 0) & (elapsed <= MAX_INTERVAL) & (rate <= trait["max_rate"])
     if (trait["ceiling"] >= 0).any():
         trusted &= (raw != trait["ceiling"]) | (increase > 0)
+    # Zeros take no memory until they are written.
     if stamped_before.any() or readings.stamped.any():
         table["stamped"][slots] = readings.stamped
     fell = (increase < 0) & (previous <= _LARGEST)

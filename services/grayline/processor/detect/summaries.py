@@ -55,6 +55,7 @@ class Summariser:
     def repeat(self) -> None:
         """Has each summary sent again with the next sample of its series."""
         told = self._table["told"]
+        # Zeros take no memory until they are written.
         np.bitwise_or(told, _REPEAT, out=told, where=told != 0)
 
     def note_steps(self, fresh: ByMetric, traits: Array, tick: int) -> None:

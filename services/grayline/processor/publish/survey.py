@@ -12,6 +12,7 @@ from grayline.model.telemetry import intent
 from grayline.model.telemetry.facts import Neighbour
 from grayline.model.telemetry.intent import Properties
 from grayline.model.topology import DeviceView, PortView
+from grayline.processor.diagnose.evidence import rounded
 from grayline.processor.publish.link_quality import NO_SIGNAL, LinkQualityBook
 from grayline.processor.state.fabric import Fabric
 from grayline.topology.records import DeviceRecord
@@ -21,6 +22,8 @@ _AT_ONCE = 100
 # Whether a port is up and is enabled, its speed and its MTU.
 _State = tuple[bool | None, bool | None, float | None, int | None]
 _NOTHING: tuple[Properties, Properties] = {}, {}
+# Values are float32, which cannot hold 400e9 exactly.
+_round = lru_cache(maxsize=256)(rounded)
 
 
 def device_views(
@@ -44,12 +47,6 @@ def _states(fabric: Fabric, ports: list[Place]) -> Iterator[_State]:
         [None if isnan(each) else int(each) for each in mtus.tolist()],
         strict=True,
     )
-
-
-@lru_cache(maxsize=256)
-def _round(speed: float) -> float:
-    """Values are float32, which cannot hold 400e9 exactly."""
-    return float(f"{speed:.6g}")
 
 
 @lru_cache(maxsize=1 << 10)
